@@ -1,0 +1,50 @@
+# SPDX-License-Identifier: BSD-3-Clause
+# One Makefile. Each folder's local.mk adds to the lists that start here.
+ACLOCAL_AMFLAGS = -I m4
+
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/include -I$(srcdir) $(YAML_CFLAGS) $(JANSSON_CFLAGS) $(CAIRO_CFLAGS) \
+    $(BLAS_CFLAGS) $(STARPU_CFLAGS) $(MPI_CFLAGS) $(OPENCL_CFLAGS) $(CMOCKA_CFLAGS)
+AM_CFLAGS = -std=gnu11 -fvisibility=hidden $(WARN_CFLAGS)
+
+bin_PROGRAMS =
+check_PROGRAMS =
+check_LTLIBRARIES =
+noinst_PROGRAMS =
+EXTRA_PROGRAMS =
+dist_man_MANS =
+TESTS =
+CLEANFILES =
+EXTRA_DIST = LICENSE autogen.sh
+
+# libsupport: base/ and formats/, which the library and the programs each link privately.
+# libcore: the rest of the library. Tests link these two, so that they reach what libcrux hides.
+noinst_LTLIBRARIES = libsupport.la libcore.la
+libsupport_la_SOURCES =
+libsupport_la_LIBADD = $(YAML_LIBS) $(JANSSON_LIBS)
+libcore_la_SOURCES =
+nodist_libcore_la_SOURCES =
+libcore_la_LIBADD = $(STARPU_LIBS) $(MPI_LIBS) $(OPENCL_LIBS) $(CUDA_LIBS) $(BLAS_LIBS) $(LBFGSB_LIBS)
+
+lib_LTLIBRARIES = libcrux.la
+libcrux_la_SOURCES =
+libcrux_la_LIBADD = libcore.la libsupport.la
+libcrux_la_LDFLAGS = -version-info 0:0:0
+
+pkgconfigdir = $(libdir)/pkgconfig
+pkgconfig_DATA = crux.pc
+
+include include/local.mk
+include base/local.mk
+include formats/local.mk
+include runtime/local.mk
+include codelets/local.mk
+include graphs/local.mk
+include apps/gp/local.mk
+include apps/common/local.mk
+include apps/gp/cli/local.mk
+include apps/info/local.mk
+include tests/local.mk
+include examples/local.mk
+include bench/local.mk
+include doc/local.mk
+include tools/local.mk

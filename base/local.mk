@@ -1,0 +1,3 @@
+# SPDX-License-Identifier: BSD-3-Clause
+# The message has one copy in a process, so it is not in libsupport.
+libcore_la_SOURCES += %D%/status.c

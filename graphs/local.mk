@@ -1,0 +1,2 @@
+# SPDX-License-Identifier: BSD-3-Clause
+include graphs/infer/local.mk

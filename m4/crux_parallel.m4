@@ -1,0 +1,42 @@
+# SPDX-License-Identifier: BSD-3-Clause
+# CRUX_MPI: takes the flags of any MPI-3 from its compiler wrapper.
+AC_DEFUN([CRUX_MPI], [
+  AC_ARG_VAR([MPICC], [the MPI compiler wrapper, asked for its flags])
+  AC_ARG_VAR([MPIEXEC], [the MPI launcher, for the tests])
+  AC_ARG_VAR([MPI_CFLAGS], [C flags for MPI, instead of asking MPICC])
+  AC_ARG_VAR([MPI_LIBS], [linker flags for MPI, instead of asking MPICC])
+  AC_CHECK_PROGS([MPICC], [mpicc mpiicx mpiicc])
+  AC_CHECK_PROGS([MPIEXEC], [mpirun mpiexec])
+  AS_IF([test -n "$MPICC" && test -z "$MPI_CFLAGS$MPI_LIBS"], [
+    for flag in `$MPICC -show 2>/dev/null`; do
+      AS_CASE([$flag],
+        [-I*], [MPI_CFLAGS="$MPI_CFLAGS -isystem ${flag#-I}"],
+        [-D*], [MPI_CFLAGS="$MPI_CFLAGS $flag"],
+        [-L*|-l*|-Wl,*|-pthread], [MPI_LIBS="$MPI_LIBS $flag"])
+    done])
+  CRUX_TRY_LINK([MPI 3], [$MPI_CFLAGS], [$MPI_LIBS], [#include <mpi.h>], [return MPI_Comm_split_type(0, 0, 0, 0, 0);],
+    [], [AC_MSG_ERROR([MPI is missing: install libopenmpi-dev and openmpi-bin, or set MPICC])])
+])
+
+# CRUX_STARPU: StarPU-MPI 1.4 or 1.3, and hwloc.
+AC_DEFUN([CRUX_STARPU], [
+  AC_ARG_WITH([starpu], [AS_HELP_STRING([--with-starpu=PREFIX], [use the StarPU installed there])])
+  AS_CASE([$with_starpu], [""|yes], [], [no], [AC_MSG_ERROR([Crux cannot be built without StarPU])], [
+    AS_IF([ls "$with_starpu"/lib*/pkgconfig/starpumpi-1.?.pc >/dev/null 2>&1], [],
+      [AC_MSG_ERROR([$with_starpu holds no StarPU with MPI: it has no lib/pkgconfig/starpumpi-1.4.pc])])
+    export PKG_CONFIG_PATH="$with_starpu/lib/pkgconfig:$with_starpu/lib64/pkgconfig${PKG_CONFIG_PATH:+:$PKG_CONFIG_PATH}"])
+  PKG_CHECK_EXISTS([starpumpi-1.4], [STARPU_MODULE=starpumpi-1.4], [STARPU_MODULE=starpumpi-1.3])
+  PKG_CHECK_MODULES([STARPU], [$STARPU_MODULE hwloc >= 2.0], [],
+    [AC_MSG_ERROR([StarPU-MPI or hwloc 2 is missing: install libstarpu-dev and libhwloc-dev, or give --with-starpu])])
+  STARPU_CFLAGS=`echo " $STARPU_CFLAGS" | sed 's| -I| -isystem |g'`
+  crux_starpu_version=`$PKG_CONFIG --modversion $STARPU_MODULE`
+  AC_SUBST([STARPU_MODULE])
+])
+
+# CRUX_STARPU_HAS(MACRO, IF-YES, IF-NO): whether StarPU was built with that feature.
+AC_DEFUN([CRUX_STARPU_HAS], [
+  CRUX_TRY_LINK([$1], [$STARPU_CFLAGS], [], [#include <starpu_config.h>
+#ifndef $1
+#error absent
+#endif], [], [$2], [$3])
+])

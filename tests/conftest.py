@@ -1,0 +1,43 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""Reports pytest's results as TAP, for Automake's test driver."""
+
+import pytest
+
+
+class Tap:
+    def __init__(self):
+        self.count = 0
+
+    def line(self, report):
+        self.count += 1
+        if report.skipped:
+            reason = report.longrepr[2].removeprefix("Skipped: ")
+            print(f"ok {self.count} - {report.nodeid} # SKIP {reason}", flush=True)
+        elif report.failed:
+            print(f"not ok {self.count} - {report.nodeid}")
+            print("\n".join(f"# {line}" for line in report.longreprtext.splitlines()), flush=True)
+        else:
+            print(f"ok {self.count} - {report.nodeid}", flush=True)
+
+    def pytest_runtest_logreport(self, report):
+        if report.when == "call" or not report.passed:
+            self.line(report)
+
+    def pytest_collectreport(self, report):
+        if not report.passed:
+            self.line(report)
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_sessionfinish(self, session):
+        print(f"1..{self.count}", flush=True)
+        if session.exitstatus == pytest.ExitCode.TESTS_FAILED:
+            session.exitstatus = pytest.ExitCode.OK  # The lines above have said so, once.
+
+
+def pytest_addoption(parser):
+    parser.addoption("--tap", action="store_true", help="print TAP")
+
+
+def pytest_configure(config):
+    if config.getoption("--tap"):
+        config.pluginmanager.register(Tap())
