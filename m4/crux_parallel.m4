@@ -10,7 +10,7 @@ AC_DEFUN([CRUX_MPI], [
   AS_IF([test -n "$MPICC" && test -z "$MPI_CFLAGS$MPI_LIBS"], [
     for flag in `$MPICC -show 2>/dev/null`; do
       AS_CASE([$flag],
-        [-I*], [MPI_CFLAGS="$MPI_CFLAGS -isystem ${flag#-I}"],
+        [-I*], [MPI_CFLAGS="$MPI_CFLAGS -isystem `echo $flag | cut -c3-`"],
         [-D*], [MPI_CFLAGS="$MPI_CFLAGS $flag"],
         [-L*|-l*|-Wl,*|-pthread], [MPI_LIBS="$MPI_LIBS $flag"])
     done])
