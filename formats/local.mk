@@ -1,1 +1,2 @@
 # SPDX-License-Identifier: BSD-3-Clause
+libsupport_la_SOURCES += %D%/csv.h %D%/date.h %D%/dtype.h %D%/input.h %D%/npy.h %D%/output.h %D%/safetensors.h %D%/table.h %D%/yaml.h

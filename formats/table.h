@@ -1,0 +1,78 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Tables as people save them, and 2-D .npy arrays as tables with the columns c0, c1, ... (doc/files.md).
+ *
+ * A table keeps its cells as text, and a column is converted when it is asked for, so unused columns may hold anything.
+ * Rows and columns count from 0. A bad file or cell is CRUX_ERR_INPUT, with the file, line, column and cell. */
+#ifndef CRUX_FORMATS_TABLE_H
+#define CRUX_FORMATS_TABLE_H
+
+#include "base/number.h"
+
+#include <crux/status.h>
+
+#define CRUX_TABLE_MAX_BYTES ((int64_t)4000000000)
+#define CRUX_TABLE_MAX_COLUMNS 100000
+#define CRUX_TABLE_MAX_TITLE_ROWS 1000 /**< Above the header; comments and blank rows are not counted. */
+
+typedef struct crux_table crux_table;
+
+/** Zero is the default. Nothing here needs to outlive the call that it is given to. */
+typedef struct crux_table_options {
+    /** The header is the first row that holds all these. With none, it is the row of names above the data. */
+    const char *const *names;
+    int name_count;
+    /** What means "no value" besides an empty cell, NA, N/A, NaN and null. A number matches by value, text in any
+     *  letter case. */
+    const char *const *missing;
+    int missing_count;
+} crux_table_options;
+
+/** `options` may be NULL. If a name is absent, the message lists the columns and gives the nearest. */
+crux_status crux_table_read(crux_table **table, const char *path, const crux_table_options *options);
+/** The same from text in memory. `name` stands for the file in messages. */
+crux_status crux_table_parse(crux_table **table, const char *name, const void *bytes, size_t size,
+                             const crux_table_options *options);
+void crux_table_destroy(crux_table **table);
+
+const char *crux_table_path(const crux_table *table);
+int64_t crux_table_rows(const crux_table *table);
+int crux_table_columns(const crux_table *table);
+/** As the header spells it, without outer spaces; "" if the column has none. */
+const char *crux_table_name(const crux_table *table, int column);
+/** The column of that name, or -1. Outer spaces never count, and letter case only where it tells two columns apart. */
+int crux_table_find(const crux_table *table, const char *name);
+/** The same, but an absent name, or one that two columns have, is an error. */
+crux_status crux_table_column(const crux_table *table, const char *name, int *column);
+/** The line of the file on which a row starts, from 1; for .npy, the row's number from 1. */
+int64_t crux_table_line(const crux_table *table, int64_t row);
+
+typedef enum crux_column_kind {
+    CRUX_COLUMN_EMPTY, /**< Every cell is missing. */
+    CRUX_COLUMN_NUMBER,
+    CRUX_COLUMN_DATE,
+    CRUX_COLUMN_TEXT
+} crux_column_kind;
+/** What most of the column's values are. So a stray word leaves a column numeric, and is reported if it is read. */
+crux_column_kind crux_table_kind(const crux_table *table, int column);
+
+/** Sets values[row * stride] for every row; NaN where the cell is missing. Text and infinities are errors. */
+crux_status crux_table_numbers(const crux_table *table, int column, double *values, int64_t stride);
+/** The same for ISO dates, as seconds since 1970. */
+crux_status crux_table_dates(const crux_table *table, int column, double *seconds, int64_t stride);
+/** The cell's UTF-8 text, without quotes and outer spaces. It lies in the table or in `scratch`. */
+const char *crux_table_cell(const crux_table *table, int64_t row, int column, char scratch[CRUX_NUMBER_SIZE]);
+
+/** Joins the cells of the named columns with spaces, reads them by `format` (formats/date.h; NULL means ISO), and adds
+ *  them as a last column `name` of ISO dates, missing where a part is. If a column has that name already, the new one
+ *  is the one found from then on. */
+crux_status crux_table_add_dates(crux_table *table, const char *name, const char *const *columns, int count,
+                                 const char *format);
+/** Keeps the rows whose cell equals one of `values`: as a number or date if both are that, else as text in any letter
+ *  case. It is an error, which shows the values there are, if that leaves no row. */
+crux_status crux_table_keep(crux_table *table, int column, const char *const *values, int count);
+
+/** Sets the message to "data.csv:12: column 'flux' has '-3': " and the text. */
+void crux_table_error(const crux_table *table, int64_t row, int column, const char *format, ...) CRUX_PRINTF(4, 5);
+#define CRUX_TABLE_FAIL(table, row, column, ...) (crux_table_error(table, row, column, __VA_ARGS__), CRUX_ERR_INPUT)
+
+#endif
