@@ -1,4 +1,11 @@
 # SPDX-License-Identifier: BSD-3-Clause
 # The message has one copy in a process, so it is not in libsupport.
 libcore_la_SOURCES += %D%/status.c
-libsupport_la_SOURCES += %D%/number.h %D%/path.h %D%/size.h %D%/suggest.h %D%/text.h
+libsupport_la_SOURCES += %D%/ascii.h \
+    %D%/c_locale.c %D%/c_locale.h \
+    %D%/number.c %D%/number.h \
+    %D%/path.c %D%/path.h \
+    %D%/size.c %D%/size.h \
+    %D%/suggest.c %D%/suggest.h \
+    %D%/text.c %D%/text.h \
+    %D%/utf8.c %D%/utf8.h
