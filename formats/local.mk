@@ -11,4 +11,11 @@ libsupport_la_SOURCES += \
     %D%/output.h \
     %D%/safetensors.h \
     %D%/table.h \
-    %D%/yaml.h
+    %D%/yaml.h \
+    %D%/yaml_edit.c \
+    %D%/yaml_emit.c \
+    %D%/yaml_file.c \
+    %D%/yaml_get.c \
+    %D%/yaml_read.c \
+    %D%/yaml_tree.c \
+    %D%/yaml_tree.h
