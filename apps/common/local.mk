@@ -1,7 +1,17 @@
 # SPDX-License-Identifier: BSD-3-Clause
 # What every program does alike. It is linked into the programs, never into the library.
 noinst_LTLIBRARIES += libcommon.la
-libcommon_la_SOURCES = %D%/app.h %D%/run.h %D%/summary.h %D%/plot.h
+libcommon_la_SOURCES = %D%/app.h %D%/run.h %D%/summary.h %D%/plot.h \
+    %D%/state.h %D%/app.c %D%/flags.c %D%/parse.c %D%/help.c %D%/run.c %D%/signals.c %D%/summary.c %D%/results.c \
+    %D%/folder.h %D%/folder.c %D%/progress.h %D%/progress.c %D%/valid_text.h %D%/valid_text.c \
+    %D%/plot/figure.h %D%/plot/figure.c %D%/plot/ranges.c %D%/plot/colors.c \
+    %D%/plot/ticks.h %D%/plot/ticks.c %D%/plot/dates.c
+if CAIRO
+libcommon_la_SOURCES += %D%/plot/draw.h %D%/plot/render.c %D%/plot/axes.c %D%/plot/text.c %D%/plot/legend.c \
+    %D%/plot/curves.c %D%/plot/raster.c
+else
+libcommon_la_SOURCES += %D%/plot/no_cairo.c
+endif
 libcommon_la_LIBADD = $(JANSSON_LIBS) $(CAIRO_LIBS)
 
 # What a program links.

@@ -63,6 +63,8 @@ const char *crux_run_text_at(const crux_run *run, const char *name, int index);
 
 /** Collective. Starts the context, and fails if another rank has failed so far. A second call does nothing. */
 crux_status crux_run_start(crux_run *run);
+/** Collective. Destroys the context, so that another can be started. Its tasks still count in the summary. */
+void crux_run_stop(crux_run *run);
 /** crux_agree() over all ranks once the context has started; before that it returns `status`. */
 crux_status crux_run_agree(crux_run *run, crux_status status);
 /** Seconds since the program began, by a steady clock. */

@@ -1,1 +1,18 @@
 # SPDX-License-Identifier: BSD-3-Clause
+EXTRA_DIST += %D%/support.h
+common_test_libs = libcommon.la libsupport.la libcore.la $(CMOCKA_LIBS)
+
+if CMOCKA
+check_PROGRAMS += %D%/progress.test %D%/ticks.test
+TESTS += %D%/progress.test %D%/ticks.test
+%C%_progress_test_SOURCES = %D%/progress.c
+%C%_progress_test_LDADD = $(common_test_libs)
+%C%_ticks_test_SOURCES = %D%/ticks.c
+%C%_ticks_test_LDADD = $(common_test_libs)
+if CAIRO
+check_PROGRAMS += %D%/plot.test
+TESTS += %D%/plot.test
+%C%_plot_test_SOURCES = %D%/plot.c
+%C%_plot_test_LDADD = $(common_test_libs)
+endif
+endif

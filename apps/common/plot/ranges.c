@@ -1,0 +1,108 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The range that each axis shows: the data's, with a margin, and never empty. */
+#include "apps/common/plot/figure.h"
+
+#include <math.h>
+
+#define MARGIN 0.04
+#define HUGE_VALUE 1e300 /* Beyond this a difference could overflow. */
+#define RESOLUTION 1e-13 /* A range narrower than this share of its values is rounding. */
+
+/* The least and greatest values met, as logarithms on a log axis. */
+typedef struct span {
+    const crux_axis *axis;
+    double low, high;
+} span;
+
+static double transform(const crux_axis *axis, double value) {
+    if (!(fabs(value) <= HUGE_VALUE)) return NAN;
+    if (axis->scale != CRUX_SCALE_LOG) return value;
+    return value >= 1 / HUGE_VALUE ? log10(value) : NAN;
+}
+
+double crux_axis_place(const crux_axis *axis, double value) {
+    if (axis->scale == CRUX_SCALE_LOG)
+        return (transform(axis, value) - log10(axis->low)) / (log10(axis->high) - log10(axis->low));
+    return (transform(axis, value) - axis->low) / (axis->high - axis->low);
+}
+
+static span empty_span(const crux_axis *axis) { return (span){axis, INFINITY, -INFINITY}; }
+
+static void include(span *s, double value) {
+    const double v = transform(s->axis, value);
+    if (v < s->low) s->low = v;
+    if (v > s->high) s->high = v;
+}
+
+static void include_layer(const crux_layer *layer, span *x, span *y, span *color) {
+    if (layer->kind == CRUX_LAYER_IMAGE)
+        for (int i = 0; i < 4; i++) include(i < 2 ? x : y, layer->extent[i]);
+    for (int64_t i = 0; i < layer->count; i++) {
+        if (layer->value) include(color, layer->value[i]);
+        if (!layer->x || !isfinite(layer->x[i]) || !isfinite(layer->y[i])) continue;
+        include(x, layer->x[i]);
+        include(y, layer->y[i]);
+        if (layer->upper) include(y, layer->upper[i]);
+        if (layer->error) {
+            include(y, layer->y[i] - layer->error[i]);
+            include(y, layer->y[i] + layer->error[i]);
+        }
+    }
+}
+
+static crux_axis settle(span s, double margin) {
+    crux_axis axis = *s.axis;
+    const bool logarithmic = axis.scale == CRUX_SCALE_LOG;
+    if (transform(&axis, axis.low) < transform(&axis, axis.high)) {
+        s = (span){s.axis, transform(&axis, axis.low), transform(&axis, axis.high)};
+        margin = 0;
+    }
+    if (s.low > s.high) s = (span){s.axis, 0, 1};
+    const double size = fmax(fabs(s.low), fabs(s.high));
+    double extra = margin * (s.high - s.low);
+    if (s.high - s.low <= fmax(RESOLUTION * (logarithmic ? 1 + size : size), 1 / HUGE_VALUE)) {
+        extra = size > 1e-290 && !logarithmic ? 0.05 * size : 1;
+        if (axis.scale == CRUX_SCALE_DATE && size < 1e12)
+            extra = 86400 / (axis.unit_seconds > 0 ? axis.unit_seconds : 1);
+    }
+    axis.low = logarithmic ? pow(10, fmax(s.low - extra, -305)) : s.low - extra;
+    axis.high = logarithmic ? pow(10, fmin(s.high + extra, 305)) : s.high + extra;
+    return axis;
+}
+
+static const crux_panel *x_owner(const crux_panel *panel) {
+    while (panel->options.share_x) panel = panel->options.share_x;
+    return panel;
+}
+
+static bool has_image(const crux_panel *panel) {
+    for (const crux_layer *layer = panel->layers; layer; layer = layer->next)
+        if (layer->kind == CRUX_LAYER_IMAGE) return true;
+    return false;
+}
+
+/* The x range is that of all the panels that share it; the topmost sets its scale. */
+static void find_ranges(crux_panel *panel) {
+    const crux_panel *owner = x_owner(panel);
+    span x = empty_span(&owner->options.x), y = empty_span(&panel->options.y);
+    span color = empty_span(&panel->options.color), unused = y;
+    for (const crux_panel *other = panel->figure->panels; other; other = other->next) {
+        if (x_owner(other) != owner) continue;
+        for (const crux_layer *layer = other->layers; layer; layer = layer->next) {
+            include_layer(layer, &x, other == panel ? &y : &unused, other == panel ? &color : &unused);
+            panel->colored |= other == panel && layer->value;
+        }
+    }
+    if (panel->options.colormap == CRUX_COLORMAP_DIVERGING && color.low <= color.high) {
+        color.high = fmax(color.high, -color.low);
+        color.low = -color.high;
+    }
+    panel->x = settle(x, has_image(owner) ? 0 : MARGIN / 2);
+    panel->x.label = panel->options.x.label ? panel->options.x.label : owner->options.x.label;
+    panel->y = settle(y, has_image(panel) ? 0 : MARGIN);
+    panel->color = settle(color, 0);
+}
+
+void crux_figure_find_ranges(crux_figure *figure) {
+    for (crux_panel *panel = figure->panels; panel; panel = panel->next) find_ranges(panel);
+}

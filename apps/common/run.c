@@ -1,0 +1,132 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* A run's context and its voice. */
+#include "apps/common/state.h"
+#include "base/size.h"
+
+#include <stdlib.h>
+#include <time.h>
+
+double crux_clock(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+double crux_run_seconds(const crux_run *run) { return crux_clock() - run->state->began; }
+
+char *crux_run_keep(crux_run *run, char *string) {
+    struct crux_run_state *state = run->state;
+    if (string && crux_reserve(&state->strings, &state->string_capacity, state->string_count + 1, sizeof string))
+        return state->strings[state->string_count++] = string;
+    free(string);
+    state->out_of_memory = true;
+    return NULL;
+}
+
+crux_status crux_run_agree(crux_run *run, crux_status status) {
+    return run->group ? crux_agree(run->group, status) : status;
+}
+
+crux_status crux_run_start_after(crux_run *run, crux_status status) {
+    char message[CRUX_MESSAGE_SIZE];
+    snprintf(message, sizeof message, "%s", crux_error_message());
+    run->state->start_tried = true;
+    CRUX_TRY(
+        crux_context_create(&run->context, &(crux_options){.device = run->device, .cpu_workers = run->cpu_workers}));
+    run->group = crux_context_group(run->context);
+    run->rank = crux_group_rank(run->group);
+    crux_catch_signals(run->context);
+    if (run->rank == 0 && run->state->progress.stream) crux_context_watch(run->context, crux_run_watch, run);
+
+    if (status != CRUX_OK) crux_error_set("%s", message);
+    CRUX_TRY(crux_agree(run->group, status));
+    crux_group_broadcast(run->group, 0, &run->resuming, sizeof run->resuming);
+    return crux_run_interrupted(run);
+}
+
+crux_status crux_run_start(crux_run *run) { return run->context ? CRUX_OK : crux_run_start_after(run, CRUX_OK); }
+
+void crux_run_stop(crux_run *run) {
+    if (!run->context) return;
+    crux_counts counts;
+    crux_context_counts(run->context, &counts);
+    for (int i = 0; i < CRUX_DEVICE_COUNT; i++) run->state->earlier_tasks[i] += counts.tasks[i];
+    run->state->earlier_bytes += counts.bytes_sent;
+    crux_catch_signals(NULL);
+    crux_context_destroy(&run->context);
+    run->group = NULL;
+    run->state->start_tried = false;
+}
+
+void crux_run_print(crux_run *run, const char *format, ...) {
+    if (run->rank != 0 || run->json) return;
+    va_list arguments;
+    va_start(arguments, format);
+    crux_text_vprintf(&run->state->report, format, arguments);
+    va_end(arguments);
+}
+
+static void say(crux_run *run, const char *kind, const char *message) {
+    crux_progress_clear(&run->state->progress);
+    fprintf(stderr, "%s: %s%s\n", run->app->name, kind, message);
+}
+
+void crux_run_note(crux_run *run, const char *format, ...) {
+    if (run->rank != 0 || run->quiet) return;
+    char message[CRUX_MESSAGE_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    say(run, "", message);
+}
+
+void crux_run_warn(crux_run *run, const char *format, ...) {
+    if (run->rank != 0) return;
+    char message[CRUX_MESSAGE_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+
+    json_t *warning = crux_json_text(message), *warnings = run->state->warnings;
+    for (size_t i = 0; i < json_array_size(warnings); i++) {
+        if (!json_equal(warning, json_array_get(warnings, i))) continue;
+        json_decref(warning);
+        return;
+    }
+    crux_json_append(warnings, warning);
+    say(run, "warning: ", message);
+}
+
+void crux_run_conclude(crux_run *run, crux_exit status, const char *format, ...) {
+    run->state->verdict = status;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(run->state->verdict_message, sizeof run->state->verdict_message, format, arguments);
+    va_end(arguments);
+}
+
+void crux_run_stage(crux_run *run, const char *name) {
+    crux_progress_begin(&run->state->progress, name, crux_run_seconds(run));
+    run->state->progress_reported = false;
+}
+
+void crux_run_progress(crux_run *run, double done, const char *format, ...) {
+    crux_progress *progress = &run->state->progress;
+    if (!progress->stream) return;
+    if (format) {
+        va_list arguments;
+        va_start(arguments, format);
+        vsnprintf(progress->detail, sizeof progress->detail, format, arguments);
+        va_end(arguments);
+    }
+    run->state->progress_reported = true;
+    crux_progress_update(progress, done, crux_run_seconds(run));
+}
+
+void crux_run_watch(void *run, double done) {
+    struct crux_run_state *state = ((crux_run *)run)->state;
+    crux_progress_update(&state->progress, state->progress_reported ? state->progress.done : done,
+                         crux_run_seconds(run));
+}

@@ -1,0 +1,88 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The private part of a run, and the steps that crux_app_main() takes it through. */
+#ifndef CRUX_COMMON_STATE_H
+#define CRUX_COMMON_STATE_H
+
+#include "apps/common/folder.h"
+#include "apps/common/progress.h"
+#include "apps/common/run.h"
+#include "base/text.h"
+
+typedef struct crux_argument {
+    const crux_flag *flag;
+    const char *value; /**< "" for a switch. */
+} crux_argument;
+
+struct crux_run_state {
+    crux_argument *arguments;
+    int argument_count;
+
+    double began, checkpoint_at;
+    bool start_tried;
+    int64_t earlier_tasks[CRUX_DEVICE_COUNT], earlier_bytes; /**< Of the contexts that were stopped. */
+
+    crux_text report;
+    json_t *warnings;
+    crux_exit verdict;
+    char verdict_message[CRUX_MESSAGE_SIZE];
+    crux_progress progress;
+    bool progress_reported; /**< By the verb, in this stage. */
+
+    const char *folder_path;
+    crux_folder *folder; /**< On rank 0. */
+    char **strings;      /**< What the run has handed out and must free. */
+    int64_t string_count, string_capacity;
+    char **claimed_files; /**< Absolute paths, among `strings`. */
+    int64_t claimed_count, claimed_capacity;
+    bool out_of_memory;
+};
+
+/* flags.c */
+
+enum { CRUX_MAX_FLAGS = 128 };
+/** Lists the options of `verb`, which may be NULL: its own, `*own` in number, then the common ones. Returns how many.
+ */
+int crux_list_flags(const crux_verb *verb, const crux_flag *flags[CRUX_MAX_FLAGS], int *own);
+
+/* parse.c */
+
+/** Fills in the run's verb, files and options. It reads on after an error, so that --help is always found. */
+crux_status crux_parse_arguments(crux_run *run, int argc, char **argv);
+
+/* help.c */
+
+/** The help of `verb`, or of the program if that is NULL. */
+void crux_write_help(crux_text *text, const crux_app *app, const crux_verb *verb);
+
+/* run.c */
+
+double crux_clock(void);
+/** crux_run_start() for a rank that brings a status to the agreement. */
+crux_status crux_run_start_after(crux_run *run, crux_status status);
+/** Takes `string` over until the end of the run, and returns it. NULL fails the run at its end. */
+char *crux_run_keep(crux_run *run, char *string);
+/** The function that crux_context_watch() calls. */
+void crux_run_watch(void *run, double done);
+
+/* signals.c */
+
+/** From now on a signal is recorded, and passed to `context` unless that is NULL. */
+void crux_catch_signals(crux_context *context);
+/** Collective. The number of the signal that any rank has had, or 0. */
+int crux_run_signal(crux_run *run);
+
+/* summary.c */
+
+/** Collective. Adds `warnings` and `runtime`. */
+crux_status crux_finish_summary(crux_run *run);
+/** The summary as indented text with a final newline. */
+crux_status crux_write_summary(crux_text *text, const json_t *summary);
+
+/* results.c */
+
+/** On rank 0, if a folder was claimed: adds `files` to the summary, writes that, and puts the new files in place. */
+crux_status crux_deliver_folder(crux_run *run);
+/** Whether the claimed folder holds a checkpoint. */
+bool crux_run_has_checkpoint(crux_run *run);
+
+#endif

@@ -1,0 +1,105 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The JSON summary of a run. */
+#include "apps/common/state.h"
+#include "apps/common/valid_text.h"
+#include "base/size.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+
+static bool value_lost; /* Memory ran out. A process has one run. */
+
+json_t *crux_json_number(double value) { return isfinite(value) ? json_real(value) : json_null(); }
+
+json_t *crux_json_numbers(const double *values, int64_t count) {
+    json_t *array = json_array();
+    for (int64_t i = 0; i < count; i++) crux_json_append(array, crux_json_number(values[i]));
+    return array;
+}
+
+json_t *crux_json_text(const char *text) {
+    if (!text) return json_null();
+    char *valid = malloc(crux_valid_text(NULL, text) + 1);
+    if (!valid) return NULL;
+    crux_valid_text(valid, text);
+    json_t *string = json_string(valid);
+    free(valid);
+    return string;
+}
+
+json_t *crux_json_set(json_t *object, const char *key, json_t *value) {
+    json_t *valid_key = crux_json_text(key);
+    const bool set = json_object_set_new(object, json_string_value(valid_key), value) == 0;
+    json_decref(valid_key);
+    value_lost |= !set;
+    return set ? value : NULL;
+}
+
+json_t *crux_json_append(json_t *array, json_t *value) {
+    const bool appended = json_array_append_new(array, value) == 0;
+    value_lost |= !appended;
+    return appended ? value : NULL;
+}
+
+static void read_counts(const crux_run *run, crux_counts *counts) {
+    struct rusage usage;
+    *counts = (crux_counts){0};
+    if (run->context)
+        crux_context_counts(run->context, counts);
+    else if (getrusage(RUSAGE_SELF, &usage) == 0)
+        counts->peak_rss_bytes = 1024 * (int64_t)usage.ru_maxrss;
+}
+
+static json_t *by_device(const double counts[CRUX_DEVICE_COUNT]) {
+    json_t *object = json_object();
+    for (int device = CRUX_DEVICE_CPU; device < CRUX_DEVICE_COUNT; device++)
+        crux_json_set(object, crux_device_name(device), json_integer((json_int_t)counts[device]));
+    return object;
+}
+
+crux_status crux_finish_summary(crux_run *run) {
+    /* One sum over the ranks serves all. Each rank has a place of its own for its peak. */
+    enum { WORKERS = 0, TASKS = CRUX_DEVICE_COUNT, BYTES = 2 * CRUX_DEVICE_COUNT, PEAKS };
+    const int ranks = run->group ? crux_group_size(run->group) : 1;
+    double *sums = crux_allocate(PEAKS + ranks, sizeof *sums);
+    const crux_status status = crux_run_agree(run, sums ? CRUX_OK : CRUX_ERR_MEMORY);
+    if (status != CRUX_OK || !sums) {
+        free(sums);
+        return status;
+    }
+    crux_counts counts;
+    read_counts(run, &counts);
+    for (int device = 0; device < CRUX_DEVICE_COUNT; device++) {
+        sums[WORKERS + device] = (double)counts.workers[device];
+        sums[TASKS + device] = (double)(counts.tasks[device] + run->state->earlier_tasks[device]);
+    }
+    sums[BYTES] = (double)(counts.bytes_sent + run->state->earlier_bytes);
+    sums[PEAKS + (run->group ? run->rank : 0)] = (double)counts.peak_rss_bytes;
+    if (run->group) crux_group_sum(run->group, sums, PEAKS + ranks);
+
+    if (!json_object_get(run->summary, "warnings"))
+        crux_json_set(run->summary, "warnings", json_incref(run->state->warnings));
+    json_t *runtime = crux_json_set(run->summary, "runtime", json_object());
+    crux_json_set(runtime, "ranks", json_integer(ranks));
+    crux_json_set(runtime, "workers", by_device(sums + WORKERS));
+    crux_json_set(runtime, "tasks", by_device(sums + TASKS));
+    crux_json_set(runtime, "mpi_bytes", json_integer((json_int_t)sums[BYTES]));
+    json_t *peaks = crux_json_set(runtime, "peak_rss_bytes", json_array());
+    for (int rank = 0; rank < ranks; rank++) crux_json_append(peaks, json_integer((json_int_t)sums[PEAKS + rank]));
+    crux_json_set(runtime, "seconds", crux_json_number(crux_run_seconds(run)));
+    free(sums);
+    return CRUX_OK;
+}
+
+static int append_bytes(const char *bytes, size_t size, void *text) {
+    crux_text_append_bytes(text, bytes, size);
+    return 0;
+}
+
+crux_status crux_write_summary(crux_text *text, const json_t *summary) {
+    if (value_lost || json_dump_callback(summary, append_bytes, text, JSON_INDENT(2)) != 0)
+        return CRUX_FAIL(CRUX_ERR_MEMORY, "out of memory for the summary");
+    crux_text_append(text, "\n");
+    return crux_text_status(text);
+}
