@@ -10,6 +10,7 @@
 typedef struct crux_csv {
     crux_output *output;
     int cells; /**< Written in this row. */
+    bool row_has_text;
 } crux_csv;
 
 /** Text, quoted where it must be. What a spreadsheet would run as a formula gets an apostrophe in front. */

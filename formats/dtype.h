@@ -19,8 +19,7 @@ typedef enum crux_dtype {
     CRUX_DTYPE_BFLOAT16,
     CRUX_DTYPE_FLOAT32,
     CRUX_DTYPE_FLOAT64,
-    CRUX_DTYPE_LONG_DOUBLE, /**< 16 bytes: x86's 80-bit format or IEEE binary128, told apart by the machine that reads.
-                             */
+    CRUX_DTYPE_LONG_DOUBLE, /**< In the format of the machine that reads, as NumPy takes it. */
     CRUX_DTYPE_COUNT
 } crux_dtype;
 
@@ -31,6 +30,9 @@ typedef enum crux_dtype {
 const char *crux_dtype_name(crux_dtype dtype);
 int crux_dtype_size(crux_dtype dtype);
 crux_dtype crux_dtype_of(crux_type type);
+
+#define CRUX_BIG_ENDIAN (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__)
+void crux_swap_bytes(void *elements, int64_t count, int size);
 
 /** An array of packed elements in an open file. */
 typedef struct crux_stored {

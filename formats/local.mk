@@ -1,16 +1,31 @@
 # SPDX-License-Identifier: BSD-3-Clause
 libsupport_la_SOURCES += \
+    %D%/csv.c \
     %D%/csv.h \
+    %D%/date.c \
     %D%/date.h \
+    %D%/date_parse.c \
+    %D%/dtype.c \
     %D%/dtype.h \
     %D%/encoding.c \
     %D%/input.c \
     %D%/input.h \
+    %D%/npy.c \
     %D%/npy.h \
     %D%/output.c \
     %D%/output.h \
+    %D%/safetensors.c \
     %D%/safetensors.h \
+    %D%/safetensors_private.h \
+    %D%/safetensors_write.c \
+    %D%/table.c \
     %D%/table.h \
+    %D%/table_edit.c \
+    %D%/table_layout.c \
+    %D%/table_number.c \
+    %D%/table_private.h \
+    %D%/table_read.c \
+    %D%/table_split.c \
     %D%/yaml.h \
     %D%/yaml_edit.c \
     %D%/yaml_emit.c \

@@ -1,0 +1,82 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Writing tables, as in RFC 4180 but with "\n" line ends. */
+#include "formats/csv.h"
+
+#include "base/ascii.h"
+#include "formats/table_private.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+static void put(crux_csv *csv, const char *text) { crux_output_write(csv->output, text, strlen(text)); }
+
+static void plain_cell(crux_csv *csv, const char *text) {
+    if (csv->cells++ > 0) put(csv, ",");
+    csv->row_has_text = csv->row_has_text || text[0];
+    put(csv, text);
+}
+
+static bool is_formula(const char *text) {
+    static const char *const harmless[] = {"-", "--", "---", "+", "-inf", "-nan"};
+    const char *first = text + strspn(text, " \t\r\n");
+    double value = 0;
+    return *first && strchr("=+-@", *first) && !crux_parse_double(first, &value) &&
+           !crux_is_one_of(first, harmless, CRUX_LEN(harmless));
+}
+
+/* Semicolons and tabs too, since a spreadsheet may split at them and find a formula behind. */
+static bool needs_quotes(const char *text) {
+    return strpbrk(text, ",\"\n\r;\t") || crux_is_comment(text) || text[0] == ' ' ||
+           (text[0] && text[strlen(text) - 1] == ' ');
+}
+
+void crux_csv_text(crux_csv *csv, const char *text) {
+    const char *quote = needs_quotes(text) ? "\"" : "";
+    plain_cell(csv, quote);
+    csv->row_has_text = csv->row_has_text || text[0];
+    if (is_formula(text)) put(csv, "'");
+    while (*text) {
+        const size_t length = strcspn(text, "\"");
+        crux_output_write(csv->output, text, length);
+        text += length;
+        if (*text) put(csv, "\"\"");
+        text += *text == '"';
+    }
+    put(csv, quote);
+}
+
+void crux_csv_number(crux_csv *csv, double value) {
+    char buffer[CRUX_NUMBER_SIZE];
+    plain_cell(csv, isnan(value) ? "" : crux_format_double(buffer, value));
+}
+
+void crux_csv_integer(crux_csv *csv, int64_t value) {
+    char buffer[CRUX_NUMBER_SIZE];
+    snprintf(buffer, sizeof buffer, "%" PRId64, value);
+    plain_cell(csv, buffer);
+}
+
+void crux_csv_end_row(crux_csv *csv) {
+    put(csv, csv->cells == 1 && !csv->row_has_text ? "\"\"\n" : "\n"); /* Readers skip a blank line. */
+    *csv = (crux_csv){.output = csv->output};
+}
+
+void crux_csv_table_names(crux_csv *csv, const crux_table *table) {
+    for (int k = 0; k < table->column_count; k++) crux_csv_text(csv, table->columns[k].name);
+}
+
+void crux_csv_table_row(crux_csv *csv, const crux_table *table, int64_t row) {
+    for (int k = 0; k < table->column_count; k++) {
+        char scratch[CRUX_NUMBER_SIZE], buffer[CRUX_CELL_NUMBER_SIZE];
+        double value = 0;
+        const crux_column *column = &table->columns[k];
+        const char *cell = crux_table_cell(table, row, k, scratch);
+        const char *number = column->mostly_text ? NULL : crux_cell_number(column, cell, buffer, &value);
+        if (number)
+            plain_cell(csv, number);
+        else
+            crux_csv_text(csv, cell);
+    }
+}
