@@ -28,7 +28,7 @@ typedef struct crux_flag {
     const char *value; /**< What the help calls its value; NULL for a switch. */
     const char *help;
     crux_flag_kind kind;
-    double least, most; /**< The range of a number; `most` counts only if it is above `least`. */
+    double least, most; /**< The range of a number; a `most` of 0 sets no limit. */
     char letter;        /**< Its short form, if any. */
     bool repeats;       /**< Whether each use counts, in order. Otherwise the last one wins. */
 } crux_flag;

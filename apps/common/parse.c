@@ -103,7 +103,7 @@ static void check_value(parser *p, const crux_flag *flag, const char *value) {
 
     int64_t whole;
     double number = 0;
-    const bool integer = flag->kind == CRUX_FLAG_INTEGER, bounded = flag->most > flag->least;
+    const bool integer = flag->kind == CRUX_FLAG_INTEGER, bounded = flag->most != 0;
     const bool read = crux_parse_double(value, &number) && (!integer || crux_parse_int64(value, &whole));
     if (read && number >= flag->least && (!bounded || number <= flag->most)) return;
     const char *what = integer ? "a whole number" : "a number";

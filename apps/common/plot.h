@@ -21,12 +21,12 @@ typedef struct crux_panel crux_panel;
 
 typedef enum crux_scale { CRUX_SCALE_LINEAR = 0, CRUX_SCALE_LOG, CRUX_SCALE_DATE } crux_scale;
 
-typedef struct crux_axis {
+typedef struct crux_plot_axis {
     const char *label;
     crux_scale scale;
     double low, high;           /**< The range, if low < high; otherwise that of the data. */
     double epoch, unit_seconds; /**< Dates: the value at 1970-01-01 UTC, and the seconds in a unit (default 1). */
-} crux_axis;
+} crux_plot_axis;
 
 typedef enum crux_colormap {
     CRUX_COLORMAP_SEQUENTIAL = 0, /**< Dark to light, evenly in perceived lightness. */
@@ -37,8 +37,8 @@ typedef struct crux_panel_options {
     int row, column;   /**< Its first cell in the figure's grid, which is as large as its panels need. */
     int rows, columns; /**< The cells that it spans (default 1). */
     const char *title;
-    crux_axis x, y;
-    crux_axis color; /**< The colour bar, drawn if the panel has an image or points coloured by value. */
+    crux_plot_axis x, y;
+    crux_plot_axis color; /**< The colour bar, drawn if the panel has an image or points coloured by value. */
     crux_colormap colormap;
     bool equal;          /**< A unit is as long on x as on y. */
     crux_panel *share_x; /**< A panel above, which gets the same x range and leaves its tick labels to this one. */

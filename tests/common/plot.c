@@ -107,7 +107,7 @@ static void a_million_points_keep_their_one_peak(void **state) {
         y[i] = exp(scatter(i, M_SQRT2) + scatter(i, M_E) + scatter(i, M_PI) + 4.0 * i / N);
     }
     y[N / 3] = 200;
-    const crux_axis dates = {.label = "date", .scale = CRUX_SCALE_DATE, .epoch = 1970, .unit_seconds = 31556952};
+    const crux_plot_axis dates = {.label = "date", .scale = CRUX_SCALE_DATE, .epoch = 1970, .unit_seconds = 31556952};
     crux_figure *figure = crux_figure_create(900, 500, NULL);
     crux_panel *line = crux_figure_panel(figure, &(crux_panel_options){.x = dates});
     crux_panel *dots =
@@ -119,6 +119,7 @@ static void a_million_points_keep_their_one_peak(void **state) {
     assert_false(is_blank(color_at(picture, line, x[N / 3], 180)));
     assert_true(is_blank(color_at(picture, line, x[N / 4], 180)));
     assert_true(is_near(color_at(picture, dots, x[N / 2], exp(2)), crux_color_rgb(CRUX_COLOR_ORANGE)));
+    assert_false(is_blank(color_at(picture, dots, x[N / 3], y[N / 3])));
     test_free(x);
     test_free(y);
     finish(&figure, picture);
@@ -133,7 +134,7 @@ static void awkward_data_get_a_range(void **state) {
     crux_figure *figure = crux_figure_create(2400, 600, name);
     for (int i = 0; i < CRUX_LEN(rows); i++) {
         for (crux_scale scale = CRUX_SCALE_LINEAR; scale <= CRUX_SCALE_DATE; scale++) {
-            const crux_axis axis = {.scale = scale, .label = i % 2 ? name : NULL};
+            const crux_plot_axis axis = {.scale = scale, .label = i % 2 ? name : NULL};
             crux_panel *panel =
                 crux_figure_panel(figure, &(crux_panel_options){.row = scale, .column = i, .x = axis, .y = axis});
             crux_plot_band(panel, 3, rows[i], rows[i], rows[i], NULL);

@@ -13,7 +13,7 @@
 static void labels_are_round_and_short(void **state) {
     (void)state;
     static const struct {
-        crux_axis axis;
+        crux_plot_axis axis;
         const char *labels, *note;
     } cases[] = {
         {{.low = 0, .high = 1}, "0.0 0.2 0.4 0.6 0.8 1.0", ""},
@@ -53,7 +53,7 @@ static void every_range_has_distinct_ticks_inside_it(void **state) {
         const double low = (i % 2 ? -1 : 1) * pow(10, 60 * fmod(i * M_SQRT2, 1) - 30);
         const double width = fabs(low) * pow(10, 14 * fmod(i * M_E, 1) - 12);
         crux_ticks ticks;
-        crux_ticks_choose(&ticks, &(crux_axis){.low = low, .high = low + width}, 1 + i % 10);
+        crux_ticks_choose(&ticks, &(crux_plot_axis){.low = low, .high = low + width}, 1 + i % 10);
         assert_in_range(ticks.count, 2, 11);
         for (int t = 0; t < ticks.count; t++) {
             assert_true(ticks.at[t] >= low - 1e-3 * width && ticks.at[t] <= low + 1.001 * width);
@@ -66,7 +66,7 @@ static void every_range_has_distinct_ticks_inside_it(void **state) {
 static void a_date_lies_at_its_time(void **state) {
     (void)state;
     crux_ticks ticks;
-    crux_ticks_choose(&ticks, &(crux_axis){.low = 10900, .high = 12500, DATES, .unit_seconds = 86400}, 5);
+    crux_ticks_choose(&ticks, &(crux_plot_axis){.low = 10900, .high = 12500, DATES, .unit_seconds = 86400}, 5);
     assert_string_equal(ticks.label[0], "2000");
     assert_true(ticks.at[0] == 30 * 365 + 7);
 }

@@ -41,11 +41,11 @@ static void choose_ticks(cairo_t *cr, crux_panel *panel) {
         crux_ticks_choose(&panel->color_ticks, &panel->color, tick_count(box.bottom - box.top, Y_SPACING));
 }
 
-static double name_room(const crux_axis *axis, const crux_ticks *ticks) {
+static double name_room(const crux_plot_axis *axis, const crux_ticks *ticks) {
     return axis->label || ticks->note[0] ? CRUX_GAP + 1.2 * CRUX_LABEL_FONT : 0;
 }
 
-static double vertical_axis_room(cairo_t *cr, const crux_axis *axis, const crux_ticks *ticks) {
+static double vertical_axis_room(cairo_t *cr, const crux_plot_axis *axis, const crux_ticks *ticks) {
     return TICK + CRUX_GAP / 2 + widest_label(cr, ticks) + name_room(axis, ticks);
 }
 
@@ -97,11 +97,11 @@ void crux_draw_grid(cairo_t *cr, const crux_panel *panel) {
 }
 
 /* A name that is too long is cut before its note, without which the labels would mislead. */
-static void draw_name(cairo_t *cr, const crux_axis *axis, const crux_ticks *ticks, crux_text_place place) {
+static void draw_name(cairo_t *cr, const crux_plot_axis *axis, const crux_ticks *ticks, crux_text_place place) {
     const char *name = axis->label ? axis->label : ticks->note[0] ? "value" : "";
     const double note = crux_text_width(cr, ticks->note, CRUX_LABEL_FONT);
     const double whole = crux_text_width(cr, name, CRUX_LABEL_FONT) + note;
-    const double shrink = whole > place.room ? fmax(0.75, 0.96 * place.room / whole) : 1;
+    const double shrink = whole > place.room ? fmax(CRUX_LEAST_FONT / CRUX_LABEL_FONT, 0.96 * place.room / whole) : 1;
     const double joint = fmin(shrink * whole, place.room) / 2 - shrink * note;
     place.size = shrink * CRUX_LABEL_FONT;
     if (place.upright)
@@ -116,7 +116,7 @@ static void draw_name(cairo_t *cr, const crux_axis *axis, const crux_ticks *tick
 }
 
 /* On the left of `box` if `side` is -1, on its right if 1. */
-static void draw_vertical_axis(cairo_t *cr, crux_box box, int side, const crux_axis *axis, const crux_ticks *ticks,
+static void draw_vertical_axis(cairo_t *cr, crux_box box, int side, const crux_plot_axis *axis, const crux_ticks *ticks,
                                double room) {
     const double edge = side < 0 ? box.left : box.right, height = box.bottom - box.top;
     for (int i = 0; i < ticks->count; i++) {

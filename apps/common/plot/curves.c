@@ -96,7 +96,7 @@ void crux_draw_band(cairo_t *cr, const crux_panel *panel, const crux_layer *laye
 /* In short pieces, since on a log axis it is a curve. */
 void crux_draw_rule(cairo_t *cr, const crux_panel *panel, const crux_layer *layer) {
     enum { PIECES = 128 };
-    const crux_axis *axis = &panel->x;
+    const crux_plot_axis *axis = &panel->x;
     crux_set_pen(cr, layer);
     for (int i = 0; i <= PIECES; i++) {
         const double t = (double)i / PIECES;

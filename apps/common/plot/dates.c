@@ -17,21 +17,21 @@ static const int clock_steps[] = {1,       2,          5,          10,          
                                   HOUR,    2 * HOUR,   3 * HOUR,   6 * HOUR,    12 * HOUR,   DAY,
                                   2 * DAY, 4 * DAY,    7 * DAY,    14 * DAY};
 
-static double unit_of(const crux_axis *axis) { return axis->unit_seconds > 0 ? axis->unit_seconds : 1; }
+static double unit_of(const crux_plot_axis *axis) { return axis->unit_seconds > 0 ? axis->unit_seconds : 1; }
 
 static void write_time(char *text, size_t size, const char *format, time_t when) {
     struct tm parts;
     if (!gmtime_r(&when, &parts) || !strftime(text, size, format, &parts)) text[0] = '\0';
 }
 
-static void add_time(crux_ticks *ticks, const crux_axis *axis, time_t when, const char *format) {
+static void add_time(crux_ticks *ticks, const crux_plot_axis *axis, time_t when, const char *format) {
     char label[CRUX_TICK_TEXT];
     write_time(label, sizeof label, format, when);
     crux_ticks_add(ticks, axis->epoch + (double)when / unit_of(axis), label);
 }
 
 /* Midnight shows its date. If no tick is at midnight, the note has it. */
-static void clock_ticks(crux_ticks *ticks, const crux_axis *axis, time_t from, time_t to, int step) {
+static void clock_ticks(crux_ticks *ticks, const crux_plot_axis *axis, time_t from, time_t to, int step) {
     bool dated = false;
     for (time_t when = (time_t)ceil((double)from / step) * step; when <= to; when += step) {
         const bool midnight = when % DAY == 0;
@@ -41,7 +41,7 @@ static void clock_ticks(crux_ticks *ticks, const crux_axis *axis, time_t from, t
     if (step < DAY) write_time(ticks->note, sizeof ticks->note, dated ? " (UTC)" : " (%Y-%m-%d, UTC)", from);
 }
 
-static void month_ticks(crux_ticks *ticks, const crux_axis *axis, time_t from, time_t to, int step) {
+static void month_ticks(crux_ticks *ticks, const crux_plot_axis *axis, time_t from, time_t to, int step) {
     struct tm parts = {0};
     gmtime_r(&from, &parts);
     for (int month = (12 * (parts.tm_year + 1900) + parts.tm_mon) / step * step;; month += step) {
@@ -57,7 +57,7 @@ static int month_step(double least) {
     return least > 3 ? 6 : (int)ceil(least);
 }
 
-bool crux_ticks_of_dates(crux_ticks *ticks, const crux_axis *axis, int most) {
+bool crux_ticks_of_dates(crux_ticks *ticks, const crux_plot_axis *axis, int most) {
     const double low = (axis->low - axis->epoch) * unit_of(axis), high = (axis->high - axis->epoch) * unit_of(axis);
     if (!(low >= EARLIEST && high <= LATEST && high - low >= 2)) return false;
     const time_t from = (time_t)ceil(low - 1e-3), to = (time_t)floor(high + 1e-3);

@@ -39,7 +39,7 @@ struct crux_panel {
     bool x_shared; /**< A panel below labels its x axis. */
 
     /* Set when the figure is drawn. */
-    crux_axis x, y, color; /**< With their ranges. */
+    crux_plot_axis x, y, color; /**< With their ranges. */
     bool colored;
     crux_ticks x_ticks, y_ticks, color_ticks;
     crux_box box;
@@ -56,7 +56,7 @@ struct crux_figure {
 /** Sets every panel's `x`, `y`, `color` and `colored`. */
 void crux_figure_find_ranges(crux_figure *figure);
 /** Where `value` lies on the axis: 0 at its low end, 1 at its high end, NaN if it cannot be shown. */
-double crux_axis_place(const crux_axis *axis, double value);
+double crux_axis_place(const crux_plot_axis *axis, double value);
 
 typedef struct crux_rgb {
     double r, g, b;

@@ -10,23 +10,23 @@
 
 /* The least and greatest values met, as logarithms on a log axis. */
 typedef struct span {
-    const crux_axis *axis;
+    const crux_plot_axis *axis;
     double low, high;
 } span;
 
-static double transform(const crux_axis *axis, double value) {
+static double transform(const crux_plot_axis *axis, double value) {
     if (!(fabs(value) <= HUGE_VALUE)) return NAN;
     if (axis->scale != CRUX_SCALE_LOG) return value;
     return value >= 1 / HUGE_VALUE ? log10(value) : NAN;
 }
 
-double crux_axis_place(const crux_axis *axis, double value) {
+double crux_axis_place(const crux_plot_axis *axis, double value) {
     if (axis->scale == CRUX_SCALE_LOG)
         return (transform(axis, value) - log10(axis->low)) / (log10(axis->high) - log10(axis->low));
     return (transform(axis, value) - axis->low) / (axis->high - axis->low);
 }
 
-static span empty_span(const crux_axis *axis) { return (span){axis, INFINITY, -INFINITY}; }
+static span empty_span(const crux_plot_axis *axis) { return (span){axis, INFINITY, -INFINITY}; }
 
 static void include(span *s, double value) {
     const double v = transform(s->axis, value);
@@ -50,8 +50,8 @@ static void include_layer(const crux_layer *layer, span *x, span *y, span *color
     }
 }
 
-static crux_axis settle(span s, double margin) {
-    crux_axis axis = *s.axis;
+static crux_plot_axis settle(span s, double margin) {
+    crux_plot_axis axis = *s.axis;
     const bool logarithmic = axis.scale == CRUX_SCALE_LOG;
     if (transform(&axis, axis.low) < transform(&axis, axis.high)) {
         s = (span){s.axis, transform(&axis, axis.low), transform(&axis, axis.high)};

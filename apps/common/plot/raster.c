@@ -9,6 +9,8 @@ enum {
     MOST_BARS = 20000 /* More error bars than this only darken what is already dark. */
 };
 
+#define LONE_OPACITY 0.5 /* On blank paper, so that an outlier shows however faint the crowd is drawn. */
+
 typedef struct canvas {
     unsigned char *bytes;
     int64_t stride;
@@ -25,6 +27,9 @@ static canvas open_canvas(cairo_t *cr, crux_box box) {
 }
 
 static uint32_t *pixel_at(const canvas *c, int x, int y) { return (uint32_t *)(c->bytes + y * c->stride) + x; }
+
+/* White, or the grid. */
+static bool is_blank(uint32_t pixel) { return (pixel & 0xe0e0e0) == 0xe0e0e0; }
 
 static uint32_t mix(uint32_t old, double target, double share) {
     return (uint32_t)(int)(old + share * (255 * target - old) + 0.5);
@@ -58,7 +63,10 @@ static void draw_disc(const canvas *c, double x, double y, double radius, crux_r
     for (int row = down.from; row < down.end; row++) {
         for (int column = across.from; column < across.end; column++) {
             const double dx = column + 0.5 - x, dy = row + 0.5 - y, cover = radius + 0.5 - sqrt(dx * dx + dy * dy);
-            if (cover > 0) blend(pixel_at(c, column, row), color, cover < 1 ? opacity * cover : opacity);
+            if (cover <= 0) continue;
+            uint32_t *pixel = pixel_at(c, column, row);
+            const double strength = opacity < LONE_OPACITY && is_blank(*pixel) ? LONE_OPACITY : opacity;
+            blend(pixel, color, cover < 1 ? strength * cover : strength);
         }
     }
 }
@@ -151,8 +159,7 @@ double crux_ink(cairo_t *cr, crux_box box) {
     for (int y = (int)c.box.top; y < (int)c.box.bottom; y++) {
         for (int x = (int)c.box.left; x < (int)c.box.right; x++) {
             const uint32_t pixel = *pixel_at(&c, x, y);
-            const int darkness = 3 * 255 - (int)((pixel >> 16 & 255) + (pixel >> 8 & 255) + (pixel & 255));
-            if (darkness > 96) ink += darkness; /* The grid does not count. */
+            if (!is_blank(pixel)) ink += 3 * 255 - (int)((pixel >> 16 & 255) + (pixel >> 8 & 255) + (pixel & 255));
         }
     }
     return ink;

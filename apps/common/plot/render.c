@@ -32,7 +32,7 @@ static void share_out(track *t, int cells, double from, double to) {
     }
 }
 
-static void widen(crux_axis *axis, double least) {
+static void widen(crux_plot_axis *axis, double least) {
     const double extra = (least - (axis->high - axis->low)) / 2;
     if (!(extra > 0) || axis->scale == CRUX_SCALE_LOG) return;
     axis->low -= extra;

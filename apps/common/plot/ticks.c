@@ -100,7 +100,7 @@ static void log_ticks(crux_ticks *ticks, double low, double high, int most) {
     }
 }
 
-void crux_ticks_choose(crux_ticks *ticks, const crux_axis *axis, int most) {
+void crux_ticks_choose(crux_ticks *ticks, const crux_plot_axis *axis, int most) {
     ticks->count = 0;
     ticks->note[0] = '\0';
     if (axis->scale == CRUX_SCALE_DATE && crux_ticks_of_dates(ticks, axis, most)) return;

@@ -15,10 +15,10 @@ typedef struct crux_ticks {
 } crux_ticks;
 
 /** At most about `most` labelled ticks at round values from axis->low to axis->high, which must differ. */
-void crux_ticks_choose(crux_ticks *ticks, const crux_axis *axis, int most);
+void crux_ticks_choose(crux_ticks *ticks, const crux_plot_axis *axis, int most);
 
 /** The same for dates; false if the range is too short or too remote for the calendar. */
-bool crux_ticks_of_dates(crux_ticks *ticks, const crux_axis *axis, int most);
+bool crux_ticks_of_dates(crux_ticks *ticks, const crux_plot_axis *axis, int most);
 /** The least of 1, 2 and 5 times a power of ten that is not below `least`. */
 double crux_round_step(double least);
 /** Adds a tick if there is room. */
