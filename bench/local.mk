@@ -1,1 +1,15 @@
 # SPDX-License-Identifier: BSD-3-Clause
+EXTRA_DIST += %D%/README.md %D%/run %D%/requirements.txt %D%/cruxbench/__init__.py %D%/cruxbench/__main__.py \
+    %D%/cruxbench/harness.py %D%/cruxbench/peer.py %D%/cruxbench/report.py %D%/cruxbench/machine.py \
+    %D%/cruxbench/gp.py %D%/cruxbench/gp_peers.py
+
+# `make check` builds these too, so that they stay in working order.
+bench_programs = %D%/gemm-rate
+check_PROGRAMS += $(bench_programs)
+%C%_gemm_rate_SOURCES = %D%/gemm_rate.c
+%C%_gemm_rate_LDADD = $(BLAS_LIBS)
+
+bench-programs: $(bin_PROGRAMS) $(bench_programs)
+bench: bench-programs
+	$(srcdir)/%D%/run --build . --mpiexec '$(MPIEXEC)' $(BENCH_FLAGS)
+.PHONY: bench bench-programs

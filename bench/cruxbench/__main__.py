@@ -1,0 +1,84 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""Times Crux beside its peers, on the same inputs and threads, and checks that they compute the same. The status is 1
+if a program fails or the results differ; an aim that is missed is only reported."""
+
+import argparse
+import json
+import os
+import shlex
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+from . import gp, machine, report
+from .harness import Bench, Case, Failed, Result, Skipped
+
+CASES: dict[str, Case] = gp.CASES | machine.CASES
+
+
+def count(text: str) -> int:
+    if int(text) < 1:
+        raise ValueError(text)
+    return int(text)
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="bench/run", description=__doc__, allow_abbrev=False)
+    add = parser.add_argument
+    data = Path(__file__).resolve().parents[2].parent / "shared/data"
+    add("cases", nargs="*", metavar="CASE", help=f"default all: {', '.join(CASES)}")
+    add("--build", type=Path, required=True, metavar="DIR", help="Crux's build folder (default build)")
+    add("--python", metavar="PATH", help="a Python that has the peers, in place of a new virtual environment")
+    add("--data", type=Path, default=data, metavar="DIR", help="holds gp/co2.csv and gp/mcycle.csv (../shared/data)")
+    add("--mpiexec", default=shutil.which("mpirun") or "", metavar="COMMAND", help="the MPI launcher (default mpirun)")
+    add("--threads", type=count, default=2, metavar="N", help="for Crux and the peers alike (default 2)")
+    add("--blas-core", metavar="NAME", help="OPENBLAS_CORETYPE for both sides (default unset)")
+    add("--repeats", type=count, metavar="N", help="timed runs of each program (default 5)")
+    add("--limit", type=float, default=600, metavar="SECONDS", help="the longest that one run may take (default 600)")
+    add("--quick", action="store_true", help="an eighth of the rows, timed once: only shows that the cases run")
+    add("--json", action="store_true", help="print one JSON object, and the table on standard error")
+    arguments = parser.parse_intermixed_args()
+    for name in arguments.cases:
+        if name not in CASES:
+            parser.error(f"unknown case '{name}'; the cases are {', '.join(CASES)}")
+    return arguments
+
+
+def attempt(case: Case, bench: Bench) -> Result:
+    try:
+        return case(bench)
+    except Skipped as reason:
+        return Result(notes=[f"skipped: {reason}"])
+    except Failed as reason:
+        return Result(errors=[str(reason)])
+
+
+def main(arguments: argparse.Namespace, scratch: Path) -> int:
+    if os.geteuid() == 0:  # As in a container.
+        os.environ |= {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
+    repeats = arguments.repeats or (1 if arguments.quick else 5)
+    conditions = {"threads": arguments.threads, "repeats": repeats, "quick": arguments.quick}
+    conditions["blas_core"] = arguments.blas_core
+    mpiexec = shlex.split(arguments.mpiexec)
+    bench = Bench(arguments.build.resolve(), arguments.data, scratch, mpiexec, limit=arguments.limit, **conditions)
+    stream = sys.stderr if arguments.json else sys.stdout
+
+    about = machine.describe(bench)
+    print(report.heading(about, conditions), file=stream, flush=True)
+    results = {}
+    for name in arguments.cases or CASES:
+        results[name] = attempt(CASES[name], bench)
+        print(report.table(name, results[name]), file=stream, flush=True)
+    if arguments.json:
+        cases = {name: report.as_json(result) for name, result in results.items()}
+        print(json.dumps({"machine": about, **conditions, "cases": cases}, indent=2))
+    return int(any(result.errors for result in results.values()))
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory(prefix="crux-bench-") as folder:
+        try:
+            sys.exit(main(parse_arguments(), Path(folder)))
+        except Failed as failure:
+            sys.exit(f"bench: {failure}")

@@ -1,0 +1,129 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""What every case needs: equal conditions, programs to run, and the form of a result."""
+
+import json
+import os
+import statistics
+import subprocess
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+Json = dict[str, Any]
+
+THREAD_VARIABLES = ("STARPU_NCPU", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+NARROWING_VARIABLES = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")  # They can halve the rate of BLAS.
+
+
+class Skipped(Exception):
+    """The case lacks something that it needs."""
+
+
+class Failed(Exception):
+    """A program did not run, or did not do the job."""
+
+
+@dataclass(frozen=True)
+class Side:
+    """One program's repeats of one job."""
+
+    name: str
+    seconds: list[float]
+    peak_bytes: int
+    about: Json = field(default_factory=dict)
+
+    @property
+    def median(self) -> float:
+        return statistics.median(self.seconds)
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A measured number, and the bound that Crux aims for."""
+
+    name: str
+    value: float
+    unit: str
+    aim: float
+    more_is_better: bool
+
+    @property
+    def met(self) -> bool:
+        return self.value >= self.aim if self.more_is_better else self.value <= self.aim
+
+
+@dataclass
+class Result:
+    figures: list[Figure] = field(default_factory=list)
+    sides: list[Side] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    errors: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Bench:
+    build: Path
+    data: Path
+    scratch: Path
+    mpiexec: Sequence[str]
+    threads: int
+    repeats: int
+    quick: bool
+    limit: float
+    blas_core: str | None
+
+    def environment(self, threads: int | None = None) -> dict[str, str]:
+        kept = {name: value for name, value in os.environ.items() if name not in NARROWING_VARIABLES}
+        if self.blas_core:
+            kept["OPENBLAS_CORETYPE"] = self.blas_core
+        return kept | dict.fromkeys(THREAD_VARIABLES, str(threads or self.threads))
+
+    def program(self, name: str) -> str:
+        path = self.build / name
+        if not path.exists():
+            raise Failed(f"{path} has not been built; run `make bench-programs` there")
+        return str(path)
+
+    def data_file(self, name: str) -> Path:
+        path = self.data / name
+        if not path.exists():
+            raise Skipped(f"{path} is absent; name its folder with --data")
+        return path
+
+    def launcher(self, ranks: int) -> list[str]:
+        if ranks > 1 and not self.mpiexec:
+            raise Skipped("there is no MPI launcher; name one with --mpiexec")
+        return [*self.mpiexec, "-n", str(ranks)] if ranks > 1 else []
+
+    def run(self, command: Sequence[str], threads: int | None = None) -> Json:
+        """Runs a program that prints one JSON object."""
+        name, pipe = Path(command[0]).name, subprocess.PIPE
+        try:
+            process = subprocess.Popen(command, env=self.environment(threads), stdout=pipe, stderr=pipe, text=True)
+        except OSError as error:
+            raise Failed(f"cannot run {name}: {error.strerror}") from error
+        with process:
+            try:
+                output, errors = process.communicate(timeout=self.limit)
+            except subprocess.TimeoutExpired as error:
+                process.terminate()  # A launcher passes this on to its ranks, which a kill would leave running.
+                raise Failed(f"{name} took over {self.limit:g} s") from error
+        if process.returncode != 0:
+            raise Failed(f"{name} ended with status {process.returncode}: {errors.strip()[-400:]}")
+        answer: Json = json.loads(output)
+        return answer
+
+    def take_turns(self, jobs: Mapping[str, Callable[[], Json]]) -> dict[str, list[Json]]:
+        """Each job's answers. They run in turn, so that a busy spell slows all alike; the first round only warms up."""
+        rounds = [{name: job() for name, job in jobs.items()} for _ in range(1 + self.repeats)]
+        return {name: [answers[name] for answers in rounds[1:]] for name in jobs}
+
+
+def side_of(name: str, answers: Sequence[Json]) -> Side:
+    """From answers that have `seconds`, `peak_bytes` and perhaps `about`."""
+    peak = max(answer["peak_bytes"] for answer in answers)
+    return Side(name, [answer["seconds"] for answer in answers], peak, answers[-1].get("about", {}))
+
+
+Case = Callable[[Bench], Result]

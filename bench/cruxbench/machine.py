@@ -1,0 +1,45 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""The machine and the runtime, apart from any application."""
+
+import os
+import platform
+import statistics
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+
+from .harness import Bench, Case, Figure, Json, Result
+
+
+def describe(bench: Bench) -> Json:
+    info = bench.run([bench.program("crux-info"), "--device", "cpu", "--json"])
+    lines = Path("/proc/cpuinfo").read_text().splitlines()
+    models = [line.split(":", 1)[1].strip() for line in lines if line.startswith("model name")]
+    return {
+        "processor": models[0] if models else platform.machine(),
+        "cores": len(os.sched_getaffinity(0)),
+        "load": os.getloadavg()[0],
+        "crux": info["version"],
+        "starpu": info["starpu"]["version"],
+        "simd": info["simd"],
+        "blas_core": info["blas_core"],
+    }
+
+
+def dgemm(bench: Bench) -> Json:
+    """The better of one threaded product, and a product on each core at once."""
+    command = [bench.program("bench/gemm-rate"), *(["512"] if bench.quick else ["2048", "4096"])]
+    with ThreadPoolExecutor(bench.threads) as pool:
+        apart = sum(run["gflops"] for run in pool.map(partial(bench.run, command), [1] * bench.threads))
+    return {"gflops": max(apart, bench.run(command)["gflops"])}
+
+
+def hop(bench: Bench) -> Result:
+    """One step of a chain of tiny tasks that alternates between two ranks."""
+    command = [*bench.launcher(2), bench.program("bench/hop")]
+    runs = bench.take_turns({"hop": partial(bench.run, command, 1)})["hop"]
+    median = statistics.median(run["hop_us"] for run in runs)
+    return Result([Figure("hop between two ranks", median, "us", aim=100, more_is_better=False)])
+
+
+CASES: dict[str, Case] = {"hop": hop}

@@ -1,0 +1,40 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""Results as a table and as JSON."""
+
+from dataclasses import asdict
+
+from .harness import Json, Result, Side
+
+
+def heading(machine: Json, conditions: Json) -> str:
+    quick = "; --quick, so the figures mean nothing" if conditions["quick"] else ""
+    return (
+        "Crux {crux}, StarPU {starpu}, CPU path {simd}, BLAS core {blas_core}\n"
+        "{processor}, {cores} cores, load {load:.1f} at the start\n".format(**machine)
+        + f"{conditions['threads']} threads each; medians of {conditions['repeats']}, after one untimed run{quick}\n\n"
+        + f"{'case':<14}{'program':<24}{'seconds':>9}  {'range':<18}{'peak MB':>8}  OpenBLAS cores"
+    )
+
+
+def side_row(side: Side) -> str:
+    name = f"{side.name} {side.about.get('version', '')}"
+    spread = f"{min(side.seconds):.3f} - {max(side.seconds):.3f}"
+    blas = ", ".join(side.about.get("blas_loaded", []))
+    return f"{name:<24}{side.median:>9.3f}  {spread:<18}{side.peak_bytes / 1e6:>8.0f}  {blas}".rstrip()
+
+
+def table(case: str, result: Result) -> str:
+    rows = [side_row(side) for side in result.sides] + result.notes + [f"ERROR: {text}" for text in result.errors]
+    for figure in result.figures:
+        aim = f"{'at least' if figure.more_is_better else 'at most'} {figure.aim:g}"
+        rows.append(
+            f"=> {figure.name}: {figure.value:.2f} {figure.unit} (aim {aim}: {'met' if figure.met else 'MISSED'})"
+        )
+    return "\n".join(f"{case if index == 0 else '':<14}{row}" for index, row in enumerate(rows))
+
+
+def as_json(result: Result) -> Json:
+    return asdict(result) | {
+        "figures": [asdict(figure) | {"met": figure.met} for figure in result.figures],
+        "sides": [asdict(side) | {"median": side.median} for side in result.sides],
+    }
