@@ -127,6 +127,7 @@ void crux_run_progress(crux_run *run, double done, const char *format, ...) {
 
 void crux_run_watch(void *run, double done) {
     struct crux_run_state *state = ((crux_run *)run)->state;
+    if (done <= 0) done = -1; /* Perhaps no work was announced. */
     crux_progress_update(&state->progress, state->progress_reported ? state->progress.done : done,
                          crux_run_seconds(run));
 }

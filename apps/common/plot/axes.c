@@ -32,7 +32,7 @@ static bool labels_collide(cairo_t *cr, const crux_panel *panel) {
 static int tick_count(double length, double spacing) { return (int)fmin(fmax(length / spacing, 4), 10); }
 
 static void choose_ticks(cairo_t *cr, crux_panel *panel) {
-    const crux_box box = panel->box;
+    const crux_rect box = panel->box;
     int most = tick_count(box.right - box.left, X_SPACING);
     do crux_ticks_choose(&panel->x_ticks, &panel->x, most);
     while (--most > 0 && labels_collide(cr, panel));
@@ -49,11 +49,11 @@ static double vertical_axis_room(cairo_t *cr, const crux_plot_axis *axis, const 
     return TICK + CRUX_GAP / 2 + widest_label(cr, ticks) + name_room(axis, ticks);
 }
 
-crux_box crux_measure_axes(cairo_t *cr, crux_panel *panel) {
+crux_rect crux_measure_axes(cairo_t *cr, crux_panel *panel) {
     choose_ticks(cr, panel);
-    crux_box room = {.left = vertical_axis_room(cr, &panel->y, &panel->y_ticks),
-                     .top = panel->options.title ? CRUX_GAP + 1.2 * CRUX_LABEL_FONT : CRUX_GAP,
-                     .bottom = TICK};
+    crux_rect room = {.left = vertical_axis_room(cr, &panel->y, &panel->y_ticks),
+                      .top = panel->options.title ? CRUX_GAP + 1.2 * CRUX_LABEL_FONT : CRUX_GAP,
+                      .bottom = TICK};
     if (panel->colored) room.right = BAR_GAP + BAR_WIDTH + vertical_axis_room(cr, &panel->color, &panel->color_ticks);
     if (panel->x_shared) return room;
     room.bottom += CRUX_GAP / 2 + CRUX_TICK_FONT + name_room(&panel->x, &panel->x_ticks) + CRUX_GAP;
@@ -77,7 +77,7 @@ static void stroke(cairo_t *cr, double x0, double y0, double x1, double y1, doub
     cairo_stroke(cr);
 }
 
-static void draw_frame(cairo_t *cr, crux_box box) {
+static void draw_frame(cairo_t *cr, crux_rect box) {
     crux_set_color(cr, CRUX_COLOR_BLACK, 1);
     cairo_set_line_width(cr, 1);
     cairo_rectangle(cr, box.left - 0.5, box.top - 0.5, box.right - box.left + 1, box.bottom - box.top + 1);
@@ -85,7 +85,7 @@ static void draw_frame(cairo_t *cr, crux_box box) {
 }
 
 void crux_draw_grid(cairo_t *cr, const crux_panel *panel) {
-    const crux_box box = panel->box;
+    const crux_rect box = panel->box;
     for (int i = 0; i < panel->x_ticks.count; i++) {
         const double x = sharp(crux_pixel_x(panel, panel->x_ticks.at[i]), box.left, box.right);
         if (panel->x_ticks.label[i][0]) stroke(cr, x, box.top, x, box.bottom, 0.07);
@@ -116,8 +116,8 @@ static void draw_name(cairo_t *cr, const crux_plot_axis *axis, const crux_ticks 
 }
 
 /* On the left of `box` if `side` is -1, on its right if 1. */
-static void draw_vertical_axis(cairo_t *cr, crux_box box, int side, const crux_plot_axis *axis, const crux_ticks *ticks,
-                               double room) {
+static void draw_vertical_axis(cairo_t *cr, crux_rect box, int side, const crux_plot_axis *axis,
+                               const crux_ticks *ticks, double room) {
     const double edge = side < 0 ? box.left : box.right, height = box.bottom - box.top;
     for (int i = 0; i < ticks->count; i++) {
         const double y = sharp(box.bottom - crux_axis_place(axis, ticks->at[i]) * height, box.top, box.bottom);
@@ -131,7 +131,7 @@ static void draw_vertical_axis(cairo_t *cr, crux_box box, int side, const crux_p
 }
 
 static void draw_x_axis(cairo_t *cr, const crux_panel *panel) {
-    const crux_box box = panel->box;
+    const crux_rect box = panel->box;
     const crux_ticks *ticks = &panel->x_ticks;
     const double y = box.bottom + TICK + CRUX_GAP / 2 + CRUX_TICK_FONT / 2;
     for (int i = 0; i < ticks->count; i++) {
@@ -147,7 +147,7 @@ static void draw_x_axis(cairo_t *cr, const crux_panel *panel) {
 
 static void draw_color_bar(cairo_t *cr, const crux_panel *panel) {
     const double left = panel->box.right + BAR_GAP;
-    const crux_box bar = {left, panel->box.top, left + BAR_WIDTH, panel->box.bottom};
+    const crux_rect bar = {left, panel->box.top, left + BAR_WIDTH, panel->box.bottom};
     const int height = (int)(bar.bottom - bar.top);
     for (int row = 0; row < height; row++) {
         const crux_rgb rgb = crux_colormap_rgb(panel->options.colormap, (row + 0.5) / height);
@@ -170,7 +170,7 @@ static double left_room(cairo_t *cr, const crux_panel *panel) {
 }
 
 void crux_draw_axes(cairo_t *cr, const crux_panel *panel) {
-    const crux_box box = panel->box;
+    const crux_rect box = panel->box;
     draw_frame(cr, box);
     draw_x_axis(cr, panel);
     draw_vertical_axis(cr, box, -1, &panel->y, &panel->y_ticks, left_room(cr, panel));

@@ -31,7 +31,7 @@ void crux_set_color(cairo_t *cr, crux_color color, double opacity);
 /* axes.c */
 
 /** Chooses the ticks for the panel's present box, and returns the room that its axes need on each side of it. */
-crux_box crux_measure_axes(cairo_t *cr, crux_panel *panel);
+crux_rect crux_measure_axes(cairo_t *cr, crux_panel *panel);
 void crux_draw_grid(cairo_t *cr, const crux_panel *panel);
 void crux_draw_axes(cairo_t *cr, const crux_panel *panel);
 
@@ -49,7 +49,7 @@ void crux_draw_rule(cairo_t *cr, const crux_panel *panel, const crux_layer *laye
 void crux_draw_points(cairo_t *cr, const crux_panel *panel, const crux_layer *layer);
 void crux_draw_image(cairo_t *cr, const crux_panel *panel, const crux_layer *layer);
 /** How far from white the pixels of `box` are, in all. */
-double crux_ink(cairo_t *cr, crux_box box);
+double crux_ink(cairo_t *cr, crux_rect box);
 void crux_draw_legend(cairo_t *cr, const crux_panel *panel);
 
 #endif

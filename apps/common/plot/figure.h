@@ -27,9 +27,9 @@ typedef struct crux_layer {
 } crux_layer;
 
 /** In pixels, from the top left. */
-typedef struct crux_box {
+typedef struct crux_rect {
     double left, top, right, bottom;
-} crux_box;
+} crux_rect;
 
 struct crux_panel {
     crux_panel *next;
@@ -42,7 +42,7 @@ struct crux_panel {
     crux_plot_axis x, y, color; /**< With their ranges. */
     bool colored;
     crux_ticks x_ticks, y_ticks, color_ticks;
-    crux_box box;
+    crux_rect box;
 };
 
 struct crux_figure {

@@ -7,18 +7,18 @@
 #define SAMPLE (22 * CRUX_POINT)
 #define ROW (1.45 * CRUX_TICK_FONT)
 
-static crux_box emptiest_place(cairo_t *cr, crux_box panel, double width, double height) {
+static crux_rect emptiest_place(cairo_t *cr, crux_rect panel, double width, double height) {
     static const struct {
         double across, down;
     } places[] = {{1, 0}, {0, 0}, {1, 1}, {0, 1}, {0.5, 0}, {0.5, 1}, {1, 0.5}, {0, 0.5}};
     const double inset = 1.5 * CRUX_GAP;
-    crux_box best = {0};
+    crux_rect best = {0};
     double least = INFINITY;
     for (int i = 0; i < CRUX_LEN(places); i++) {
         const double left =
             round(panel.left + inset + places[i].across * (panel.right - panel.left - 2 * inset - width));
         const double top = round(panel.top + inset + places[i].down * (panel.bottom - panel.top - 2 * inset - height));
-        const crux_box box = {left, top, left + width, top + height};
+        const crux_rect box = {left, top, left + width, top + height};
         const double ink = crux_ink(cr, box);
         if (ink >= 0.9 * least) continue;
         least = ink;
@@ -62,7 +62,7 @@ void crux_draw_legend(cairo_t *cr, const crux_panel *panel) {
     const int rows = (int)fmin(entries, fmax(1, (panel->box.bottom - panel->box.top - 4 * CRUX_GAP) / ROW));
     const int columns = (entries + rows - 1) / rows;
     const double pitch = ceil(SAMPLE + text + 2 * CRUX_GAP);
-    const crux_box box = emptiest_place(cr, panel->box, ceil(columns * pitch + CRUX_GAP), ceil(rows * ROW + CRUX_GAP));
+    const crux_rect box = emptiest_place(cr, panel->box, ceil(columns * pitch + CRUX_GAP), ceil(rows * ROW + CRUX_GAP));
     cairo_rectangle(cr, box.left + 0.5, box.top + 0.5, box.right - box.left, box.bottom - box.top);
     crux_set_color(cr, CRUX_COLOR_WHITE, 0.88);
     cairo_fill_preserve(cr);

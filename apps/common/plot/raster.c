@@ -14,15 +14,15 @@ enum {
 typedef struct canvas {
     unsigned char *bytes;
     int64_t stride;
-    crux_box box; /* What may be touched. */
+    crux_rect box; /* What may be touched. */
 } canvas;
 
-static canvas open_canvas(cairo_t *cr, crux_box box) {
+static canvas open_canvas(cairo_t *cr, crux_rect box) {
     cairo_surface_t *surface = cairo_get_target(cr);
     cairo_surface_flush(surface);
-    const crux_box inside = {fmax(box.left, 0), fmax(box.top, 0),
-                             fmin(box.right, cairo_image_surface_get_width(surface)),
-                             fmin(box.bottom, cairo_image_surface_get_height(surface))};
+    const crux_rect inside = {fmax(box.left, 0), fmax(box.top, 0),
+                              fmin(box.right, cairo_image_surface_get_width(surface)),
+                              fmin(box.bottom, cairo_image_surface_get_height(surface))};
     return (canvas){cairo_image_surface_get_data(surface), cairo_image_surface_get_stride(surface), inside};
 }
 
@@ -153,7 +153,7 @@ void crux_draw_image(cairo_t *cr, const crux_panel *panel, const crux_layer *lay
     cairo_surface_mark_dirty(cairo_get_target(cr));
 }
 
-double crux_ink(cairo_t *cr, crux_box box) {
+double crux_ink(cairo_t *cr, crux_rect box) {
     const canvas c = open_canvas(cr, box);
     double ink = 0;
     for (int y = (int)c.box.top; y < (int)c.box.bottom; y++) {

@@ -43,24 +43,24 @@ static void widen(crux_plot_axis *axis, double least) {
 static void make_equal(crux_panel *panel) {
     widen(&panel->x, (panel->y.high - panel->y.low) / MOST_OBLONG);
     widen(&panel->y, (panel->x.high - panel->x.low) / MOST_OBLONG);
-    crux_box *box = &panel->box;
+    crux_rect *box = &panel->box;
     const double aspect = (panel->x.high - panel->x.low) / (panel->y.high - panel->y.low);
     const double width = box->right - box->left, height = box->bottom - box->top;
     const double spare_x = floor(fmax(0, width - height * aspect) / 2),
                  spare_y = floor(fmax(0, height - width / aspect) / 2);
-    *box = (crux_box){box->left + spare_x, box->top + spare_y, box->right - spare_x, box->bottom - spare_y};
+    *box = (crux_rect){box->left + spare_x, box->top + spare_y, box->right - spare_x, box->bottom - spare_y};
 }
 
 static void place(crux_panel *panel, const track *across, const track *down) {
     const crux_panel_options *o = &panel->options;
-    panel->box = (crux_box){round(across->start[o->column]), round(down->start[o->row]),
-                            round(across->start[o->column + o->columns - 1] + across->cell),
-                            round(down->start[o->row + o->rows - 1] + down->cell)};
+    panel->box = (crux_rect){round(across->start[o->column]), round(down->start[o->row]),
+                             round(across->start[o->column + o->columns - 1] + across->cell),
+                             round(down->start[o->row + o->rows - 1] + down->cell)};
     if (o->equal) make_equal(panel);
 }
 
 /* The ticks follow from a panel's size and its size from their labels. The room only grows, so this soon settles. */
-static void lay_out(cairo_t *cr, crux_figure *figure, crux_box area) {
+static void lay_out(cairo_t *cr, crux_figure *figure, crux_rect area) {
     track across = {0}, down = {0};
     for (int pass = 0; pass < 3; pass++) {
         share_out(&across, figure->columns, area.left, area.right);
@@ -68,7 +68,7 @@ static void lay_out(cairo_t *cr, crux_figure *figure, crux_box area) {
         for (crux_panel *panel = figure->panels; panel; panel = panel->next) {
             const crux_panel_options *o = &panel->options;
             place(panel, &across, &down);
-            const crux_box room = crux_measure_axes(cr, panel);
+            const crux_rect room = crux_measure_axes(cr, panel);
             need_room(&across, o->column, o->columns, room.left + (o->column > 0 ? 2 * CRUX_GAP : 0), room.right);
             need_room(&down, o->row, o->rows, room.top, room.bottom);
         }
@@ -82,7 +82,7 @@ static void draw_panel(cairo_t *cr, const crux_panel *panel) {
                                                        [CRUX_LAYER_POINTS] = crux_draw_points,
                                                        [CRUX_LAYER_RULE] = crux_draw_rule,
                                                        [CRUX_LAYER_IMAGE] = crux_draw_image};
-    const crux_box box = panel->box;
+    const crux_rect box = panel->box;
     cairo_save(cr);
     cairo_rectangle(cr, box.left, box.top, box.right - box.left, box.bottom - box.top);
     cairo_clip(cr);
@@ -98,7 +98,7 @@ static void draw_panel(cairo_t *cr, const crux_panel *panel) {
 }
 
 static void draw_figure(cairo_t *cr, crux_figure *figure, int width, int height) {
-    crux_box area = {BORDER, BORDER, width - BORDER, height - BORDER / 2};
+    crux_rect area = {BORDER, BORDER, width - BORDER, height - BORDER / 2};
     crux_set_color(cr, CRUX_COLOR_WHITE, 1);
     cairo_paint(cr);
     crux_choose_font(cr);
