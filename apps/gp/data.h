@@ -1,0 +1,74 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The training rows, and what is worked out from them before any solver sees them. */
+#ifndef CRUX_APPS_GP_DATA_H
+#define CRUX_APPS_GP_DATA_H
+
+#include "apps/gp/kernel.h"
+#include "apps/gp/options.h"
+
+/* ---- data.c ---- */
+
+struct gp_data {
+    int64_t rows;
+    int columns;
+    double *x, *y;
+    double *y_error; /* Or NULL. */
+    char **names, *y_name;
+    double *centre; /* Each column's mean. */
+    double *spread; /* Its standard deviation, or 1 if it is constant. */
+    double *range;  /* Its largest value less its least. */
+};
+
+/* Checks and copies. Free `data` after a failure too. */
+crux_status gp_data_copy(struct gp_data *data, const crux_gp_data *given);
+void gp_data_free(struct gp_data *data);
+/* That x is finite, and y_error, which may be NULL, finite and not negative. */
+crux_status gp_check_rows(const struct gp_data *data, int64_t rows, const double *x, const double *y_error);
+
+/* ---- mean.c ---- */
+
+/* The mean's basis on some rows: orthogonal functions of mean square 1, as many as are independent there. */
+struct gp_basis {
+    int size, terms; /* The terms are 1, then the columns of x, centred and divided by their spread. */
+    double *h;       /* rows x size */
+    double *weights; /* size x terms: each function as a sum of the terms. */
+};
+
+crux_status gp_basis_create(struct gp_basis *basis, int terms, const struct gp_data *data, int64_t rows,
+                            const double *x);
+void gp_basis_free(struct gp_basis *basis);
+
+/* y as the solvers see it: less its least-squares mean function, in units of the square root of v. */
+struct gp_target {
+    struct gp_basis basis;
+    double *trend;  /* 1 + columns: that function's value at the centre, and its slopes. */
+    double v, unit; /* The mean square about it, or 1 if `explained`, and its root. */
+    bool explained; /* Nothing is left of y. */
+    double *y;
+    double *y_variance; /* Or NULL. */
+};
+
+/* Free `target` after a failure too. */
+crux_status gp_target_create(struct gp_target *target, const struct gp_data *data, const struct gp_setting *mean);
+void gp_target_free(struct gp_target *target);
+/* The mean function, laid out as `trend`, for a solver's coefficients. */
+void gp_mean_function(const struct gp_target *target, const struct gp_data *data, const double *beta, double *function);
+double gp_mean_at(const struct gp_data *data, const double *function, const double *x);
+
+/* ---- defaults.c ---- */
+
+/* Gives every parameter its reference, and a start if it has none. */
+crux_status gp_apply_defaults(crux_gp_kernel *kernel, struct gp_parameter *noise, const struct gp_data *data,
+                              const struct gp_target *target);
+
+/* ---- period.c ---- */
+
+/* The period of the highest Lomb-Scargle peak of y against t[i * stride], after a cubic trend is removed. */
+crux_status gp_find_period(int64_t rows, const double *t, int64_t stride, const double *y, double *period);
+
+/* ---- subset.c ---- */
+
+/* Sets `count` entries of `chosen`, which is all false: half in clusters of neighbours, and half at random. */
+void gp_choose_rows(const struct gp_data *data, int64_t count, uint64_t seed, bool *chosen);
+
+#endif

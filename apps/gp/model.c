@@ -1,0 +1,218 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The model's life, settings, notes and data. A call that is refused leaves the model as it was. */
+#include "apps/gp/model.h"
+
+#include "base/size.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+double gp_clock(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+static void forget_learning(crux_gp_model *gp) {
+    free(gp->log.entries);
+    gp->log = (struct gp_log){0};
+    gp->report.converged = true;
+    gp->report.optimize.method = gp_option_word(GP_OPTION_METHOD, GP_METHOD_NONE);
+    gp->report.optimize.rows = gp->report.optimize.evaluations = 0;
+}
+
+crux_status crux_gp_create(crux_gp_model **gp, crux_group *group) {
+    *gp = crux_allocate(1, sizeof **gp);
+    if (!*gp) return CRUX_ERR_MEMORY;
+    **gp = (crux_gp_model){.group = group, .exact = &gp_exact_solver, .report.log_likelihood = NAN};
+    forget_learning(*gp);
+    crux_status status = CRUX_OK;
+    for (int i = 0; status == CRUX_OK && i < GP_OPTIONS; i++)
+        status = gp_setting_read(&(*gp)->setting[i], (enum gp_option)i, crux_gp_option_at(i)->fallback);
+    if (status != CRUX_OK) crux_gp_destroy(gp);
+    return status;
+}
+
+static void free_prior(struct gp_prior *prior) {
+    crux_gp_kernel_destroy(&prior->kernel);
+    gp_target_free(&prior->target);
+}
+
+void crux_gp_destroy(crux_gp_model **gp) {
+    if (!gp || !*gp) return;
+    crux_gp_model *model = *gp;
+    gp_drop_plan(model);
+    free_prior(&model->prior);
+    gp_data_free(&model->data);
+    for (int i = 0; i < GP_OPTIONS; i++) free(model->setting[i].text);
+    for (int64_t i = 0; i < model->notes; i++) {
+        free(model->note[i].key);
+        free(model->note[i].text);
+    }
+    for (int i = 0; i < CRUX_LEN(model->kernel_text); i++) {
+        crux_text_free(&model->kernel_text[i]);
+        crux_text_free(&model->noise_text[i]);
+    }
+    crux_text_free(&model->warnings);
+    free(model->note);
+    free(model->fit.alpha);
+    free(model->log.entries);
+    free(model);
+    *gp = NULL;
+}
+
+void crux_gp_set_group(crux_gp_model *gp, crux_group *group) {
+    if (group != gp->group) gp_drop_plan(gp);
+    gp->group = group;
+}
+
+void crux_gp_set_seed(crux_gp_model *gp, uint64_t seed) { gp->seed = seed; }
+
+void crux_gp_watch(crux_gp_model *gp, void (*watch)(void *data, const crux_gp_progress *progress), void *data) {
+    gp->watch = watch;
+    gp->watch_data = data;
+}
+
+crux_gp_report crux_gp_get_report(const crux_gp_model *gp) { return gp->report; }
+
+/* ---- Options and data ---- */
+
+static crux_status build_prior(struct gp_prior *prior, const struct gp_data *data, const struct gp_setting *setting) {
+    static char noise_name[] = "noise";
+    prior->noise = (struct gp_parameter){
+        .name = noise_name, .role = GP_NOISE, .column = -1, .value = setting[GP_OPTION_NOISE].value, .step = 1};
+    const crux_status status = crux_gp_kernel_parse(&prior->kernel, setting[GP_OPTION_KERNEL].text, data->columns,
+                                                    (const char *const *)data->names);
+    if (status != CRUX_OK) return CRUX_FAIL(status, "kernel: %s", crux_error_message());
+    CRUX_TRY(gp_target_create(&prior->target, data, &setting[GP_OPTION_MEAN]));
+    return gp_apply_defaults(prior->kernel, &prior->noise, data, &prior->target);
+}
+
+/* Replaces the prior, and drops all that followed from the old one. */
+static crux_status renew_prior(crux_gp_model *gp, const struct gp_data *data, const struct gp_setting *setting) {
+    const double began = gp_clock();
+    struct gp_prior prior = {0};
+    const crux_status status = build_prior(&prior, data, setting);
+    if (status != CRUX_OK) {
+        free_prior(&prior);
+        return status;
+    }
+    gp_drop_plan(gp);
+    free_prior(&gp->prior);
+    gp->prior = prior;
+    forget_learning(gp);
+    gp->report.timing.optimize += gp_clock() - began;
+    return CRUX_OK;
+}
+
+crux_status crux_gp_set_data(crux_gp_model *gp, const crux_gp_data *data) {
+    struct gp_data copy;
+    crux_status status = gp_data_copy(&copy, data);
+    if (status == CRUX_OK) status = renew_prior(gp, &copy, gp->setting);
+    gp_data_free(status == CRUX_OK ? &gp->data : &copy);
+    CRUX_TRY(status);
+    gp->data = copy;
+    gp_drop_fit(gp);
+    return CRUX_OK;
+}
+
+crux_gp_data crux_gp_get_data(const crux_gp_model *gp) {
+    const struct gp_data *data = &gp->data;
+    return (crux_gp_data){.rows = data->rows,
+                          .columns = data->columns,
+                          .x = data->x,
+                          .y = data->y,
+                          .y_error = data->y_error,
+                          .names = (const char *const *)data->names,
+                          .y_name = data->y_name};
+}
+
+static crux_status apply_setting(crux_gp_model *gp, enum gp_option option, const struct gp_setting *setting) {
+    if (option == GP_OPTION_SOLVER) CRUX_TRY(gp_check_solver(setting->word));
+    if (option == GP_OPTION_SOLVER || option == GP_OPTION_PRECISION || option == GP_OPTION_TILE) gp_drop_plan(gp);
+    if (gp->data.rows && (option == GP_OPTION_KERNEL || option == GP_OPTION_MEAN || option == GP_OPTION_NOISE)) {
+        struct gp_setting settings[GP_OPTIONS];
+        memcpy(settings, gp->setting, sizeof settings);
+        settings[option] = *setting;
+        CRUX_TRY(renew_prior(gp, &gp->data, settings));
+        gp_drop_fit(gp);
+    }
+    if (option == GP_OPTION_KERNEL && strcmp(setting->text, gp->setting[option].text) != 0) gp->warm = false;
+    return CRUX_OK;
+}
+
+crux_status crux_gp_set_option(crux_gp_model *gp, const char *key, const char *value) {
+    enum gp_option option;
+    struct gp_setting setting;
+    CRUX_TRY(gp_option_find(key ? key : "", &option));
+    CRUX_TRY(gp_setting_read(&setting, option, value ? value : ""));
+    const crux_status status = apply_setting(gp, option, &setting);
+    free(status == CRUX_OK ? gp->setting[option].text : setting.text);
+    if (status == CRUX_OK) gp->setting[option] = setting;
+    return status;
+}
+
+const char *crux_gp_get_option(const crux_gp_model *gp, const char *key) {
+    enum gp_option option;
+    return key && gp_option_find(key, &option) == CRUX_OK ? gp->setting[option].text : NULL;
+}
+
+void gp_print_option(crux_text *text, const crux_gp_model *gp, enum gp_option option) {
+    if (gp->data.rows && option == GP_OPTION_KERNEL)
+        gp_print_kernel(text, gp->prior.kernel, CRUX_GP_EXACT);
+    else if (gp->data.rows && option == GP_OPTION_NOISE)
+        gp_print_value(text, &gp->prior.noise.value, CRUX_GP_EXACT);
+    else
+        crux_text_append(text, gp->setting[option].text);
+}
+
+crux_status crux_gp_start_from(crux_gp_model *gp, const crux_gp_model *earlier) {
+    crux_text text = {0};
+    crux_status status = CRUX_OK;
+    for (int i = 0; status == CRUX_OK && i < GP_OPTIONS; i++) {
+        crux_text_clear(&text);
+        gp_print_option(&text, earlier, (enum gp_option)i);
+        status = crux_text_status(&text);
+        if (status == CRUX_OK) status = crux_gp_set_option(gp, crux_gp_option_at(i)->key, crux_text_string(&text));
+    }
+    crux_text_free(&text);
+    for (int64_t i = 0; status == CRUX_OK && i < earlier->notes; i++)
+        status = crux_gp_set_note(gp, earlier->note[i].key, earlier->note[i].text);
+    gp->warm = status == CRUX_OK && earlier->data.rows > 0;
+    return status;
+}
+
+/* ---- Notes ---- */
+
+static struct gp_note *find_note(const crux_gp_model *gp, const char *key) {
+    for (int64_t i = 0; key && i < gp->notes; i++)
+        if (!strcmp(gp->note[i].key, key)) return &gp->note[i];
+    return NULL;
+}
+
+const char *crux_gp_get_note(const crux_gp_model *gp, const char *key) {
+    const struct gp_note *note = find_note(gp, key);
+    return note ? note->text : NULL;
+}
+
+crux_status crux_gp_set_note(crux_gp_model *gp, const char *key, const char *text) {
+    if (!key) return CRUX_FAIL(CRUX_ERR_INPUT, "a note needs a key");
+    const struct gp_note added = {text ? strdup(key) : NULL, text ? strdup(text) : NULL};
+    if (text && !(added.key && added.text &&
+                  crux_reserve((void *)&gp->note, &gp->note_capacity, gp->notes + 1, sizeof added))) {
+        free(added.key);
+        free(added.text);
+        return CRUX_FAIL(CRUX_ERR_MEMORY, "out of memory");
+    }
+    struct gp_note *old = find_note(gp, key);
+    if (old) {
+        free(old->key);
+        free(old->text);
+        *old = text ? added : gp->note[--gp->notes];
+    } else if (text) {
+        gp->note[gp->notes++] = added;
+    }
+    return CRUX_OK;
+}

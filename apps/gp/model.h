@@ -1,0 +1,101 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The model behind <crux/gp.h>. It keeps everything in the units of the data, and scales at the solver's door. */
+#ifndef CRUX_APPS_GP_MODEL_H
+#define CRUX_APPS_GP_MODEL_H
+
+#include "apps/gp/data.h"
+#include "apps/gp/solver.h"
+
+/* What follows from the data with the options `kernel`, `mean` and `noise`. */
+struct gp_prior {
+    crux_gp_kernel *kernel;
+    struct gp_parameter noise;
+    struct gp_target target;
+};
+
+/* What follows from those with the group and the options `solver`, `precision` and `tile`. */
+struct gp_plan {
+    const struct gp_solver *solver;
+    struct gp_problem problem;
+    struct gp_solver_state *state;
+    char reason[160];
+};
+
+/* What follows from all of them at the current parameters. `alpha` is NULL if there is no fit. */
+struct gp_fit {
+    double *alpha;        /* rows; it owns the block that the others lie in. */
+    double *mean;         /* 1 + columns: the value at the centre of the data, and the slopes. */
+    double *coefficients; /* The same, with the value at x = 0. */
+    double *gradient;     /* Or NULL. */
+};
+
+/* The optimiser's evaluations, on rank 0: a row of gp_log_width() numbers each. */
+struct gp_log {
+    uint64_t fingerprint; /* Of the model that they began from; 0 if there is no log. */
+    int64_t count, capacity;
+    double *entries;
+    bool replay; /* It came from a checkpoint. */
+};
+
+struct gp_note {
+    char *key, *text;
+};
+
+struct crux_gp_model {
+    crux_group *group;
+    uint64_t seed;
+    struct gp_setting setting[GP_OPTIONS];
+    bool warm;                     /* The kernel's values are an earlier optimum. */
+    const struct gp_solver *exact; /* gp_exact_solver, unless a test compares with another. */
+
+    struct gp_data data;
+    struct gp_prior prior;
+    struct gp_plan plan;
+    struct gp_fit fit;
+    struct gp_log log;
+    crux_gp_report report;
+
+    void (*watch)(void *data, const crux_gp_progress *progress);
+    void *watch_data;
+    struct gp_note *note;
+    int64_t notes, note_capacity;
+    crux_text warnings;                      /* One after another, each with its terminator. */
+    crux_text kernel_text[2], noise_text[2]; /* By crux_gp_digits. */
+};
+
+static inline struct gp_parameter *gp_parameter_at(const crux_gp_model *gp, int index) {
+    const crux_gp_kernel *kernel = gp->prior.kernel;
+    return index < kernel->parameters ? kernel->parameter[index] : (struct gp_parameter *)&gp->prior.noise;
+}
+
+/* model.c */
+double gp_clock(void);
+/* The option as a fitted model file has it: with the current values if it is `kernel` or `noise`. */
+void gp_print_option(crux_text *text, const crux_gp_model *gp, enum gp_option option);
+
+/* plan.c */
+crux_status gp_check_solver(int word);
+void gp_drop_plan(crux_gp_model *gp);
+
+/* fit.c */
+crux_status gp_allocate_fit(crux_gp_model *gp);
+void gp_drop_fit(crux_gp_model *gp);
+/* Fills in the fit's `coefficients` from its `mean`. */
+void gp_find_intercept(crux_gp_model *gp);
+crux_status gp_require_fit(const crux_gp_model *gp);
+/* The current parameters in the solver's units. */
+struct gp_covariance gp_covariance(crux_gp_model *gp);
+void gp_parameter_gradient(const crux_gp_model *gp, const double *slots, double *gradient);
+
+/* warnings.c */
+void gp_collect_warnings(crux_gp_model *gp);
+
+/* checkpoint.c */
+uint64_t gp_fingerprint(const crux_gp_model *gp);
+/* A row of the log: these, then the parameters, then the gradient. */
+enum { GP_LOG_ROWS, GP_LOG_NUGGET, GP_LOG_LIKELIHOOD, GP_LOG_JITTER, GP_LOG_POINT };
+static inline int64_t gp_log_width(const crux_gp_model *gp) {
+    return GP_LOG_POINT + 2 * (int64_t)crux_gp_parameter_count(gp);
+}
+
+#endif

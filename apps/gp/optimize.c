@@ -1,0 +1,85 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Learning the parameters: the ranks share out the roles, and the model takes the result or stays as it was. */
+#include "apps/gp/search.h"
+
+#include "base/size.h"
+
+#include <stdlib.h>
+
+static int choose_method(const crux_gp_model *gp) {
+    bool any = false;
+    for (int i = 0; i < crux_gp_parameter_count(gp); i++)
+        any |= gp_is_learned(gp_parameter_view(gp_parameter_at(gp, i)));
+    if (!any || gp->setting[GP_OPTION_STEPS].value.number == 0) return GP_METHOD_NONE;
+    const int word = gp->setting[GP_OPTION_METHOD].word;
+    return word == GP_AUTO ? GP_METHOD_LBFGS : word;
+}
+
+/* Keeps a checkpoint's log only if it belongs to the model as it is now. */
+static void open_log(crux_gp_model *gp) {
+    const uint64_t fingerprint = gp_fingerprint(gp);
+    if (!gp->log.replay || gp->log.fingerprint != fingerprint) gp->log.count = 0;
+    gp->log.fingerprint = fingerprint;
+    gp->log.replay = false;
+}
+
+/* Collective. Leaves the best point in `trials` on all ranks. */
+static crux_status search(struct gp_trials *trials, int method, struct gp_search_result *result) {
+    crux_group *group = trials->gp->group;
+    crux_status status = CRUX_OK;
+    if (crux_group_rank(group) == 0) {
+        status = gp_search(trials, method, result);
+        gp_trials_end(trials);
+    } else {
+        gp_trials_follow(trials);
+    }
+    CRUX_TRY(crux_agree(group, status));
+    crux_group_broadcast(group, 0, result, sizeof *result);
+    crux_group_broadcast(group, 0, trials->point, (size_t)crux_gp_parameter_count(trials->gp) * sizeof(double));
+    return CRUX_OK;
+}
+
+/* The learned values count as given: optimising again goes on from them. */
+static void adopt(crux_gp_model *gp, const crux_gp_parameter *before, const double *point) {
+    for (int i = 0; i < crux_gp_parameter_count(gp); i++) {
+        struct gp_parameter *parameter = gp_parameter_at(gp, i);
+        parameter->value.number = point[i];
+        parameter->value.given = true;
+        parameter->at_bound = gp_is_learned(before[i]) && (point[i] <= before[i].low || point[i] >= before[i].high);
+    }
+    gp->warm = true;
+    gp_drop_fit(gp);
+}
+
+static crux_status learn(crux_gp_model *gp, int method, struct gp_search_result *result) {
+    const int parameters = crux_gp_parameter_count(gp);
+    struct gp_trials trials;
+    crux_status status = gp_trials_create(&trials, gp);
+    crux_gp_parameter *before = crux_allocate(parameters, sizeof *before);
+    status = crux_agree(gp->group, before ? status : CRUX_ERR_MEMORY);
+    if (status == CRUX_OK && before) {
+        for (int i = 0; i < parameters; i++) before[i] = gp_parameter_view(gp_parameter_at(gp, i));
+        status = search(&trials, method, result);
+        for (int i = 0; i < parameters; i++) gp_parameter_at(gp, i)->value.number = before[i].value;
+        if (status == CRUX_OK) adopt(gp, before, trials.point);
+    }
+    gp_trials_destroy(&trials);
+    free(before);
+    return status;
+}
+
+crux_status crux_gp_optimize(crux_gp_model *gp) {
+    const double began = gp_clock();
+    CRUX_TRY(crux_gp_plan(gp));
+    const int method = choose_method(gp);
+    struct gp_search_result result = {.converged = true};
+    open_log(gp);
+    const crux_status status = method == GP_METHOD_NONE ? CRUX_OK : learn(gp, method, &result);
+    gp->report.timing.optimize += gp_clock() - began;
+    CRUX_TRY(status);
+    gp->report.converged = result.converged;
+    gp->report.optimize.method = gp_option_word(GP_OPTION_METHOD, method);
+    gp->report.optimize.rows = result.rows;
+    gp->report.optimize.evaluations = result.evaluations;
+    return CRUX_OK;
+}

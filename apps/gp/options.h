@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* A model's options: the text that was set, and what it means. */
+#ifndef CRUX_APPS_GP_OPTIONS_H
+#define CRUX_APPS_GP_OPTIONS_H
+
+#include "apps/gp/scan.h"
+
+#include <crux/gp.h>
+
+/* In the order of the model file. */
+enum gp_option {
+    GP_OPTION_KERNEL,
+    GP_OPTION_MEAN,
+    GP_OPTION_NOISE,
+    GP_OPTION_SOLVER,
+    GP_OPTION_PRECISION,
+    GP_OPTION_TILE,
+    GP_OPTION_METHOD,
+    GP_OPTION_STEPS,
+    GP_OPTION_RATE,
+    GP_OPTION_STARTS,
+    GP_OPTION_ROWS,
+    GP_OPTION_CG_TOLERANCE,
+    GP_OPTION_CG_ITERATIONS,
+    GP_OPTION_CG_RANK,
+    GP_OPTION_CG_PROBES,
+    GP_OPTION_SKI_GRID,
+    GP_OPTION_VFE_INDUCING,
+    GP_OPTIONS
+};
+
+/* The words that options take, in the order of their lists. */
+enum { GP_AUTO = 0 };
+enum { GP_MEAN_ZERO, GP_MEAN_CONSTANT, GP_MEAN_LINEAR };
+enum { GP_SOLVER_EXACT = 1, GP_SOLVER_CG, GP_SOLVER_SKI, GP_SOLVER_VFE, GP_SOLVER_END };
+enum { GP_PRECISION_FLOAT64 = 1, GP_PRECISION_FLOAT32 };
+enum { GP_METHOD_LBFGS = 1, GP_METHOD_ADAM, GP_METHOD_NONE };
+enum { GP_ROWS_ALL = 1 };
+#define GP_NO_WORD (-1)
+
+struct gp_setting {
+    char *text;
+    int word;              /* Which of the option's words it is, or GP_NO_WORD. */
+    struct gp_value value; /* Otherwise its number. */
+};
+
+/* On success `setting` owns a copy of the text. The message of a failure starts with the key. */
+crux_status gp_setting_read(struct gp_setting *setting, enum gp_option option, const char *text);
+crux_status gp_option_find(const char *key, enum gp_option *option);
+const char *gp_option_word(enum gp_option option, int word);
+
+#endif

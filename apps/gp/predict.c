@@ -1,0 +1,103 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* What a fit gives: predictions, leave-one-out, and draws. */
+#include "apps/gp/model.h"
+
+#include "base/size.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+/* One call's arrays. Each has `rows` values, but for alpha, which is the fit's in the solver's units. */
+struct job {
+    double began;
+    double *alpha, *mean, *variance, *white;
+};
+
+/* Collective. Call finish() whatever it returns. */
+static crux_status begin(struct job *job, crux_gp_model *gp, int64_t rows, const double *x, const double *y_error) {
+    *job = (struct job){.began = gp_clock()};
+    CRUX_TRY(gp_require_fit(gp));
+    CRUX_TRY(gp_check_rows(&gp->data, rows, x, y_error));
+    CRUX_TRY(crux_gp_plan(gp));
+    job->alpha = crux_allocate(gp->data.rows + 3 * rows, sizeof(double));
+    CRUX_TRY(crux_agree(gp->group, job->alpha ? CRUX_OK : CRUX_ERR_MEMORY));
+    if (!job->alpha) return CRUX_ERR_MEMORY;
+    job->mean = job->alpha + gp->data.rows;
+    job->variance = job->mean + rows;
+    job->white = job->variance + rows;
+    for (int64_t i = 0; i < gp->data.rows; i++) job->alpha[i] = gp->fit.alpha[i] * gp->prior.target.unit;
+    return CRUX_OK;
+}
+
+static crux_status finish(struct job *job, crux_gp_model *gp, crux_status status) {
+    free(job->alpha);
+    gp->report.timing.predict += gp_clock() - job->began;
+    return status;
+}
+
+/* Fills the job's arrays, in the units of the data. */
+static crux_status predict(struct job *job, crux_gp_model *gp, int64_t rows, const double *x, bool variances) {
+    if (rows == 0) return CRUX_OK;
+    struct gp_prediction out = {job->mean, variances ? job->variance : NULL, variances ? job->white : NULL};
+    CRUX_TRY(gp->plan.solver->predict(gp->plan.state, gp_covariance(gp), job->alpha, rows, x, &out));
+    const struct gp_target *target = &gp->prior.target;
+    for (int64_t i = 0; i < rows; i++) {
+        job->mean[i] = gp_mean_at(&gp->data, gp->fit.mean, x + i * gp->data.columns) + target->unit * job->mean[i];
+        job->variance[i] *= target->v;
+        job->white[i] *= target->v;
+    }
+    return CRUX_OK;
+}
+
+crux_status crux_gp_predict(crux_gp_model *gp, int64_t rows, const double *x, const double *y_error, double *mean,
+                            double *sd, double *sd_y) {
+    struct job job;
+    crux_status status = begin(&job, gp, rows, x, y_error);
+    if (status == CRUX_OK) status = predict(&job, gp, rows, x, sd || sd_y);
+    for (int64_t i = 0; status == CRUX_OK && i < rows; i++) {
+        const double d = gp->prior.noise.value.number + job.white[i] + (y_error ? y_error[i] * y_error[i] : 0);
+        if (mean) mean[i] = job.mean[i];
+        if (sd) sd[i] = sqrt(job.variance[i]);
+        if (sd_y) sd_y[i] = sqrt(job.variance[i] + d);
+    }
+    return finish(&job, gp, status);
+}
+
+crux_status crux_gp_leave_one_out(crux_gp_model *gp, double *mean, double *sd_y) {
+    struct job job;
+    crux_status status = begin(&job, gp, gp->data.rows, gp->data.x, NULL);
+    if (status == CRUX_OK) status = gp->plan.solver->inverse_diagonal(gp->plan.state, gp_covariance(gp), job.variance);
+    for (int64_t i = 0; status == CRUX_OK && i < gp->data.rows; i++) {
+        const double variance = gp->prior.target.v / job.variance[i];
+        if (mean) mean[i] = gp->data.y[i] - gp->fit.alpha[i] * variance;
+        if (sd_y) sd_y[i] = sqrt(variance);
+    }
+    return finish(&job, gp, status);
+}
+
+static crux_status sample(struct job *job, crux_gp_model *gp, int64_t rows, const double *x, struct gp_draws *draws) {
+    if (rows == 0 || draws->count == 0) return CRUX_OK;
+    if (!draws->prior) CRUX_TRY(predict(job, gp, rows, x, false));
+    for (int64_t i = 0; draws->prior && i < rows; i++)
+        job->mean[i] = gp_mean_at(&gp->data, gp->fit.mean, x + i * gp->data.columns);
+    CRUX_TRY(gp->plan.solver->sample(gp->plan.state, gp_covariance(gp), rows, x, draws));
+    for (double *draw = draws->values; draw < draws->values + draws->count * rows; draw += rows)
+        for (int64_t i = 0; i < rows; i++) draw[i] = job->mean[i] + gp->prior.target.unit * draw[i];
+    return CRUX_OK;
+}
+
+crux_status crux_gp_sample(crux_gp_model *gp, int64_t rows, const double *x, int64_t draws, bool prior,
+                           double *values) {
+    int64_t total;
+    if (rows > CRUX_GP_MAX_SAMPLE_ROWS)
+        return CRUX_FAIL(CRUX_ERR_TOO_LARGE,
+                         "a joint draw has at most %d rows, not %" PRId64 ": use fewer, or a coarser grid",
+                         CRUX_GP_MAX_SAMPLE_ROWS, rows);
+    if (!crux_size_multiply(rows, draws, &total) || (total > 0 && !values))
+        return CRUX_FAIL(CRUX_ERR_INPUT, "cannot store %" PRId64 " draws of %" PRId64 " rows", draws, rows);
+    struct job job;
+    crux_status status = begin(&job, gp, rows, x, NULL);
+    if (status == CRUX_OK) status = sample(&job, gp, rows, x, &(struct gp_draws){gp->seed, draws, prior, values});
+    return finish(&job, gp, status);
+}

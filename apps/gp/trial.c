@@ -1,0 +1,138 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The optimiser's evaluations, on all rows or on a subset, computed or replayed. */
+#include "apps/gp/trial.h"
+
+#include "base/size.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static void close_stage(struct gp_trials *trials) {
+    struct gp_stage *stage = &trials->stage;
+    if (stage->state) trials->gp->exact->destroy(&stage->state);
+    gp_basis_free(&stage->basis);
+    free(stage->x);
+    *stage = (struct gp_stage){0};
+}
+
+static crux_status copy_subset(struct gp_stage *stage, const crux_gp_model *gp, int64_t rows) {
+    const struct gp_data *data = &gp->data;
+    const struct gp_target *target = &gp->prior.target;
+    stage->x = crux_allocate(rows * (data->columns + 2), sizeof(double));
+    bool *chosen = stage->x ? crux_allocate(data->rows, sizeof *chosen) : NULL;
+    if (!chosen) return CRUX_ERR_MEMORY;
+    stage->y = stage->x + rows * data->columns;
+    stage->y_variance = target->y_variance ? stage->y + rows : NULL;
+    gp_choose_rows(data, rows, gp->seed, chosen);
+    for (int64_t i = 0, j = 0; i < data->rows; i++) {
+        if (!chosen[i]) continue;
+        memcpy(stage->x + j * data->columns, data->x + i * data->columns, (size_t)data->columns * sizeof(double));
+        if (target->y_variance) stage->y_variance[j] = target->y_variance[i];
+        stage->y[j++] = target->y[i];
+    }
+    free(chosen);
+    /* A column may be constant on the subset, so it needs a basis of its own. */
+    return gp_basis_create(&stage->basis, target->basis.terms, data, rows, stage->x);
+}
+
+static crux_status open_stage(struct gp_trials *trials, int64_t rows) {
+    struct gp_stage *stage = &trials->stage;
+    const crux_gp_model *gp = trials->gp;
+    if (stage->state && stage->problem.rows == rows) return CRUX_OK;
+    close_stage(trials);
+    if (rows == gp->data.rows) return CRUX_OK; /* The model's own state serves. */
+    CRUX_TRY(crux_agree(gp->group, copy_subset(stage, gp, rows)));
+    stage->problem = gp->plan.problem;
+    stage->problem.rows = rows;
+    stage->problem.bases = stage->basis.size;
+    stage->problem.x = stage->x;
+    stage->problem.y = stage->y;
+    stage->problem.h = stage->basis.h;
+    stage->problem.y_variance = stage->y_variance;
+    return gp->exact->create(&stage->state, &stage->problem);
+}
+
+/* Collective. Rank 0's trial and point go to all; unless that ends the trials, they solve for it. */
+static crux_status run(struct gp_trials *trials, struct gp_trial *trial, struct gp_solution *solution) {
+    crux_gp_model *gp = trials->gp;
+    const int parameters = crux_gp_parameter_count(gp);
+    crux_group_broadcast(gp->group, 0, trial, sizeof *trial);
+    if (trial->progress.rows == 0) return CRUX_OK;
+    crux_group_broadcast(gp->group, 0, trials->point, (size_t)parameters * sizeof(double));
+    for (int i = 0; i < parameters; i++) gp_parameter_at(gp, i)->value.number = trials->point[i];
+    if (gp->watch) gp->watch(gp->watch_data, &trial->progress);
+
+    CRUX_TRY(open_stage(trials, trial->progress.rows));
+    struct gp_covariance a = gp_covariance(gp);
+    const bool jitter = trial->nugget == GP_FIND_JITTER;
+    if (!jitter) a.noise += trial->nugget;
+    *solution = (struct gp_solution){.gradient = trials->slots};
+    if (trials->stage.state) return gp->exact->solve(trials->stage.state, a, jitter, solution);
+    return gp->plan.solver->solve(gp->plan.state, a, jitter, solution);
+}
+
+void gp_trials_follow(struct gp_trials *trials) {
+    struct gp_trial trial = {0};
+    struct gp_solution solution;
+    do run(trials, &trial, &solution); /* Rank 0 gets the same status, and acts on it. */
+    while (trial.progress.rows > 0);
+}
+
+void gp_trials_end(struct gp_trials *trials) { run(trials, &(struct gp_trial){0}, &(struct gp_solution){0}); }
+
+/* Not to the last bit, so that a run can resume on another machine. */
+static bool is_logged(const struct gp_trials *trials, const struct gp_trial *trial, const double *entry) {
+    bool same = entry[GP_LOG_ROWS] == (double)trial->progress.rows && entry[GP_LOG_NUGGET] == trial->nugget;
+    for (int i = 0; same && i < crux_gp_parameter_count(trials->gp); i++)
+        same = fabs(entry[GP_LOG_POINT + i] - trials->point[i]) <= 1e-9 * trials->point[i];
+    return same;
+}
+
+static crux_status compute(struct gp_trials *trials, struct gp_trial trial, double *entry) {
+    crux_gp_model *gp = trials->gp;
+    const int parameters = crux_gp_parameter_count(gp);
+    struct gp_solution solution = {0};
+    const crux_status status = run(trials, &trial, &solution);
+    if (status != CRUX_OK && status != CRUX_ERR_NOT_SPD) return status;
+    memset(entry, 0, (size_t)gp_log_width(gp) * sizeof *entry);
+    entry[GP_LOG_ROWS] = (double)trial.progress.rows;
+    entry[GP_LOG_NUGGET] = trial.nugget;
+    entry[GP_LOG_LIKELIHOOD] = status == CRUX_OK ? solution.log_likelihood : NAN;
+    entry[GP_LOG_JITTER] = status == CRUX_OK ? solution.jitter : 0;
+    memcpy(entry + GP_LOG_POINT, trials->point, (size_t)parameters * sizeof *entry);
+    if (status == CRUX_OK) gp_parameter_gradient(gp, trials->slots, entry + GP_LOG_POINT + parameters);
+    gp->log.count++;
+    return CRUX_OK;
+}
+
+crux_status gp_trials_lead(struct gp_trials *trials, struct gp_trial trial, struct gp_outcome *outcome) {
+    struct gp_log *log = &trials->gp->log;
+    const int64_t width = gp_log_width(trials->gp);
+    if (!crux_reserve((void *)&log->entries, &log->capacity, (trials->done + 1) * width, sizeof(double)))
+        return CRUX_ERR_MEMORY;
+    double *entry = log->entries + trials->done * width;
+    if (trials->done >= log->count || !is_logged(trials, &trial, entry)) {
+        log->count = trial.progress.evaluations = trials->done;
+        CRUX_TRY(compute(trials, trial, entry));
+    }
+    trials->done++;
+    *outcome = (struct gp_outcome){entry[GP_LOG_LIKELIHOOD], entry[GP_LOG_JITTER],
+                                   entry + GP_LOG_POINT + crux_gp_parameter_count(trials->gp)};
+    return CRUX_OK;
+}
+
+crux_status gp_trials_create(struct gp_trials *trials, crux_gp_model *gp) {
+    const int parameters = crux_gp_parameter_count(gp);
+    *trials = (struct gp_trials){.gp = gp};
+    trials->point = crux_allocate(parameters + crux_gp_slots(&gp->prior.kernel->program), sizeof(double));
+    if (!trials->point) return CRUX_ERR_MEMORY;
+    trials->slots = trials->point + parameters;
+    for (int i = 0; i < parameters; i++) trials->point[i] = gp_parameter_at(gp, i)->value.number;
+    return CRUX_OK;
+}
+
+void gp_trials_destroy(struct gp_trials *trials) {
+    close_stage(trials);
+    free(trials->point);
+}

@@ -1,0 +1,86 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* What the user should know about a model. The list is made anew from the model's state whenever that changes. */
+#include "apps/gp/model.h"
+
+#include <string.h>
+
+/* What it means to end on a default bound, the lower and the upper. %s is the column, or the columns. */
+static const char *const meanings[GP_ROLES][2] = {
+    [GP_SCALE] = {"its term adds nothing, and can be left out",
+                  "its term acts as a polynomial trend; try 'mean: linear' or another kernel"},
+    [GP_LENGTH] = {"rows that differ in %s are unrelated, so this kernel acts as noise", "%s has no effect"},
+    [GP_PERIODIC_LENGTH] = {"only rows in the same phase of %s are related; check the period",
+                            "the cycle along %s has no effect, or is a pure sinusoid"},
+    [GP_PERIOD] = {"no cycle was found along %s; give a start with period=",
+                   "no cycle was found along %s; give a start with period="},
+    [GP_ALPHA] = {"this kernel is nearly constant", "this kernel has become an rbf"},
+    [GP_NOISE] = {"the rest of the model explains all the scatter; if the data are exact, use 'noise: fixed(0)'",
+                  "the model explains none of the data"},
+};
+
+static void end_warning(crux_text *text) { crux_text_append_bytes(text, "", 1); }
+
+static void warn_of_data(crux_text *text, const crux_gp_model *gp) {
+    const struct gp_data *data = &gp->data;
+    const struct gp_basis *basis = &gp->prior.target.basis;
+    int constant = 0;
+    for (int k = 0; k < data->columns; k++) {
+        if (data->range[k] > 0) continue;
+        constant++;
+        crux_text_printf(text, "the x column %s is constant, so nothing can be learned about it",
+                         CRUX_EXCERPT(data->names[k]));
+        end_warning(text);
+    }
+    if (basis->size + constant < basis->terms) {
+        crux_text_append(text,
+                         "some x columns are linear functions of those before them, and get no slope in the mean");
+        end_warning(text);
+    }
+    bool varies = false;
+    for (int64_t i = 1; !varies && i < data->rows; i++) varies = data->y[i] != data->y[0];
+    if (varies && !gp->prior.target.explained) return;
+    crux_text_printf(text, "%s %s, so there is nothing for the kernel to learn", CRUX_EXCERPT(data->y_name),
+                     varies ? "equals its mean function to rounding" : "is constant");
+    end_warning(text);
+}
+
+static void warn_of_bound(crux_text *text, const crux_gp_model *gp, const struct gp_parameter *parameter) {
+    const crux_gp_parameter view = gp_parameter_view(parameter);
+    const bool upper = view.value >= view.high;
+    const int column = gp->data.columns == 1 ? 0 : parameter->column;
+    crux_text_printf(text, "%s ended on its %s bound, %.4g: ", view.name, upper ? "upper" : "lower", view.value);
+    if (parameter->value.bounded)
+        crux_text_printf(text, "the data favour a %s value than within() allows", upper ? "larger" : "smaller");
+    else if (parameter->role == GP_NOISE && !upper && gp->data.y_error)
+        crux_text_append(text, "y_error explains all the scatter");
+    else
+        crux_text_printf(text, meanings[parameter->role][upper],
+                         column < 0 ? "x" : CRUX_EXCERPT(gp->data.names[column]));
+    if (parameter->role == GP_LENGTH && upper && !parameter->value.bounded && gp->prior.kernel->program.ops > 1)
+        crux_text_append(text, " in this kernel");
+    end_warning(text);
+}
+
+void gp_collect_warnings(crux_gp_model *gp) {
+    crux_text *text = &gp->warnings;
+    crux_text_clear(text);
+    if (!gp->data.rows) return;
+    warn_of_data(text, gp);
+    for (int i = 0; i < crux_gp_parameter_count(gp); i++)
+        if (gp_parameter_at(gp, i)->at_bound) warn_of_bound(text, gp, gp_parameter_at(gp, i));
+    if (gp->report.jitter > 0) {
+        const bool single = gp->plan.problem.precision == CRUX_FLOAT32;
+        crux_text_printf(text,
+                         "a jitter of %.3g was added to the diagonal to factor the covariance, since rows are "
+                         "equal or close and the noise is small; %s avoids it",
+                         gp->report.jitter, single ? "more noise, or 'precision: float64'," : "more noise");
+        end_warning(text);
+    }
+}
+
+const char *crux_gp_warning_at(const crux_gp_model *gp, int index) {
+    const crux_text *text = &gp->warnings;
+    size_t at = 0;
+    for (; index > 0 && at < text->length; index--) at += strlen(text->data + at) + 1;
+    return index == 0 && at < text->length ? text->data + at : NULL;
+}
