@@ -152,7 +152,8 @@ static bool looks_like_date(const char *text) {
         letters += crux_is_letter(*c);
     }
     const bool dotted = strchr(text, '.') != strrchr(text, '.') && !strchr(text, ',');
-    return (numbers >= 3 || (numbers == 2 && letters >= 3)) && (dotted || strpbrk(text + 1, "/-: "));
+    return (numbers >= 3 || (numbers == 2 && letters >= 3 && !strpbrk(text, ".,"))) &&
+           (dotted || strpbrk(text + 1, "/-: "));
 }
 
 static crux_status refuse_date(const crux_table *table, int64_t row, int column) {
@@ -177,7 +178,7 @@ static crux_status refuse_number(const crux_table *table, int64_t row, int colum
     else if (crux_same_name(text, table->columns[column].name))
         why = "the header again; delete this line";
     else if (row == 0 && !crux_is_digit(text[0]))
-        why = "not a number; if this line gives units start it with #, or list it under 'missing' if it means no value";
+        why = "not a number; correct it, or list it under 'missing'; if the header has two rows, start one with #";
     return CRUX_TABLE_FAIL(table, row, column, "%s", why);
 }
 

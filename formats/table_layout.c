@@ -24,11 +24,11 @@ struct sample {
 
 /* A row, seen as the header of those below. */
 struct offer {
-    int64_t row;        /* -1 for a table with no header. */
-    int names_held;     /* Of those asked for. */
-    double agreement;   /* The share of the rows below that have as many cells. */
-    int columns, texts; /* Its cells, and those that are text. */
-    int value_columns;  /* The columns that hold mostly values below. */
+    int64_t row;                /* -1 for a table with no header. */
+    int names_held;             /* Of those asked for. */
+    double agreement;           /* The share of the rows below that have as many cells. */
+    int columns, texts, values; /* Its cells, and those of each kind. */
+    int value_columns;          /* The columns that hold mostly values below. */
     int texts_over_values, values_over_values;
 };
 
@@ -70,6 +70,7 @@ static struct offer judge(const struct sample *sample, int64_t row, int64_t firs
         const crux_column_kind kind = kind_at(sample, header, column);
         const bool over_values = mostly_values(sample, below, count, column);
         offer.texts += kind == CRUX_COLUMN_TEXT;
+        offer.values += is_value(kind);
         offer.value_columns += over_values;
         offer.texts_over_values += over_values && kind == CRUX_COLUMN_TEXT;
         offer.values_over_values += over_values && is_value(kind);
@@ -96,7 +97,9 @@ static bool find_by_names(const struct sample *sample, struct offer *best) {
         if (!holds && !found) continue;
         const struct offer offer = judge(sample, row, row + 1);
         if (found && (row > best->row + ROWS_BELOW || (agrees(offer) && is_data(offer)))) break;
-        if (holds && (!found || (agrees(offer) && offer.texts_over_values > best->texts_over_values))) *best = offer;
+        const bool fuller =
+            found && agrees(offer) && (!agrees(*best) || offer.texts_over_values > best->texts_over_values);
+        if (holds && (!found || fuller)) *best = offer;
         found = true;
     }
     return found;
@@ -106,10 +109,10 @@ static bool find_by_names(const struct sample *sample, struct offer *best) {
 static bool replaces(const struct sample *sample, struct offer offer, struct offer best) {
     if (offer.names_held != best.names_held) return offer.names_held > best.names_held;
     if (offer.texts_over_values != best.texts_over_values) return offer.texts_over_values > best.texts_over_values;
+    if (offer.values > 0) return false;
     if (agrees(offer) != agrees(best)) return agrees(offer);
     const crux_row *row = &sample->cells->rows[offer.row];
-    return offer.values_over_values == 0 && offer.texts >= best.texts &&
-           (row->line > row[-1].line + 1 || best.columns < offer.columns);
+    return offer.texts >= best.texts && (row->line > row[-1].line + 1 || best.columns < offer.columns);
 }
 
 /* The row above the data that names the most columns of values. */
@@ -152,6 +155,7 @@ static double merit(const struct sample *sample, struct offer offer) {
         credible && offer.columns > 1,
         offer.names_held > 0,
         offer.row >= 0,
+        offer.values == 0,
         offer.agreement,
     };
     double sum = 0;

@@ -28,6 +28,10 @@ const char *crux_yaml_hint(const char *text, size_t line, size_t column, const c
     const char *start = find_line(text, line);
     const char here = character_at(start, column);
     if (start[strspn(start, " ")] == '\t' || here == '\t') return "; indent with spaces, since YAML allows no tabs";
+    const char *above = find_line(text, line > 0 ? line - 1 : 0);
+    if (memmem(above, (size_t)(start - above) + strcspn(start, "\n"), "\xC2\xA0", 2))
+        return "; this line or the one above has a no-break space, so retype the spaces";
+    if (strncmp(start, "```", 3) == 0) return "; delete the lines of ``` round the text";
     if (strstr(problem, "escape") || strstr(problem, "hexdecimal"))
         return "; in double quotes a backslash starts an escape, so use single quotes";
     if (strstr(problem, "end of stream")) return "; this quote is never closed";
@@ -35,7 +39,7 @@ const char *crux_yaml_hint(const char *text, size_t line, size_t column, const c
     if (strstr(problem, "expected ','") && (here == '[' || here == '{'))
         return "; inside { } or [ ], quote the value if it holds brackets, commas or ': ', as in \"a[0:50]\"";
     if (strstr(problem, "expected ','")) return "; a comma or the closing bracket is missing";
-    if (strstr(problem, "mapping values") && line > 0 && lacks_space(find_line(text, line - 1)))
+    if (strstr(problem, "mapping values") && line > 0 && lacks_space(above))
         return "; the line above needs a space after its colon";
     if (strstr(problem, "mapping values")) return "; check the indentation, and quote the value if it holds ': '";
     if (strstr(problem, "expected key") || strstr(problem, "expected '-'"))

@@ -1,1 +1,23 @@
 # SPDX-License-Identifier: BSD-3-Clause
+if CMOCKA
+formats_tests = %D%/base.test %D%/date.test %D%/output.test %D%/table.test %D%/yaml.test
+check_PROGRAMS += $(formats_tests)
+TESTS += $(formats_tests)
+%C%_base_test_SOURCES = %D%/base.c %D%/checks.h
+%C%_base_test_LDADD = $(test_libs)
+%C%_date_test_SOURCES = %D%/date.c %D%/checks.h
+%C%_date_test_LDADD = $(test_libs)
+%C%_output_test_SOURCES = %D%/output.c %D%/checks.h
+%C%_output_test_LDADD = $(test_libs)
+%C%_table_test_SOURCES = %D%/table.c %D%/checks.h
+%C%_table_test_LDADD = $(test_libs)
+%C%_yaml_test_SOURCES = %D%/yaml.c %D%/checks.h
+%C%_yaml_test_LDADD = $(test_libs)
+endif
+
+check_PROGRAMS += %D%/convert
+%C%_convert_LDADD = libcore.la libsupport.la
+TESTS += %D%/test_arrays.py
+EXTRA_DIST += %D%/test_arrays.py
+
+EXTRA_DIST += tests/fuzz/formats.c tests/fuzz/run
