@@ -90,7 +90,7 @@ static const struct signature {
     {MAGIC("\x89PNG"), "a PNG picture"},
     {MAGIC("%PDF-"), "a PDF document"},
     {MAGIC("PAR1\x15"), "a Parquet file"},
-    {MAGIC("SIMPLE  ="), "a FITS file"},
+    {MAGIC("SIMPLE  =                    T"), "a FITS file"},
     {MAGIC("{\\rtf"), "a rich-text document; save it as plain text"},
     {MAGIC("<!DOCTYPE html"), "a web page; download the file itself"},
     {MAGIC("<!doctype html"), "a web page; download the file itself"},

@@ -54,6 +54,7 @@ static void fuzz_yaml(const char *bytes, size_t size) {
     crux_yaml_check_keys(root, (const char *[]){"a", "bb"}, 2);
     crux_yaml_double(crux_yaml_find(root, "a.0"), 0, 1, &(double){0});
     crux_text first = {0}, second = {0};
+    crux_text_append(&first, "---\n"); /* Or a first key might spell the signature of another kind of file. */
     crux_yaml_emit(&first, root);
     if (crux_yaml_parse(&again, "y", first.data, first.length) != CRUX_OK) abort();
     crux_text_clear(&first);
