@@ -1,0 +1,144 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The model file's keys about columns, and the choice of x and y where it names none. */
+#include "apps/gp/cli/columns.h"
+
+#include "base/size.h"
+#include "base/suggest.h"
+#include "formats/date.h"
+
+#include <stdlib.h>
+
+const char *const gp_column_keys[GP_COLUMN_KEYS] = {"x",    "y",         "y_error", "missing",
+                                                    "date", "time_unit", "where",   "transform"};
+
+static const char *const unit_names[] = {"year", "day", "hour", "second"};
+static const gp_time_unit units[] = {{1970, 365.2425 * 86400}, {0, 86400}, {0, 3600}, {0, 1}};
+
+crux_status gp_names_parse(gp_names *names, const crux_yaml *node) {
+    names->count = crux_yaml_length(node);
+    names->name = crux_allocate(names->count, sizeof *names->name);
+    if (!names->name) return CRUX_ERR_MEMORY;
+    for (int i = 0; i < names->count; i++) {
+        const crux_yaml *item = crux_yaml_item(node, i);
+        if (item->kind == CRUX_YAML_NULL)
+            names->name[i] = item->text ? item->text : ""; /* In a list, `null` is a word like any other. */
+        else
+            CRUX_TRY(crux_yaml_text(item, &names->name[i]));
+    }
+    return CRUX_OK;
+}
+
+static crux_status parse_date(gp_columns *columns, const crux_yaml *date) {
+    static const char *const keys[] = {"columns", "format"};
+    if (!date) return CRUX_OK;
+    const crux_yaml *parts = NULL, *format = crux_yaml_get(date, "format");
+    CRUX_TRY(crux_yaml_check_keys(date, keys, CRUX_LEN(keys)));
+    CRUX_TRY(crux_yaml_require(date, "columns", &parts));
+    CRUX_TRY(gp_names_parse(&columns->date_parts, parts));
+    if (columns->date_parts.count == 0) return CRUX_YAML_FAIL(parts, "date.columns names no column");
+    CRUX_TRY(crux_yaml_text(format, &columns->date_format));
+    if (format && crux_check_date_format(columns->date_format) != CRUX_OK)
+        return CRUX_YAML_FAIL(format, "%s", crux_error_message());
+    return CRUX_OK;
+}
+
+crux_status gp_columns_parse(gp_columns *columns, const crux_yaml *settings) {
+    static const char *const transforms[] = {"none", "log"};
+    int unit = 0, transform = 0;
+    gp_columns_free(columns);
+    CRUX_TRY(gp_names_parse(&columns->x, crux_yaml_get(settings, "x")));
+    CRUX_TRY(crux_yaml_text(crux_yaml_get(settings, "y"), &columns->y));
+    CRUX_TRY(crux_yaml_text(crux_yaml_get(settings, "y_error"), &columns->y_error));
+    CRUX_TRY(gp_names_parse(&columns->missing, crux_yaml_get(settings, "missing")));
+    CRUX_TRY(parse_date(columns, crux_yaml_get(settings, "date")));
+    CRUX_TRY(crux_yaml_choice(crux_yaml_get(settings, "time_unit"), unit_names, CRUX_LEN(unit_names), &unit));
+    CRUX_TRY(crux_yaml_choice(crux_yaml_get(settings, "transform"), transforms, CRUX_LEN(transforms), &transform));
+    columns->time_unit = units[unit];
+    columns->log = transform == 1;
+    columns->where = crux_yaml_get(settings, "where");
+    if (columns->where && columns->where->kind != CRUX_YAML_MAP)
+        return CRUX_YAML_FAIL(columns->where, "'where' takes columns with their values, such as {site: A}");
+    columns->is_date = crux_allocate(columns->x.count, sizeof *columns->is_date);
+    return columns->is_date ? CRUX_OK : CRUX_ERR_MEMORY;
+}
+
+void gp_columns_free(gp_columns *columns) {
+    free(columns->x.name);
+    free(columns->missing.name);
+    free(columns->date_parts.name);
+    free(columns->is_date);
+    *columns = (gp_columns){0};
+}
+
+/* ---- The choice ---- */
+
+static bool is_among(const crux_table *table, int column, const char *const *names, int count) {
+    for (int i = 0; i < count; i++)
+        if (names[i] && crux_table_find(table, names[i]) == column) return true;
+    return false;
+}
+
+/* Whether the settings give the column a part already. One with no name, such as a data frame's index, gets none. */
+static bool is_taken(const gp_columns *columns, const crux_table *table, int column) {
+    for (int i = 0; columns->where && i < columns->where->count; i++)
+        if (crux_table_find(table, columns->where->items[i]->key) == column) return true;
+    return !*crux_table_name(table, column) || is_among(table, column, columns->x.name, columns->x.count) ||
+           is_among(table, column, (const char *[]){columns->y, columns->y_error}, 2) ||
+           is_among(table, column, columns->date_parts.name, columns->date_parts.count);
+}
+
+static void add_free_columns(gp_names *names, const gp_columns *columns, const crux_table *table,
+                             crux_column_kind kind) {
+    for (int k = 0; k < crux_table_columns(table); k++)
+        if (crux_table_kind(table, k) == kind && !is_taken(columns, table, k))
+            names->name[names->count++] = crux_table_name(table, k);
+}
+
+/* The numeric columns with no part. A column of dates leads them if `date` made it, or if x would have no other. */
+static void find_candidates(gp_names *found, const gp_columns *columns, const crux_table *table) {
+    add_free_columns(found, columns, table, CRUX_COLUMN_NUMBER);
+    if (columns->x.count > 0 || (columns->date_parts.count == 0 && found->count != (columns->y ? 0 : 1))) return;
+    found->count = 0;
+    if (columns->date_parts.count > 0)
+        found->name[found->count++] = GP_DATE_COLUMN;
+    else
+        add_free_columns(found, columns, table, CRUX_COLUMN_DATE);
+    if (found->count > 1) found->count = 0;
+    add_free_columns(found, columns, table, CRUX_COLUMN_NUMBER);
+}
+
+static crux_status cannot_choose(gp_names *room, const gp_columns *columns, const crux_table *table) {
+    const char *wanted = columns->y ? "--x" : columns->x.count > 0 ? "--y" : "--x and --y";
+    for (int k = 0; k < crux_table_columns(table); k++) room->name[k] = crux_table_name(table, k);
+    crux_text names = {0};
+    crux_text_names(&names, room->name, crux_table_columns(table));
+    crux_error_set("%s: say which columns to fit, with %s; it has %s", crux_table_path(table), wanted,
+                   crux_text_string(&names));
+    crux_text_free(&names);
+    return CRUX_ERR_INPUT;
+}
+
+static crux_status write_choice(crux_yaml *settings, gp_names *found, const gp_columns *columns,
+                                const crux_table *table) {
+    const bool needs_x = columns->x.count == 0, needs_y = !columns->y;
+    if (needs_y ? found->count != 1 + needs_x : found->count == 0) return cannot_choose(found, columns, table);
+    if (needs_y) CRUX_TRY(crux_yaml_set_text(settings, "y", found->name[found->count - 1], NULL));
+    return needs_x ? crux_yaml_set_list(settings, "x", found->name, found->count - needs_y, NULL) : CRUX_OK;
+}
+
+crux_status gp_columns_choose(crux_run *run, gp_columns *columns, crux_yaml *settings, const crux_table *table) {
+    if (columns->x.count > 0 && columns->y) return CRUX_OK;
+    gp_names found = {.name = crux_allocate(crux_table_columns(table) + 1, sizeof *found.name)};
+    if (!found.name) return CRUX_ERR_MEMORY;
+    find_candidates(&found, columns, table);
+    const crux_status status = write_choice(settings, &found, columns, table);
+    free(found.name);
+    CRUX_TRY(status);
+    CRUX_TRY(gp_columns_parse(columns, settings));
+
+    crux_text x = {0};
+    crux_text_names(&x, columns->x.name, columns->x.count);
+    crux_run_note(run, "x is %s; y is '%s'", crux_text_string(&x), CRUX_EXCERPT(columns->y));
+    crux_text_free(&x);
+    return CRUX_OK;
+}

@@ -1,0 +1,70 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* crux-gp fit: learns a model's parameters from a table. */
+#include "apps/common/plot.h"
+#include "apps/gp/cli/settings.h"
+#include "apps/gp/cli/training.h"
+#include "apps/gp/cli/verbs.h"
+
+static const char *const results[] = {GP_MODEL_FILE, GP_SETTINGS_FILE, GP_PREDICTIONS_FILE, GP_PICTURE_FILE, NULL};
+
+static crux_status fit(crux_run *run, gp_training *job) {
+    CRUX_TRY(gp_settings_gather(run, &job->model));
+    CRUX_TRY(gp_training_read(run, job));
+    CRUX_TRY(crux_run_claim_folder(run, job->folder, results));
+    if (job->plot && crux_plot_available() != CRUX_OK) {
+        crux_run_note(run, "no %s: %s", GP_PICTURE_FILE, crux_error_message());
+        job->plot = false;
+    }
+    CRUX_TRY(gp_training_run(run, job));
+    crux_run_print(run, "The model is in %s", job->folder);
+    if (job->plot) crux_run_print(run, "; see %s", crux_run_file(run, GP_PICTURE_FILE));
+    crux_run_print(run, "\n");
+    return CRUX_OK;
+}
+
+static crux_status run_fit(crux_run *run) {
+    gp_training job = {.folder = run->output ? run->output : "fit",
+                       .gradient = crux_run_given(run, "gradient") > 0,
+                       .plot = crux_run_given(run, "no-plot") == 0};
+    const crux_status status = fit(run, &job);
+    gp_training_free(&job);
+    return status;
+}
+
+static const crux_flag flags[] = {
+    {.name = "x", .value = "A[,B...]", .help = "the input columns: numbers or ISO dates", .repeats = true},
+    {.name = "y", .value = "COLUMN", .help = "the column to fit"},
+    {.name = "y-error", .value = "COLUMN", .help = "each row's standard deviation"},
+    {.name = "missing", .value = "A[,B...]", .help = "numbers or text that stand for no value", .repeats = true},
+    {.name = "test", .value = "TABLE", .help = "also predict these rows, and score them if they have y"},
+    {.name = "kernel", .value = "EXPRESSION", .help = "the covariance (default matern52(ard))"},
+    {.name = "mean", .value = "MEAN", .help = "zero, constant (default), linear, or a fixed number"},
+    {.name = "noise", .value = "VARIANCE", .help = "auto (default), a start, fixed(V) or within(V, LOW, HIGH)"},
+    {.name = "solver", .value = "NAME", .help = "auto (default) or exact"},
+    {.name = "precision", .value = "TYPE", .help = "auto (default), float64 or float32"},
+    {.name = "no-optimize", .help = "keep the parameters as they are given"},
+    {.name = "gradient", .help = "also report the gradient of the log-likelihood"},
+    {.name = "from", .value = "DIR", .help = "start from an earlier fit's settings and values"},
+    {.name = "no-plot", .help = "do not draw " GP_PICTURE_FILE},
+    {0}};
+
+const crux_verb gp_fit_verb = {
+    .name = "fit",
+    .summary = "learn a model from a table",
+    .files = "[TABLE] [MODEL.yaml]",
+    .max_files = 2,
+    .description =
+        "With two numeric columns and no --x or --y, they are x and y. With --y alone, x is every other numeric "
+        "column. "
+        "Flags win over the model file, and --set reaches its other keys: time_unit, date, where, transform, tile and "
+        "optimize.\n\n"
+        "A kernel is a sum of products of rbf, matern12, matern32, matern52, rq, periodic, linear and white. Their "
+        "arguments are length, period, alpha, offset, on=COLUMN and ard. A number is a starting value, and fixed(1) or "
+        "within(1, 0.5, 2) holds it.",
+    .examples = "crux-gp fit data.csv\n"
+                "crux-gp fit co2.csv --x Year --y CO2 --kernel \"rbf + rbf*periodic(period=fixed(1)) + rq + rbf\"\n"
+                "crux-gp fit model.yaml --test later.csv --set transform=log -o second",
+    .output = "the folder for the fitted model (default fit)",
+    .takes = CRUX_TAKES_SET | CRUX_TAKES_RESUME,
+    .flags = flags,
+    .run = run_fit};

@@ -1,0 +1,127 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Loading, saving and starting a model. */
+#include "apps/gp/cli/model.h"
+
+#include "base/path.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* The notes: the keys about columns as YAML, and a letter for each x, 'd' for dates and 'n' for numbers. */
+#define COLUMNS_NOTE "table"
+#define KINDS_NOTE "x_kinds"
+
+/* With fewer rows, starting an accelerator takes longer than the job. */
+enum { ACCELERATOR_ROWS = 2000 };
+
+/* A model that a user's own program saved has no notes, and its columns' names are all that is known. */
+static crux_status read_notes(gp_model *model, const char *path) {
+    const char *text = crux_gp_get_note(model->gp, COLUMNS_NOTE), *kinds = crux_gp_get_note(model->gp, KINDS_NOTE);
+    const crux_gp_data data = crux_gp_get_data(model->gp);
+    CRUX_TRY(text ? crux_yaml_parse(&model->settings, path, text, strlen(text)) : crux_yaml_create(&model->settings));
+    CRUX_TRY(crux_yaml_set_list(model->settings, "x", data.names, data.columns, NULL));
+    CRUX_TRY(crux_yaml_set_text(model->settings, "y", data.y_name, NULL));
+    CRUX_TRY(gp_columns_parse(&model->columns, model->settings));
+    for (int k = 0; kinds && k < data.columns && kinds[k]; k++) model->columns.is_date[k] = kinds[k] == 'd';
+    return CRUX_OK;
+}
+
+crux_status gp_model_load(gp_model *model, const char *path) {
+    char *inside = NULL;
+    if (crux_path_is_folder(path) && !(inside = crux_path_join(path, GP_MODEL_FILE))) return CRUX_ERR_MEMORY;
+    const char *file = inside ? inside : path;
+    crux_status status = CRUX_OK;
+    if (!crux_path_exists(file))
+        status = CRUX_FAIL(CRUX_ERR_INPUT, "%s does not exist; name the folder that `crux-gp fit` wrote, or its %s",
+                           file, GP_MODEL_FILE);
+    if (status == CRUX_OK) status = crux_gp_load(&model->gp, NULL, file);
+    if (status == CRUX_OK) status = read_notes(model, file);
+    free(inside);
+    return status;
+}
+
+crux_status gp_model_copy_columns(const gp_model *model, crux_yaml *into) {
+    crux_status status = CRUX_OK;
+    crux_text value = {0};
+    for (int i = 0; i < GP_COLUMN_KEYS && status == CRUX_OK; i++) {
+        const crux_yaml *node = crux_yaml_get(model->settings, gp_column_keys[i]);
+        if (!node) continue;
+        crux_text_clear(&value);
+        crux_yaml_emit_flow(&value, node);
+        status = crux_text_status(&value);
+        if (status == CRUX_OK) status = crux_yaml_set_value(into, gp_column_keys[i], crux_text_string(&value), NULL);
+    }
+    crux_text_free(&value);
+    return status;
+}
+
+static crux_status set_note(gp_model *model, const char *key, crux_text *text) {
+    crux_status status = crux_text_status(text);
+    if (status == CRUX_OK) status = crux_gp_set_note(model->gp, key, crux_text_string(text));
+    crux_text_free(text);
+    return status;
+}
+
+static crux_status write_notes(gp_model *model) {
+    crux_text text = {0};
+    for (int k = 0; k < model->columns.x.count; k++) crux_text_append(&text, model->columns.is_date[k] ? "d" : "n");
+    CRUX_TRY(set_note(model, KINDS_NOTE, &text));
+    crux_yaml *keys = NULL;
+    CRUX_TRY(crux_yaml_create(&keys));
+    const crux_status status = gp_model_copy_columns(model, keys);
+    if (status == CRUX_OK) crux_yaml_emit(&text, keys);
+    crux_yaml_destroy(&keys);
+    return status == CRUX_OK ? set_note(model, COLUMNS_NOTE, &text) : status;
+}
+
+crux_status gp_model_save(crux_run *run, gp_model *model, const char *path) {
+    CRUX_TRY(crux_run_agree(run, write_notes(model)));
+    return crux_gp_save(model->gp, path);
+}
+
+/* FNV-1a. */
+static uint64_t mix(uint64_t hash, const void *bytes, size_t size) {
+    for (size_t i = 0; bytes && i < size; i++) hash = (hash ^ ((const unsigned char *)bytes)[i]) * 0x100000001b3U;
+    return hash;
+}
+
+/* Ranks that see different files under one name would wait for each other for ever, or give a wrong answer. */
+static crux_status check_same_job(crux_run *run, const gp_model *model, const gp_rows *rows) {
+    if (crux_group_size(run->group) == 1) return CRUX_OK;
+    const crux_gp_data data = crux_gp_get_data(model->gp);
+    const size_t column = (size_t)data.rows * sizeof(double);
+    uint64_t hash = mix(0xcbf29ce484222325U, data.x, column * (size_t)data.columns);
+    hash = mix(hash, rows->x, (size_t)rows->count * (size_t)rows->columns * sizeof(double));
+    if (!model->columns.log) hash = mix(hash, data.y, column); /* log() may round differently on another host. */
+    for (int i = 0; crux_gp_option_at(i); i++) {
+        const char *value = crux_gp_get_option(model->gp, crux_gp_option_at(i)->key);
+        hash = mix(hash, value, strlen(value) + 1);
+    }
+    uint64_t first = hash;
+    crux_group_broadcast(run->group, 0, &first, sizeof first);
+    if (hash == first) return crux_run_agree(run, CRUX_OK);
+    return crux_run_agree(run, CRUX_FAIL(CRUX_ERR_INPUT,
+                                         "the rows or settings that ranks 0 and %d read differ; every "
+                                         "rank must see the same files",
+                                         run->rank));
+}
+
+crux_status gp_model_start(crux_run *run, gp_model *model, const gp_rows *rows) {
+    if (run->device == CRUX_DEVICE_AUTO && crux_gp_get_data(model->gp).rows < ACCELERATOR_ROWS)
+        run->device = CRUX_DEVICE_CPU;
+    CRUX_TRY(crux_run_start(run));
+    CRUX_TRY(check_same_job(run, model, rows));
+    crux_gp_set_group(model->gp, run->group);
+    crux_gp_set_seed(model->gp, run->seed);
+    return CRUX_OK;
+}
+
+void gp_model_warn(crux_run *run, const gp_model *model) {
+    for (int i = 0; crux_gp_warning_at(model->gp, i); i++) crux_run_warn(run, "%s", crux_gp_warning_at(model->gp, i));
+}
+
+void gp_model_free(gp_model *model) {
+    crux_gp_destroy(&model->gp);
+    gp_columns_free(&model->columns);
+    crux_yaml_destroy(&model->settings);
+}

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The library's model together with the way its tables are read, which is saved in its notes. */
+#ifndef CRUX_APPS_GP_CLI_MODEL_H
+#define CRUX_APPS_GP_CLI_MODEL_H
+
+#include "apps/gp/cli/rows.h"
+
+#include <crux/gp.h>
+
+#define GP_MODEL_FILE "model.safetensors"
+#define GP_SETTINGS_FILE "fitted.yaml"
+
+/** Start from zero. */
+typedef struct gp_model {
+    crux_gp_model *gp;
+    crux_yaml *settings; /**< Of a loaded model, only the keys about columns. */
+    gp_columns columns;
+} gp_model;
+
+/** `path` is a model file or the folder of a fit. No worker starts. */
+crux_status gp_model_load(gp_model *model, const char *path);
+/** Collective. */
+crux_status gp_model_save(crux_run *run, gp_model *model, const char *path);
+/** Collective. Starts the run and gives the model its ranks, if they all have the same model and `rows`. */
+crux_status gp_model_start(crux_run *run, gp_model *model, const gp_rows *rows);
+/** Passes on the library's warnings so far. */
+void gp_model_warn(crux_run *run, const gp_model *model);
+/** Collective, once the model has computed. */
+void gp_model_free(gp_model *model);
+
+/** Copies the keys about columns into the map `into`. */
+crux_status gp_model_copy_columns(const gp_model *model, crux_yaml *into);
+
+#endif

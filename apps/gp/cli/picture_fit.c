@@ -1,0 +1,133 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* fit.png: the model among its data, and the residuals. */
+#include "apps/gp/cli/drawing.h"
+#include "apps/gp/cli/pictures.h"
+
+enum { CURVE_POINTS = 1200, MAP_POINTS = 160 };
+
+/* Rows with what the model predicts for them. */
+typedef struct series {
+    const gp_rows *rows;
+    const gp_prediction *prediction;
+    crux_style style;
+} series;
+
+typedef struct scene {
+    series train, test, grid;
+} scene;
+
+static const crux_style guide = {.color = CRUX_COLOR_GREY, .size = 1};
+
+/* Against column 0, or against the fitted value. */
+static void draw_residuals(gp_drawing *d, crux_panel *panel, series s, bool against_fit) {
+    if (!s.rows->y) return;
+    for (int64_t i = 0; i < s.rows->count; i++) {
+        d->x[i] = against_fit ? s.prediction->centre[i] : s.rows->x[i * s.rows->columns];
+        d->y[i] = s.rows->y[i] - s.prediction->mean[i];
+    }
+    crux_plot_points(panel, s.rows->count, d->x, d->y, NULL, NULL, &(crux_style){.color = s.style.color});
+}
+
+static void add_residual_panel(gp_drawing *d, const scene *s, crux_panel *top, crux_plot_axis x, bool against_fit) {
+    const crux_panel_options options = {.row = 3, .x = x, .y = gp_difference_axis(d, "residual"), .share_x = top};
+    crux_panel *panel = crux_figure_panel(d->figure, &options);
+    crux_plot_rule(panel, 0, 0, &guide);
+    draw_residuals(d, panel, s->train, against_fit);
+    draw_residuals(d, panel, s->test, against_fit);
+}
+
+static void draw_curve(gp_drawing *d, const scene *s) {
+    const gp_axis all = {.low = -INFINITY, .high = INFINITY};
+    crux_plot_axis x = gp_x_axis(d, 0);
+    x.label = NULL;
+    crux_panel *top = crux_figure_panel(d->figure, &(crux_panel_options){.rows = 3, .x = x, .y = gp_y_axis(d, "")});
+    gp_draw_data(d, top, s->train.rows, 0, all, &s->train.style);
+    gp_draw_data(d, top, s->test.rows, 0, all, &s->test.style);
+    gp_draw_curve(d, top, s->grid.rows, 0, s->grid.prediction);
+    add_residual_panel(d, s, top, gp_x_axis(d, 0), false);
+}
+
+static void draw_maps(gp_drawing *d, const scene *s) {
+    const gp_rows *train = s->train.rows;
+    crux_panel_options options = {
+        .title = "mean", .x = gp_x_axis(d, 0), .y = gp_x_axis(d, 1), .color = gp_y_axis(d, "")};
+    gp_draw_map(d, crux_figure_panel(d->figure, &options), s->grid.rows, 0, 1, s->grid.prediction->centre);
+    options.column = 1;
+    options.title = "residuals of the data";
+    options.color = gp_difference_axis(d, "residual");
+    options.colormap = CRUX_COLORMAP_DIVERGING;
+    for (int64_t i = 0; i < train->count; i++) d->v[i] = train->y[i] - s->train.prediction->mean[i];
+    gp_draw_map(d, crux_figure_panel(d->figure, &options), train, 0, 1, d->v);
+}
+
+static void draw_observed(gp_drawing *d, crux_panel *panel, series s) {
+    if (!s.rows->y) return;
+    for (int64_t i = 0; i < s.rows->count; i++) d->y[i] = gp_shown(d, s.rows->y[i]);
+    crux_plot_points(panel, s.rows->count, s.prediction->centre, d->y, NULL, NULL, &s.style);
+}
+
+static void draw_agreement(gp_drawing *d, const scene *s) {
+    const crux_plot_axis y = gp_y_axis(d, "observed ");
+    crux_panel *top = crux_figure_panel(d->figure, &(crux_panel_options){.rows = 3, .x.scale = y.scale, .y = y});
+    crux_plot_rule(top, 0, 1, &guide);
+    draw_observed(d, top, s->train);
+    draw_observed(d, top, s->test);
+    add_residual_panel(d, s, top, (crux_plot_axis){.label = "fitted", .scale = y.scale}, true);
+}
+
+/* By the number of x columns; the last is for all the rest. */
+static const struct layout {
+    void (*draw)(gp_drawing *d, const scene *s);
+    int width, height;
+    int64_t points; /* Along each axis of its grid, if it has one. */
+    bool band;
+} layouts[] = {
+    {draw_curve, 900, 620, CURVE_POINTS, true},
+    {draw_maps, 1150, 500, MAP_POINTS, false},
+    {draw_agreement, 720, 720, 0, false},
+};
+
+/* It spans the training rows and the test rows. */
+static crux_status make_grid(gp_rows *grid, const gp_columns *columns, const scene *s, int64_t points) {
+    gp_axis axes[2];
+    for (int k = 0; k < columns->x.count; k++) {
+        axes[k] = GP_NO_RANGE;
+        gp_widen(&axes[k], s->train.rows, k);
+        gp_widen(&axes[k], s->test.rows, k);
+        const double margin = axes[k].low < axes[k].high ? 0 : fmax(1, fabs(axes[k].low) * 1e-6);
+        axes[k] = (gp_axis){axes[k].low - margin, axes[k].high + margin, points};
+    }
+    return gp_rows_on_grid(grid, columns, axes);
+}
+
+static crux_status draw(const gp_columns *columns, const struct layout *layout, const scene *s, const char *path) {
+    gp_drawing d;
+    const int64_t rows = s->train.rows->count + s->test.rows->count + s->grid.rows->count;
+    CRUX_TRY(gp_drawing_begin(&d, columns, rows, layout->width, layout->height));
+    layout->draw(&d, s);
+    return gp_drawing_finish(&d, path);
+}
+
+crux_status gp_draw_fit(crux_run *run, const gp_model *model, const gp_rows *test, const gp_prediction *tested,
+                        const char *path) {
+    const gp_rows train = gp_training_rows(model);
+    const struct layout *layout = &layouts[(train.columns < CRUX_LEN(layouts) ? train.columns : CRUX_LEN(layouts)) - 1];
+    gp_rows grid = {0};
+    gp_prediction fitted = {0}, surface = {0};
+    const scene s = {.train = {&train, &fitted, {.label = "data", .color = CRUX_COLOR_BLACK}},
+                     .test = {test, tested, {.label = "test", .color = CRUX_COLOR_ORANGE}},
+                     .grid = {&grid, &surface, {0}}};
+    crux_status status = gp_predict(run, model, &train, false, &fitted);
+    if (status == CRUX_OK && layout->points > 0) {
+        status = crux_run_agree(run, make_grid(&grid, &model->columns, &s, layout->points));
+        if (status == CRUX_OK) status = gp_predict(run, model, &grid, layout->band, &surface);
+    }
+    if (status == CRUX_OK) {
+        crux_context_pause(run->context);
+        status = crux_run_agree(run, run->rank == 0 ? draw(&model->columns, layout, &s, path) : CRUX_OK);
+    }
+    gp_prediction_free(&surface);
+    gp_prediction_free(&fitted);
+    gp_rows_free(&grid);
+    return status;
+}

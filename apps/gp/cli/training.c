@@ -1,0 +1,138 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* A fit from its settings to its files. */
+#include "apps/gp/cli/training.h"
+
+#include "apps/gp/cli/pictures.h"
+#include "apps/gp/cli/report.h"
+#include "apps/gp/cli/settings.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static crux_status open_table(gp_training *job, const char *key, gp_rows *rows, gp_purpose purpose) {
+    char *path = NULL;
+    CRUX_TRY(crux_yaml_path(crux_yaml_get(job->model.settings, key), &path));
+    const crux_status status = path ? gp_rows_open(rows, &job->model.columns, path, purpose) : CRUX_OK;
+    free(path);
+    return status;
+}
+
+crux_status gp_training_read(crux_run *run, gp_training *job) {
+    gp_model *model = &job->model;
+    gp_rows *train = &job->train;
+    CRUX_TRY(gp_settings_apply(model));
+    if (!train->table) CRUX_TRY(open_table(job, "data", train, GP_TO_FIT));
+    if (!train->table)
+        return CRUX_FAIL(CRUX_ERR_INPUT,
+                         "no table to fit: name one, as in `crux-gp fit data.csv`, or give `data` in a model file");
+    CRUX_TRY(gp_columns_choose(run, &model->columns, model->settings, train->table));
+    CRUX_TRY(gp_rows_convert(run, train, &model->columns, GP_TO_FIT));
+    CRUX_TRY(open_table(job, "test", &job->test, GP_TO_TEST));
+    if (job->test.table) CRUX_TRY(gp_rows_convert(run, &job->test, &model->columns, GP_TO_TEST));
+    job->read_seconds = crux_run_seconds(run);
+
+    const crux_gp_data data = {.rows = train->count,
+                               .columns = train->columns,
+                               .x = train->x,
+                               .y = train->y,
+                               .y_error = train->y_error,
+                               .names = model->columns.x.name,
+                               .y_name = model->columns.y};
+    return gp_settings_locate(model, crux_gp_set_data(model->gp, &data));
+}
+
+/* ---- Computing ---- */
+
+typedef struct watcher {
+    crux_run *run;
+    gp_model *model;
+} watcher;
+
+/* The work done is worth more than its checkpoint, so failing to write one stops nothing. */
+static void save_checkpoint(crux_run *run, const gp_model *model) {
+    if (crux_gp_save_checkpoint(model->gp, crux_run_file(run, CRUX_CHECKPOINT_FILE)) != CRUX_OK)
+        crux_run_warn(run, "no checkpoint was written: %s", crux_error_message());
+}
+
+static void watch_optimizer(void *data, const crux_gp_progress *p) {
+    const watcher *w = data;
+    char stage[48] = "";
+    if (p->start > 0) snprintf(stage, sizeof stage, "start %d of %d, ", p->start, p->starts);
+    if (isfinite(p->log_likelihood)) /* How many steps it will take is not known. */
+        crux_run_progress(w->run, -1, "%s%lld rows, step %lld, log-likelihood %.3f", stage, (long long)p->rows,
+                          (long long)p->step, p->log_likelihood);
+    if (w->run->verb->takes & CRUX_TAKES_RESUME && crux_run_checkpoint_due(w->run)) save_checkpoint(w->run, w->model);
+}
+
+static crux_status plan(crux_run *run, gp_model *model) {
+    CRUX_TRY(gp_settings_locate(model, crux_gp_plan(model->gp)));
+    if (run->resuming) CRUX_TRY(crux_gp_load_checkpoint(model->gp, crux_run_file(run, CRUX_CHECKPOINT_FILE)));
+    const crux_gp_report report = crux_gp_get_report(model->gp);
+    if (strcmp(crux_gp_get_option(model->gp, "solver"), "auto") == 0)
+        crux_run_note(run, "solver %s: %s", report.solver, report.reason);
+    gp_model_warn(run, model);
+    return CRUX_OK;
+}
+
+static crux_status compute(crux_run *run, gp_training *job) {
+    gp_model *model = &job->model;
+    crux_run_stage(run, "optimising");
+    crux_gp_watch(model->gp, watch_optimizer, &(watcher){run, model});
+    const crux_status status = crux_gp_optimize(model->gp);
+    crux_gp_watch(model->gp, NULL, NULL);
+    CRUX_TRY(status);
+    crux_run_stage(run, "solving");
+    CRUX_TRY(crux_gp_fit(model->gp, job->gradient));
+    crux_run_stage(run, "predicting");
+    if (job->test.table) CRUX_TRY(gp_predict(run, model, &job->test, true, &job->tested));
+    if (job->plot) {
+        crux_run_stage(run, "drawing");
+        CRUX_TRY(gp_draw_fit(run, model, &job->test, &job->tested, crux_run_new_file(run, GP_PICTURE_FILE)));
+    }
+    crux_run_stage(run, NULL);
+    return gp_model_save(run, model, crux_run_new_file(run, GP_MODEL_FILE));
+}
+
+/* ---- Results ---- */
+
+static crux_status deliver_test(crux_run *run, gp_training *job) {
+    crux_gp_scores scores;
+    int64_t scored = 0;
+    CRUX_TRY(gp_prediction_score(&job->tested, &job->test, &scores, &scored));
+    if (scored > 0) gp_report_scores(run, &job->model, scores, scored, crux_table_path(job->test.table));
+    return gp_prediction_write(&job->tested, &job->model.columns, &job->test,
+                               crux_run_new_file(run, GP_PREDICTIONS_FILE));
+}
+
+static crux_status deliver(crux_run *run, gp_training *job) {
+    gp_model *model = &job->model;
+    gp_model_warn(run, model);
+    gp_report_fit(run, model, &job->train, job->read_seconds);
+    if (job->test.table) CRUX_TRY(deliver_test(run, job));
+    if (!crux_gp_get_report(model->gp).converged)
+        crux_run_conclude(
+            run, CRUX_EXIT_UNCONVERGED,
+            "the optimiser had not converged when its optimize.steps (%s) ran out; go on from this result "
+            "with --from %s, or raise the limit with --set optimize.steps=N",
+            crux_gp_get_option(model->gp, "optimize.steps"), job->folder);
+    return gp_settings_write(model, job->folder, crux_run_new_file(run, GP_SETTINGS_FILE));
+}
+
+crux_status gp_training_run(crux_run *run, gp_training *job) {
+    CRUX_TRY(gp_model_start(run, &job->model, &job->test));
+    CRUX_TRY(plan(run, &job->model));
+    const crux_status status = compute(run, job);
+    if (status == CRUX_ERR_INTERRUPTED && run->verb->takes & CRUX_TAKES_RESUME) save_checkpoint(run, &job->model);
+    CRUX_TRY(status);
+    crux_context_pause(run->context);
+    return crux_run_agree(run, run->rank == 0 ? deliver(run, job) : CRUX_OK);
+}
+
+void gp_training_free(gp_training *job) {
+    gp_prediction_free(&job->tested);
+    gp_rows_free(&job->test);
+    gp_rows_free(&job->train);
+    gp_model_free(&job->model);
+}

@@ -1,0 +1,236 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""What the tests of crux-gp share: running it, its files, and a dense NumPy model to compare it with."""
+
+import csv
+import json
+import math
+import os
+import shlex
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+SOURCE = Path(os.environ.get("CRUX_SRCDIR", Path(__file__).resolve().parents[2]))
+BUILD = Path(os.environ.get("CRUX_BUILDDIR", SOURCE / "build"))
+PROGRAM = str(BUILD / "crux-gp")
+DATA = SOURCE.parent / "shared" / "data" / "gp"
+MPIEXEC = shlex.split(os.environ.get("MPIEXEC", ""))
+FULL = bool(os.environ.get("CRUX_CHECK_FULL"))
+PICTURES = "#define CRUX_HAVE_CAIRO 1" in (BUILD / "config.h").read_text()
+Z95 = 1.959964
+
+needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="the data of the acceptance cases is absent")
+needs_mpi = pytest.mark.skipif(not MPIEXEC, reason="no MPI launcher")
+needs_pictures = pytest.mark.skipif(not PICTURES, reason="built without Cairo")
+full_only = pytest.mark.skipif(not FULL, reason="only in make check-full")
+
+
+# ---- Running the program ----
+
+
+def command(arguments, ranks=0):
+    if ranks and not MPIEXEC:
+        pytest.skip("no MPI launcher")
+    return [*([*MPIEXEC, "-n", str(ranks)] if ranks else []), PROGRAM, *map(str, arguments)]
+
+
+def execute(words, env=None, timeout=300):
+    """Runs a command line in the current folder. A variable whose value in `env` is None is unset."""
+    merged = {name: value for name, value in {**os.environ, **(env or {})}.items() if value is not None}
+    return subprocess.run(
+        words, env=merged, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=timeout, check=False
+    )
+
+
+def run(*arguments, status=0, ranks=0, **how):
+    done = execute(command(arguments, ranks), **how)
+    if "opencl" in arguments and done.returncode == 2 and "OpenCL" in done.stderr:
+        pytest.skip("no OpenCL device")
+    assert done.returncode == status, done.stderr
+    return done
+
+
+def summary(*arguments, **how):
+    return json.loads(run(*arguments, "--json", **how).stdout)
+
+
+def refused(*arguments, says, **how):
+    """Checks for status 2, a message that holds each text of `says`, and no change to the current folder."""
+    before = sorted(Path().rglob("*"))
+    done = run(*arguments, status=2, **how)
+    assert done.stdout == ""
+    for text in says:
+        assert text in done.stderr
+    assert sorted(Path().rglob("*")) == before
+    return done.stderr
+
+
+@pytest.fixture(autouse=True)
+def scratch(tmp_path, monkeypatch):
+    """Each test runs in an empty folder of its own."""
+    monkeypatch.chdir(tmp_path)
+
+
+# ---- Files ----
+
+
+def write_table(path, **columns):
+    with open(path, "w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows([columns, *zip(*(np.asarray(c).tolist() for c in columns.values()), strict=True)])
+
+
+def read_cells(path):
+    with open(path, newline="", encoding="utf-8") as file:
+        header, *rows = csv.reader(file)
+    assert len(set(header)) == len(header)
+    assert all(len(row) == len(header) for row in rows)
+    return {name: [row[k] for row in rows] for k, name in enumerate(header)}
+
+
+def read_numbers(path, *names):
+    cells = read_cells(path)
+    return {name: np.array([float(cell or "nan") for cell in cells[name]]) for name in names or cells}
+
+
+def write_curve(path="curve.csv", rows=60, seed=1):
+    """A noisy sine, as columns t and y."""
+    random = np.random.default_rng(seed)
+    t = np.sort(random.uniform(0, 10, rows))
+    y = 3 + np.sin(t) + 0.1 * random.normal(size=rows)
+    write_table(path, t=t, y=y)
+    return t, y
+
+
+def assert_picture(path):
+    data = Path(path).read_bytes()
+    assert data.startswith(b"\x89PNG\r\n\x1a\n")
+    assert data.endswith(b"IEND\xaeB`\x82")
+    assert len(data) > 10_000  # Empty axes take less.
+
+
+# ---- The dense model, from the equations of doc/gp-equations.md ----
+
+PROFILES = {
+    "rbf": lambda r: np.exp(-(r**2) / 2),
+    "matern12": lambda r: np.exp(-r),
+    "matern32": lambda r: (1 + 3**0.5 * r) * np.exp(-(3**0.5) * r),
+    "matern52": lambda r: (1 + 5**0.5 * r + 5 * r**2 / 3) * np.exp(-(5**0.5) * r),
+}
+
+
+def distance(a, b, length):
+    return np.sqrt((((a[:, None] - b[None]) / length) ** 2).sum(-1))
+
+
+def stationary(name, a, b, length):
+    return PROFILES[name](distance(a, b, length))
+
+
+def rq(a, b, length, alpha):
+    return (1 + distance(a, b, length) ** 2 / (2 * alpha)) ** -alpha
+
+
+def periodic(a, b, length, period):
+    return np.exp(-2 * ((np.sin(np.pi * (a[:, None] - b[None]) / period) / length) ** 2).sum(-1))
+
+
+@dataclass
+class Dense:
+    """`kernel(p, a, b)` is K for the parameters p, and `white(p)` what the kernel adds to the diagonal."""
+
+    kernel: object
+    parameters: dict
+    x: np.ndarray
+    y: np.ndarray
+    mean: object = "constant"
+    y_error: object = 0.0
+    white: object = staticmethod(lambda p: 0.0)
+
+    def __post_init__(self):
+        self.x = self.x.reshape(len(self.y), -1)
+        self.log_likelihood, self.beta, self.alpha, self.inverse = self.solve(self.parameters)
+
+    def basis(self, x):
+        """Centred, or time stamps would take all the digits."""
+        ones = np.ones((len(x), 1))
+        return {"constant": ones, "linear": np.hstack([ones, x - self.x.mean(0)])}.get(self.mean, ones[:, :0])
+
+    def offset(self):
+        return 0.0 if isinstance(self.mean, str) else self.mean
+
+    def solve(self, p):
+        n = len(self.y)
+        a = self.kernel(p, self.x, self.x) + np.eye(n) * (p["noise"] + self.white(p) + self.y_error**2)
+        inverse, h, y = np.linalg.inv(a), self.basis(self.x), self.y - self.offset()
+        beta = np.linalg.solve(h.T @ inverse @ h, h.T @ inverse @ y)
+        e = y - h @ beta
+        alpha = np.linalg.solve(a, e)
+        return -(e @ alpha + np.linalg.slogdet(a)[1] + n * np.log(2 * np.pi)) / 2, beta, alpha, inverse
+
+    def coefficients(self):
+        if self.mean == "linear":
+            return [self.beta[0] - self.beta[1:] @ self.x.mean(0), *self.beta[1:]]
+        return list(self.beta) if isinstance(self.mean, str) else [self.mean]
+
+    def gradient(self, names, step=1e-4):
+        """By the logarithm of each parameter, from a central difference of fourth order."""
+
+        def at(name, k):
+            return self.solve({**self.parameters, name: self.parameters[name] * math.exp(k * step)})[0]
+
+        return {n: (8 * (at(n, 1) - at(n, -1)) - (at(n, 2) - at(n, -2))) / (12 * step) for n in names}
+
+    def posterior(self, x):
+        x = x.reshape(len(x), -1)
+        k = self.kernel(self.parameters, x, self.x)
+        mean = self.offset() + self.basis(x) @ self.beta + k @ self.alpha
+        return mean, self.kernel(self.parameters, x, x) - k @ self.inverse @ k.T
+
+    def predict(self, x, y_error=0.0):
+        mean, covariance = self.posterior(x)
+        variance, p = np.diag(covariance), self.parameters
+        sd_y = np.sqrt(variance + p["noise"] + self.white(p) + y_error**2)
+        return {"mean": mean, "sd": np.sqrt(variance), "sd_y": sd_y}
+
+    def leave_one_out(self):
+        return scores(self.alpha / np.diag(self.inverse), np.diag(self.inverse) ** -0.5)
+
+
+def scores(residual, sd_y):
+    z, h = residual / sd_y, Z95 * sd_y
+    cdf, pdf = (1 + np.vectorize(math.erf)(z / 2**0.5)) / 2, np.exp(-(z**2) / 2) / (2 * np.pi) ** 0.5
+    return {
+        "rmse": np.mean(residual**2) ** 0.5,
+        "mae": np.mean(abs(residual)),
+        "nlpd": np.mean(z**2 / 2 + np.log(sd_y * (2 * np.pi) ** 0.5)),
+        "crps": np.mean(sd_y * (z * (2 * cdf - 1) + 2 * pdf - np.pi**-0.5)),
+        "interval": np.mean(2 * h + 40 * np.maximum(abs(residual) - h, 0)),
+        "coverage": np.mean(abs(residual) <= h),
+    }
+
+
+# A fixed model of write_curve()'s table: its flags, and its dense twin.
+FIXED = ("--kernel", "0.8*matern52(length=1.7)", "--noise", "0.02", "--no-optimize", "--no-plot")
+
+
+def dense_curve(t, y, **more):
+    def kernel(p, a, b):
+        return p["scale_1"] * stationary("matern52", a, b, p["matern52_1.length"])
+
+    return Dense(kernel, {"scale_1": 0.8, "matern52_1.length": 1.7, "noise": 0.02}, t, y, **more)
+
+
+def assert_predictions(path, expected, within=1e-5):
+    """Each column of `expected` agrees with the table's to `within` times sd_y."""
+    found = read_numbers(path, *expected)
+    for name, values in expected.items():
+        assert np.max(abs(found[name] - values) / expected["sd_y"]) <= within, name
+
+
+def assert_gradient(found, expected):
+    assert found.keys() == expected.keys()
+    for name, value in expected.items():
+        assert abs(found[name] - value) <= 1e-5 * (1 + abs(value)), name
