@@ -64,11 +64,12 @@ void crux_csv_end_row(crux_csv *csv) {
 }
 
 void crux_csv_table_names(crux_csv *csv, const crux_table *table) {
-    for (int k = 0; k < table->column_count; k++) crux_csv_text(csv, table->columns[k].name);
+    for (int k = 0; k < table->column_count && !table->columns[k].added; k++)
+        crux_csv_text(csv, table->columns[k].name);
 }
 
 void crux_csv_table_row(crux_csv *csv, const crux_table *table, int64_t row) {
-    for (int k = 0; k < table->column_count; k++) {
+    for (int k = 0; k < table->column_count && !table->columns[k].added; k++) {
         char scratch[CRUX_NUMBER_SIZE], buffer[CRUX_CELL_NUMBER_SIZE];
         double value = 0;
         const crux_column *column = &table->columns[k];

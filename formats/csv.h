@@ -20,8 +20,8 @@ void crux_csv_number(crux_csv *csv, double value);
 void crux_csv_integer(crux_csv *csv, int64_t value);
 void crux_csv_end_row(crux_csv *csv);
 
-/** Repeats all of a table's column names, or all the cells of one row, with decimal commas made points. More cells may
- *  follow in the same row. */
+/** Repeats all of a table's column names, or all the cells of one row, with decimal commas made points. Added dates
+ *  are left out. More cells may follow in the same row. */
 void crux_csv_table_names(crux_csv *csv, const crux_table *table);
 void crux_csv_table_row(crux_csv *csv, const crux_table *table, int64_t row);
 
