@@ -98,6 +98,14 @@ def test_bad_tables(table, flags, says):
     refused("fit", "t.csv", *COLUMNS, *flags, says=says)
 
 
+@pytest.mark.parametrize(
+    ("rows", "says"), [("3/4/58,1\n4/4/58,2\n", ["t.csv:2", "date:"]), ("1,(2)\n2,(3)\n", ["t.csv:2", "(2)"]), ("", ["rows"])]
+)
+def test_the_only_two_columns_are_read_whatever_they_hold(rows, says):
+    Path("t.csv").write_text("time,flux\n" + rows)
+    refused("fit", "t.csv", says=says)
+
+
 def test_what_cannot_be_guessed_is_asked_for():
     Path("t.csv").write_text(TABLE)
     refused("fit", says=["table"])

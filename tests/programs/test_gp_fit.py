@@ -237,7 +237,7 @@ def test_the_demo_can_be_run_again_from_its_inputs():
     assert demo["rows"] == len(Path("demo/co2.csv").read_text().splitlines()) - 3 == 521
     assert "Keeling" in Path("demo/co2.csv").read_text()
     forecast = read_cells("demo/forecast.csv")
-    year = np.array([float(m) for d, m in zip(forecast["Month"], forecast["mean"], strict=True) if d[:4] == "2005"])
+    year = np.array([float(m) for d, m in zip(forecast["Date"], forecast["mean"], strict=True) if d[:4] == "2005"])
     assert year.mean() == pytest.approx(379.8, abs=4)  # As measured, four years after the table ends.
     assert 5 < np.ptp(year) < 9
     if PICTURES:

@@ -107,6 +107,18 @@ static void find_candidates(gp_names *found, const gp_columns *columns, const cr
     add_free_columns(found, columns, table, CRUX_COLUMN_NUMBER);
 }
 
+/* If the table has no more columns than are needed, they are meant, whatever they hold. Reading them then names the
+ * cell that is wrong. */
+static void take_the_only_ones(gp_names *found, const gp_columns *columns, const crux_table *table) {
+    const int needed = (columns->x.count == 0) + !columns->y;
+    int free_columns = 0;
+    for (int k = 0; k < crux_table_columns(table); k++) free_columns += !is_taken(columns, table, k);
+    if (found->count >= needed || free_columns != needed) return;
+    found->count = 0;
+    for (int k = 0; k < crux_table_columns(table); k++)
+        if (!is_taken(columns, table, k)) found->name[found->count++] = crux_table_name(table, k);
+}
+
 static crux_status cannot_choose(gp_names *room, const gp_columns *columns, const crux_table *table) {
     const char *wanted = columns->y ? "--x" : columns->x.count > 0 ? "--y" : "--x and --y";
     for (int k = 0; k < crux_table_columns(table); k++) room->name[k] = crux_table_name(table, k);
@@ -131,6 +143,7 @@ crux_status gp_columns_choose(crux_run *run, gp_columns *columns, crux_yaml *set
     gp_names found = {.name = crux_allocate(crux_table_columns(table) + 1, sizeof *found.name)};
     if (!found.name) return CRUX_ERR_MEMORY;
     find_candidates(&found, columns, table);
+    take_the_only_ones(&found, columns, table);
     const crux_status status = write_choice(settings, &found, columns, table);
     free(found.name);
     CRUX_TRY(status);

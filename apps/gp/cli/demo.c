@@ -23,7 +23,7 @@ static const char model_text[] =
     "#     crux-gp fit " MODEL " -o changed\n"
     "#     crux-gp predict changed --grid " GRID " -o changed.csv --plot changed.png\n"
     "data: " TABLE "\n"
-    "x: [Month]\n"
+    "x: [Date]\n"
     "y: CO2 (ppm)\n"
     "# The trend, seasons that change slowly, irregular years, and weather. Dates count in years.\n"
     "kernel: rbf + rbf*periodic(period=fixed(1)) + rq + rbf\n";
@@ -38,7 +38,7 @@ typedef struct job {
 static void format_table(crux_text *text) {
     crux_text_append(text, "# Monthly means of the weekly CO2 record of Mauna Loa Observatory, Hawaii. Public domain.\n"
                            "# Measured by C. D. Keeling and T. P. Whorf (2004); taken from the statsmodels package.\n"
-                           "Month,CO2 (ppm)\n");
+                           "Date,CO2 (ppm)\n");
     for (int year = 0; year < CRUX_LEN(mauna_loa); year++)
         for (int month = 0; month < 12; month++)
             if (mauna_loa[year][month] > 0)

@@ -7,9 +7,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* With more rows, error bars hide everything else. */
-enum { MOST_ERROR_BARS = 2000 };
-
 crux_status gp_drawing_begin(gp_drawing *d, const gp_columns *columns, int64_t rows, int width, int height) {
     *d = (gp_drawing){.columns = columns, .x = crux_allocate(rows, 4 * sizeof *d->x)};
     if (!d->x) return CRUX_ERR_MEMORY;
@@ -63,15 +60,15 @@ crux_plot_axis gp_difference_axis(gp_drawing *d, const char *prefix) {
 
 void gp_draw_data(gp_drawing *d, crux_panel *panel, const gp_rows *rows, int k, gp_axis range,
                   const crux_style *style) {
-    const bool relative = d->columns->log && !rows->table; /* The model keeps its errors in ln y. */
     int64_t n = 0;
     for (int64_t i = 0; rows->y && i < rows->count; i++) {
         d->x[n] = rows->x[i * rows->columns + k];
         d->y[n] = gp_shown(d, rows->y[i]);
-        if (rows->y_error) d->u[n] = rows->y_error[i] * (relative ? d->y[n] : 1);
+        if (rows->y_error) d->u[n] = gp_error_at(d, rows, i) * (d->columns->log ? d->y[n] : 1);
         n += d->x[n] >= range.low && d->x[n] <= range.high && !isnan(d->y[n]);
     }
-    if (n > 0) crux_plot_points(panel, n, d->x, d->y, rows->y_error && n <= MOST_ERROR_BARS ? d->u : NULL, NULL, style);
+    if (n > 0)
+        crux_plot_points(panel, n, d->x, d->y, rows->y_error && n <= GP_MOST_ERROR_BARS ? d->u : NULL, NULL, style);
 }
 
 static int compare_first(const void *a, const void *b) {

@@ -36,6 +36,13 @@ crux_plot_axis gp_difference_axis(gp_drawing *d, const char *prefix);
 /** A value of the model in the table's units. */
 static inline double gp_shown(const gp_drawing *d, double y) { return d->columns->log ? exp(y) : y; }
 
+/** A row's y_error in the model's units. Only the training rows, which have no table, are in those already. */
+static inline double gp_error_at(const gp_drawing *d, const gp_rows *rows, int64_t i) {
+    return d->columns->log && rows->table ? rows->y_error[i] / exp(rows->y[i]) : rows->y_error[i];
+}
+/** With more rows, error bars hide everything else. */
+enum { GP_MOST_ERROR_BARS = 2000 };
+
 /** The observed y against column `k`, for the rows that have it within `range`. */
 void gp_draw_data(gp_drawing *d, crux_panel *panel, const gp_rows *rows, int k, gp_axis range, const crux_style *style);
 /** The mean against column `k`, and its band if there is one. */

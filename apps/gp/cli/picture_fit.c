@@ -21,16 +21,29 @@ static const crux_style guide = {.color = CRUX_COLOR_GREY, .size = 1};
 /* Against column 0, or against the fitted value. */
 static void draw_residuals(gp_drawing *d, crux_panel *panel, series s, bool against_fit) {
     if (!s.rows->y) return;
+    const bool bars = !against_fit && s.rows->y_error && s.rows->count <= GP_MOST_ERROR_BARS;
     for (int64_t i = 0; i < s.rows->count; i++) {
+        if (bars) d->u[i] = gp_error_at(d, s.rows, i);
         d->x[i] = against_fit ? s.prediction->centre[i] : s.rows->x[i * s.rows->columns];
         d->y[i] = s.rows->y[i] - s.prediction->mean[i];
     }
-    crux_plot_points(panel, s.rows->count, d->x, d->y, NULL, NULL, &(crux_style){.color = s.style.color});
+    crux_plot_points(panel, s.rows->count, d->x, d->y, bars ? d->u : NULL, NULL,
+                     &(crux_style){.color = s.style.color, .size = s.style.size});
+}
+
+/* The band again, about 0, where the trend no longer dwarfs it. */
+static void draw_level_band(gp_drawing *d, crux_panel *panel, series grid) {
+    for (int64_t i = 0; i < grid.rows->count; i++) {
+        d->v[i] = CRUX_GP_Z95 * grid.prediction->sd_y[i];
+        d->u[i] = -d->v[i];
+    }
+    crux_plot_band(panel, grid.rows->count, grid.rows->x, d->u, d->v, NULL);
 }
 
 static void add_residual_panel(gp_drawing *d, const scene *s, crux_panel *top, crux_plot_axis x, bool against_fit) {
     const crux_panel_options options = {.row = 3, .x = x, .y = gp_difference_axis(d, "residual"), .share_x = top};
     crux_panel *panel = crux_figure_panel(d->figure, &options);
+    if (!against_fit) draw_level_band(d, panel, s->grid);
     crux_plot_rule(panel, 0, 0, &guide);
     draw_residuals(d, panel, s->train, against_fit);
     draw_residuals(d, panel, s->test, against_fit);
@@ -114,8 +127,9 @@ crux_status gp_draw_fit(crux_run *run, const gp_model *model, const gp_rows *tes
     const struct layout *layout = &layouts[(train.columns < CRUX_LEN(layouts) ? train.columns : CRUX_LEN(layouts)) - 1];
     gp_rows grid = {0};
     gp_prediction fitted = {0}, surface = {0};
-    const scene s = {.train = {&train, &fitted, {.label = "data", .color = CRUX_COLOR_BLACK}},
-                     .test = {test, tested, {.label = "test", .color = CRUX_COLOR_ORANGE}},
+    const double size = fmin(2.5, fmax(0.7, 40 / sqrt((double)(train.count + test->count)))); /* One for both. */
+    const scene s = {.train = {&train, &fitted, {.label = "data", .color = CRUX_COLOR_BLACK, .size = size}},
+                     .test = {test, tested, {.label = "test", .color = CRUX_COLOR_ORANGE, .size = size}},
                      .grid = {&grid, &surface, {0}}};
     crux_status status = gp_predict(run, model, &train, false, &fitted);
     if (status == CRUX_OK && layout->points > 0) {

@@ -70,6 +70,8 @@ static void print_fit(crux_run *run, gp_model *model, const gp_rows *rows) {
     crux_run_print(run, "Fit of %s%s to %lld rows", model->columns.log ? "ln " : "", model->columns.y,
                    (long long)rows->count);
     if (rows->count < rows->total) crux_run_print(run, " (%lld skipped)", (long long)(rows->total - rows->count));
+    for (int k = 0; k < rows->columns; k++)
+        crux_run_print(run, k == 0 ? "\n  x               %s" : ", %s", model->columns.x.name[k]);
     crux_run_print(run, "\n  kernel          %s\n", kernel ? kernel : "");
     print_mean(run, model);
     crux_run_print(run, "  noise           %.4g (standard deviation%s)\n", sqrt(parameter_at(model, count - 1).value),
