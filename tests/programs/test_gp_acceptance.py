@@ -5,7 +5,20 @@ import json
 
 import numpy as np
 import pytest
-from gp_support import *
+from gp_support import (
+    DATA,
+    FULL,
+    assert_gradient,
+    assert_predictions,
+    full_only,
+    needs_data,
+    read_cells,
+    read_numbers,
+    refused,
+    run,
+    summary,
+    write_table,
+)
 
 pytestmark = needs_data
 MAUNA_LOA = "rbf + rbf*periodic(period=fixed(1)) + rq + rbf"

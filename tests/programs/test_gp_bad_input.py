@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from gp_support import *
+from gp_support import FIXED, command, refused, run, summary, write_curve, write_table
 
 TABLE = "time,flux,error\n1,2.5,0.1\n2,2.9,0.1\n3,2.1,0.2\n4,1.4,0.1\n"
 COLUMNS = ("--x", "time", "--y", "flux")
@@ -89,6 +89,7 @@ def test_a_bad_model_file_names_its_line(line, says):
         ("time,flux\n1958-03,1\n1958-13,2\n1958-05,2\n", (), ["t.csv:3", "time", "1958-13"]),
         ("time,flux\n1,2\n", (), ["t.csv", "at least 2"]),
         ("time,flux\n1,2\n2,NA\n", (), ["t.csv", "1 of 2"]),
+        ("time,flux\n1,\n2,NA\n", (), ["t.csv", "'flux' has no values"]),
         ("time,flux\n", (), ["t.csv"]),
         ("", (), ["t.csv"]),
     ],
@@ -99,7 +100,8 @@ def test_bad_tables(table, flags, says):
 
 
 @pytest.mark.parametrize(
-    ("rows", "says"), [("3/4/58,1\n4/4/58,2\n", ["t.csv:2", "date:"]), ("1,(2)\n2,(3)\n", ["t.csv:2", "(2)"]), ("", ["rows"])]
+    ("rows", "says"),
+    [("3/4/58,1\n4/4/58,2\n", ["t.csv:2", "date:"]), ("1,(2)\n2,(3)\n", ["t.csv:2", "(2)"]), ("", ["rows"])],
 )
 def test_the_only_two_columns_are_read_whatever_they_hold(rows, says):
     Path("t.csv").write_text("time,flux\n" + rows)
@@ -115,7 +117,10 @@ def test_what_cannot_be_guessed_is_asked_for():
 
 @pytest.mark.parametrize(
     "flags",
-    [("--solver", "ski", "--kernel", "linear"), *(("--solver", s, "--noise", "fixed(0)") for s in ("cg", "ski", "vfe"))],
+    [
+        ("--solver", "ski", "--kernel", "linear"),
+        *(("--solver", s, "--noise", "fixed(0)") for s in ("cg", "ski", "vfe")),
+    ],
 )
 def test_a_solver_that_cannot_serve_names_one_that_can(flags):
     Path("t.csv").write_text(TABLE)

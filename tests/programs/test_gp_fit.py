@@ -9,7 +9,25 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from gp_support import *
+from gp_support import (
+    FIXED,
+    PICTURES,
+    Z95,
+    Dense,
+    assert_gradient,
+    assert_picture,
+    assert_predictions,
+    dense_curve,
+    read_cells,
+    read_numbers,
+    refused,
+    run,
+    scores,
+    stationary,
+    summary,
+    write_curve,
+    write_table,
+)
 
 EPOCH = datetime(1970, 1, 1)
 

@@ -11,10 +11,32 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from gp_support import *
+from gp_support import (
+    FIXED,
+    FULL,
+    MPIEXEC,
+    PROGRAM,
+    Dense,
+    assert_gradient,
+    assert_predictions,
+    command,
+    execute,
+    full_only,
+    needs_mpi,
+    periodic,
+    refused,
+    rq,
+    run,
+    scores,
+    stationary,
+    summary,
+    write_curve,
+    write_table,
+)
 
 KERNEL = (
-    "0.7*periodic(length=[1.2, 0.9], period=[3.7, 6.3], on=[time, angle]) * (fixed(1) + 0.2*matern12(length=9, on=time))"
+    "0.7*periodic(length=[1.2, 0.9], period=[3.7, 6.3], on=[time, angle])"
+    " * (fixed(1) + 0.2*matern12(length=9, on=time))"
     " + 0.2*linear(offset=1.5, on=height) + 0.3*matern32(length=[4, 2, 3]) + 0.1*rq(length=2, alpha=0.7)"
     " + 0.4*rbf(length=1.1, on=angle) * matern52(length=3) + 0.3 + 0.01*white"
 )
@@ -34,7 +56,9 @@ def every_kernel(p, a, b):
     def on(*columns):
         return a[:, columns], b[:, columns]
 
-    seasons = periodic(*on(0, 2), each("periodic_1.length", "time", "angle"), each("periodic_1.period", "time", "angle"))
+    seasons = periodic(
+        *on(0, 2), each("periodic_1.length", "time", "angle"), each("periodic_1.period", "time", "angle")
+    )
     decay = p["scale_2"] + p["scale_3"] * stationary("matern12", *on(0), p["matern12_1.length"])
     product = stationary("rbf", *on(2), p["rbf_1.length"]) * stationary("matern52", a, b, p["matern52_1.length"])
     return (
@@ -80,9 +104,7 @@ SAMPLED = [
     (0, 50, "float64", "opencl", None),
     (2, 50, "float32", "opencl", "eager"),
 ]
-WHOLE = itertools.product(
-    [1, 2, 3, 4], [23, 100], ["float64", "float32"], ["cpu", "opencl"], ["eager", "lws", "dmdas"]
-)
+WHOLE = itertools.product([1, 2, 3, 4], [23, 100], ["float64", "float32"], ["cpu", "opencl"], ["eager", "lws", "dmdas"])
 
 
 @pytest.mark.parametrize(("ranks", "tile", "precision", "device", "scheduler"), [*SAMPLED, *(WHOLE if FULL else [])])

@@ -7,7 +7,22 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from gp_support import *
+from gp_support import (
+    FIXED,
+    Z95,
+    assert_picture,
+    assert_predictions,
+    dense_curve,
+    needs_pictures,
+    read_cells,
+    read_numbers,
+    refused,
+    run,
+    scores,
+    summary,
+    write_curve,
+    write_table,
+)
 
 
 @pytest.fixture
@@ -135,7 +150,8 @@ def test_draws_follow_the_seed_and_keep_the_gaps(dense):
 
 @needs_pictures
 @pytest.mark.parametrize(
-    ("columns", "transform", "grid"), [(1, "none", "0:6:50"), (2, "log", "0:4:20,4:0:30"), (3, "log", "1:1:1,0:4:9,2:2:1")]
+    ("columns", "transform", "grid"),
+    [(1, "none", "0:6:50"), (2, "log", "0:4:20,4:0:30"), (3, "log", "1:1:1,0:4:9,2:2:1")],
 )
 def test_pictures(columns, transform, grid):
     write_surface(columns)

@@ -89,7 +89,7 @@ crux_status gp_rows_open(gp_rows *rows, const gp_columns *columns, const char *p
 
 /* ---- Its cells ---- */
 
-static crux_status check_distinct(const crux_table *table, const gp_columns *columns) {
+static crux_status check_used_columns(const crux_table *table, const gp_columns *columns) {
     bool *used = crux_allocate(crux_table_columns(table), sizeof *used);
     if (!used) return CRUX_ERR_MEMORY;
     crux_status status = CRUX_OK;
@@ -101,6 +101,9 @@ static crux_status check_distinct(const crux_table *table, const gp_columns *col
         if (status != CRUX_OK) break;
         if (used[column])
             status = CRUX_FAIL(CRUX_ERR_INPUT, "column '%s' is named twice in x, y and y_error", CRUX_EXCERPT(name));
+        else if (crux_table_rows(table) > 0 && crux_table_kind(table, column) == CRUX_COLUMN_EMPTY)
+            status =
+                CRUX_FAIL(CRUX_ERR_INPUT, "%s: column '%s' has no values", crux_table_path(table), CRUX_EXCERPT(name));
         used[column] = true;
     }
     free(used);
@@ -195,7 +198,7 @@ static crux_status check_count(crux_run *run, const gp_rows *rows, int64_t least
 crux_status gp_rows_convert(crux_run *run, gp_rows *rows, gp_columns *columns, gp_purpose purpose) {
     const struct needs needs = needs_of[purpose];
     const bool fitting = purpose == GP_TO_FIT;
-    if (fitting) CRUX_TRY(check_distinct(rows->table, columns));
+    if (fitting) CRUX_TRY(check_used_columns(rows->table, columns));
     rows->total = crux_table_rows(rows->table);
     rows->columns = columns->x.count;
     rows->x = crux_allocate(rows->total, (size_t)rows->columns * sizeof *rows->x);
