@@ -1,3 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
 EXTRA_DIST += %D%/files.md
 EXTRA_DIST += %D%/install.md
+EXTRA_DIST += %D%/gp-tutorial.md %D%/gp-reference.md %D%/pictures/gp.png
+dist_man_MANS += %D%/man/crux-gp.1
