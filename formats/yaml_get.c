@@ -97,7 +97,7 @@ static crux_text must_be(const crux_yaml *node, const char *what) {
 static void but_is(crux_text *message, const crux_yaml *node) {
     if (node->kind == CRUX_YAML_LIST || node->kind == CRUX_YAML_MAP)
         crux_text_append(message, node->kind == CRUX_YAML_LIST ? ", not a list" : ", not a map");
-    else if (node->text[0])
+    else if (node->text && node->text[0])
         crux_text_printf(message, ", not '%s'", CRUX_EXCERPT(node->text));
     else
         crux_text_append(message, ", not empty");

@@ -53,8 +53,7 @@ static void every_form_gives_the_same_numbers(void **state) {
         "x y\n1,5 -2\n3 40,25\n",
         "   x      y\n 1.5\t  -2 # low\n   3  0.4025D+02\n",
         "x\t\ty\n1.5\t-2\n3\t40.25\n",
-        "sep=|\nx|y\n1.5|\xE2\x88\x92"
-        "2\n3|40.25\n",
+        "sep=|\nx|y\n1.5|\u22122\n3|40.25\n",
         "# made today\n# x y\n1.5 -2\n#9 9\n3 40.25\n",
         "# x,y\n# ---- ----\n1.5 -2\n3 40.25\n",
         "#\tx\ty\n1.5\t-2\n3\t40.25\n",
