@@ -14,8 +14,7 @@ static const char *const meanings[GP_ROLES][2] = {
     [GP_PERIOD] = {"no cycle was found along %s; give a start with period=",
                    "no cycle was found along %s; give a start with period="},
     [GP_ALPHA] = {"this kernel is nearly constant", "this kernel has become an rbf"},
-    [GP_NOISE] = {"the rest of the model explains all the scatter; if the data are exact, use 'noise: fixed(0)'",
-                  "the model explains none of the data"},
+    [GP_NOISE] = {"the kernel explains all the scatter, as for exact data", "the model explains none of the data"},
 };
 
 static void end_warning(crux_text *text) { crux_text_append_bytes(text, "", 1); }

@@ -17,14 +17,17 @@ enum {
     TASK_SIZE = 60
 };
 
+static const double worst_condition = 1e10;
+
 void setulb_(const int *n, const int *m, double *x, const double *l, const double *u, const int *nbd, double *f,
              double *g, const double *factr, const double *pgtol, double *wa, int *iwa, char *task, const int *iprint,
              char *csave, int *lsave, int *isave, double *dsave, size_t task_size, size_t csave_size);
 
 struct lbfgs {
-    bool fresh;    /* The next step starts from the best point, with no curvature. */
-    double weight; /* What the library's function is ours times. */
-    double *unit;  /* Powers of two, so that the bounds map exactly. */
+    bool fresh;                /* The next step starts from the best point, with no curvature. */
+    double weight;             /* What the library's function is ours times. */
+    double flattest, sharpest; /* Of the curvatures that it has been shown. */
+    double *unit;              /* Powers of two, so that the bounds map exactly. */
     double *trial, *trial_gradient, *origin, *origin_gradient;
 
     double f, *z, *g, *low, *high, *wa;
@@ -78,6 +81,8 @@ static void restart(crux_minimizer *m) {
         s->z[i] = m->x[i] / s->unit[i];
     }
     s->weight = 1 / slope;
+    s->flattest = INFINITY;
+    s->sharpest = 0;
     memset(s->task, ' ', TASK_SIZE);
     memcpy(s->task, "START", strlen("START"));
     advance(s, n);
@@ -120,6 +125,24 @@ static crux_status search_line(crux_minimizer *m, double least_gain, bool *accep
     return CRUX_OK;
 }
 
+/* Whether the library can use the last step's curvature with those that it has. If they differ too much, rounding can
+ * turn its direction uphill, and it says so on standard output even when told to be silent. */
+static bool is_well_conditioned(const crux_minimizer *m) {
+    struct lbfgs *s = m->state;
+    double ss = 0, sy = 0, yy = 0;
+    for (int i = 0; i < m->objective.size; i++) {
+        const double move = (m->x[i] - s->origin[i]) / s->unit[i];
+        const double change = (m->gradient[i] - s->origin_gradient[i]) * s->unit[i];
+        ss += move * move;
+        sy += move * change;
+        yy += change * change;
+    }
+    if (sy <= 0) return true; /* It skips such a step. */
+    s->flattest = fmin(s->flattest, sy / ss);
+    s->sharpest = fmax(s->sharpest, yy / sy);
+    return s->sharpest < worst_condition * s->flattest;
+}
+
 static crux_status step(crux_minimizer *m) {
     struct lbfgs *s = m->state;
     const double before = m->value, least_gain = m->options.gain * fmax(fabs(before), 1);
@@ -127,7 +150,7 @@ static crux_status step(crux_minimizer *m) {
     bool accepted;
     if (steepest) restart(m);
     CRUX_TRY(search_line(m, least_gain, &accepted));
-    s->fresh = !accepted;
+    s->fresh = !accepted || !is_well_conditioned(m);
     if (before - m->value > least_gain) return CRUX_OK;
     /* After a failed line, the curvature may be to blame: the next step tries the steepest descent. */
     if (accepted || steepest) m->stop = accepted ? CRUX_STOP_GAIN : CRUX_STOP_STALLED;
