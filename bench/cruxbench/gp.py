@@ -63,8 +63,8 @@ def write_inputs(bench: Bench, job: Job) -> Path:
         rows, random = job.rows // divisor, np.random.default_rng(0)
         x = random.standard_normal((rows + job.test_rows // divisor, job.columns))
         table = np.column_stack([x, np.sin(x.sum(axis=1)) + random.normal(0, NOISE**0.5, len(x))]).astype(job.precision)
-    arrays = {"x": table[:rows, :-1].copy(), "y": table[:rows, -1].copy(), "x_test": table[rows:, :-1].copy()}
-    np.savez(bench.scratch / "job.npz", kernel=job.kernel, gradient=job.gradient, **arrays)
+    x_train, y_train, x_test = table[:rows, :-1].copy(), table[:rows, -1].copy(), table[rows:, :-1].copy()
+    np.savez(bench.scratch / "job.npz", kernel=job.kernel, gradient=job.gradient, x=x_train, y=y_train, x_test=x_test)
 
     model = {"x": job.x_names, "y": f"c{job.columns}", "solver": "exact", "precision": job.precision, **settings(job)}
     for key, part in (("data", table[:rows]), ("test", table[rows:])):
