@@ -41,3 +41,4 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     if config.getoption("--tap"):
         config.pluginmanager.register(Tap())
+        config.option.verbose = 0  # Explaining a failed assertion reads this option of the absent terminal plugin.
