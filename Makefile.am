@@ -3,7 +3,7 @@
 ACLOCAL_AMFLAGS = -I m4
 
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/include -I$(srcdir) $(YAML_CFLAGS) $(JANSSON_CFLAGS) $(CAIRO_CFLAGS) \
-    $(BLAS_CFLAGS) $(STARPU_CFLAGS) $(MPI_CFLAGS) $(OPENCL_CFLAGS) $(CMOCKA_CFLAGS)
+    $(BLAS_CFLAGS) $(STARPU_CFLAGS) $(MPI_CFLAGS) $(OPENCL_CFLAGS) $(CUDA_CFLAGS) $(CMOCKA_CFLAGS)
 AM_CFLAGS = -std=gnu11 -fvisibility=hidden $(WARN_CFLAGS)
 
 bin_PROGRAMS =
@@ -14,6 +14,7 @@ EXTRA_PROGRAMS =
 dist_man_MANS =
 TESTS =
 CLEANFILES =
+device_sources =
 EXTRA_DIST = LICENSE autogen.sh
 
 # libsupport: base/ and formats/, which the library and the programs each link privately.

@@ -1,1 +1,12 @@
 # SPDX-License-Identifier: BSD-3-Clause
+# A codelet is a folder FAMILY/STEP and a word in this list. The registry, the objects and the tarball follow from it.
+codelets = \
+    blas/gemm blas/syrk blas/trsm blas/trmm blas/potrf blas/trtri blas/lauum blas/log_diagonal \
+    vector/fill vector/random vector/axpy vector/dots vector/copy \
+    gp/features gp/kernel gp/variance gp/gradient
+
+libcore_la_SOURCES += codelets/registry.c codelets/wide.h codelets/blas/args.h codelets/blas/cpu.h \
+    codelets/vector/strides.h codelets/gp/block.h codelets/gp/formula.h codelets/gp/program.c codelets/gp/program.h \
+    codelets/gp/table.h
+
+include codelets/rules.mk

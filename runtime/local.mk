@@ -1,1 +1,19 @@
 # SPDX-License-Identifier: BSD-3-Clause
+libcore_la_SOURCES += \
+    %D%/array.c %D%/array.h %D%/check.c %D%/collective.c %D%/context.c %D%/context.h %D%/doubling.h %D%/group.c \
+    %D%/holders.c %D%/holders.h %D%/host.c %D%/host.h %D%/info.c %D%/layout.c %D%/map.c %D%/map.h %D%/message.c \
+    %D%/message.h %D%/npy.c %D%/random.c %D%/record.c %D%/record.h %D%/sequence.c %D%/sequence.h %D%/share.c \
+    %D%/share.h %D%/submit.c %D%/task.c %D%/task.h %D%/tile.c \
+    %D%/start/cache.c %D%/start/cache.h %D%/start/choice.c %D%/start/choice.h %D%/start/environment.c \
+    %D%/start/environment.h %D%/start/idle.c %D%/start/idle.h %D%/start/limits.c %D%/start/limits.h \
+    %D%/start/placement.c %D%/start/placement.h %D%/start/processor.c %D%/start/processor.h %D%/start/ranks.c \
+    %D%/start/ranks.h %D%/start/workers.c %D%/start/workers.h \
+    %D%/device/backend.h %D%/device/dense.c %D%/device/dense.h %D%/device/launch.c %D%/device/launch.h
+device_sources += %D%/device/dense.cl
+
+if OPENCL
+libcore_la_SOURCES += %D%/device/opencl.c
+endif
+if CUDA
+libcore_la_SOURCES += %D%/device/cuda.c
+endif

@@ -3,25 +3,10 @@
 #ifndef CRUX_GP_PROGRAM_H
 #define CRUX_GP_PROGRAM_H
 
+#include <crux/device/gp_kind.h>
 #include <crux/status.h>
 
 CRUX_BEGIN_DECLS
-
-#define CRUX_GP_MAX_OPS 64
-
-typedef enum crux_gp_kind {
-    CRUX_GP_CONSTANT,
-    CRUX_GP_WHITE,
-    CRUX_GP_RBF,
-    CRUX_GP_MATERN12,
-    CRUX_GP_MATERN32,
-    CRUX_GP_MATERN52,
-    CRUX_GP_RQ,
-    CRUX_GP_PERIODIC,
-    CRUX_GP_LINEAR,
-    CRUX_GP_SUM,
-    CRUX_GP_PRODUCT
-} crux_gp_kind;
 
 /** One active column of one leaf. The leaf sees (x - origin) / length; `periodic` sees the phase (x - origin) / period.
  *  The origin is the offset of `linear`; for the others it only keeps digits, and should lie among the data. */

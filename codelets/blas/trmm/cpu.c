@@ -1,0 +1,8 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* TRMM by CBLAS. */
+#include "codelets/blas/cpu.h"
+
+CRUX_CPU_FUNCTION(blas_trmm_cpu) {
+    const struct blas_args *p = task->args;
+    CBLAS(trmm)(BLAS_TRIANGULAR(p->side, p->ta, p->alpha, task->operand[0], task->operand[1]));
+}

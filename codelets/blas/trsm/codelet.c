@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* B = alpha op(L)^-1 B, or alpha B op(L)^-1. */
+#include "codelets/blas/args.h"
+
+#include <crux/launch.h>
+
+CRUX_CPU_DECLARE(blas_trsm_cpu);
+
+static void run_on_device(const crux_task *task) {
+    const struct blas_args *p = task->args;
+    crux_device_trsm(task, p->side, p->ta, p->alpha, task->operand[0], task->operand[1]);
+}
+
+static void submit_example(crux_sequence *sequence, crux_example *example, crux_type type) {
+    const crux_tile l = crux_example_tile(example, type, 70, 70, 10);
+    crux_submit_trsm(sequence, CRUX_RIGHT, CRUX_TRANSPOSED, 1, l, crux_example_tile(example, type, 45, 70, 0));
+}
+
+const crux_codelet blas_trsm_codelet = {
+    .name = "trsm",
+    .cpu = CRUX_CPU_TABLE(blas_trsm_cpu),
+    .device = run_on_device,
+    .example = submit_example,
+};
+
+void crux_submit_trsm(crux_sequence *sequence, crux_side side, crux_transpose tl, double alpha, crux_tile l, crux_tile b) {
+    blas_submit_triangular(sequence, &blas_trsm_codelet, (struct blas_args){.side = side, .ta = tl, .alpha = alpha}, l, b);
+}

@@ -1,0 +1,125 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The covariances and their derivatives, written once for all devices (Rasmussen and Williams 2006, chapter 4).
+ *
+ * A leaf first sums a term for each input into q: the squared difference of the two rows' features, which makes r^2;
+ * for `periodic`, sin^2(u - v) / length^2; for `linear`, the features' product. Its value is then a function of q. */
+#ifndef CRUX_CODELETS_GP_FORMULA_H
+#define CRUX_CODELETS_GP_FORMULA_H
+
+#include "codelets/gp/table.h"
+
+#include <crux/device/maths.h>
+
+struct gp_op {
+    int kind, left, feature, inputs, slot;
+    real coefficient, alpha;
+};
+
+CRUX_INLINE struct gp_op gp_op_at(CRUX_GLOBAL const real *table, int64_t o) {
+    CRUX_GLOBAL const real *field = table + o * GP_OP_FIELDS;
+    const struct gp_op op = {(int)field[GP_OP_KIND], (int)field[GP_OP_LEFT],   (int)field[GP_OP_FEATURE],
+                             (int)field[GP_OP_INPUTS], (int)field[GP_OP_SLOT], field[GP_OP_COEFFICIENT],
+                             field[GP_OP_ALPHA]};
+    return op;
+}
+
+CRUX_INLINE int gp_features_of_input(int kind) { return kind == CRUX_GP_PERIODIC ? GP_PERIODIC_FEATURES : 1; }
+
+/* In these, `a` and `b` point at an input's first feature for the two rows, and the next ones are lda and ldb further. */
+
+CRUX_INLINE real gp_sine_over_length(CRUX_GLOBAL const real *a, int64_t lda, CRUX_GLOBAL const real *b, int64_t ldb) {
+    return a[GP_SINE_OVER_LENGTH * lda] * b[GP_COSINE * ldb] - a[GP_COSINE * lda] * b[GP_SINE_OVER_LENGTH * ldb];
+}
+
+/* An input's term of q. */
+CRUX_INLINE real gp_term(int kind, CRUX_GLOBAL const real *a, int64_t lda, CRUX_GLOBAL const real *b, int64_t ldb) {
+    if (kind == CRUX_GP_LINEAR) return a[0] * b[0];
+    const real difference = kind == CRUX_GP_PERIODIC ? gp_sine_over_length(a, lda, b, ldb) : a[0] - b[0];
+    return difference * difference;
+}
+
+/* What takes the place of gp_term() in the derivative by ln period: sin(u - v) cos(u - v) (u - v) / length^2. */
+CRUX_INLINE real gp_period_term(CRUX_GLOBAL const real *a, int64_t lda, CRUX_GLOBAL const real *b, int64_t ldb) {
+    const real cosine = a[GP_COSINE * lda] * b[GP_COSINE * ldb] + a[GP_SINE * lda] * b[GP_SINE * ldb];
+    return gp_sine_over_length(a, lda, b, ldb) * cosine * (a[GP_ANGLE_OVER_LENGTH * lda] - b[GP_ANGLE_OVER_LENGTH * ldb]);
+}
+
+/* sqrt(2 nu) r. It is held where the kernel is long since 0, lest that 0 be multiplied by infinity. */
+CRUX_INLINE real gp_matern_distance(real two_nu, real q) { return crux_sqrt(two_nu * (q > CRUX_R(1e30) ? CRUX_R(1e30) : q)); }
+
+/* A leaf's value, without its coefficient. */
+CRUX_INLINE real gp_shape(int kind, real q, real alpha) {
+    switch (kind) {
+    case CRUX_GP_RBF:
+        return crux_exp(CRUX_R(-0.5) * q);
+    case CRUX_GP_MATERN12:
+        return crux_exp(-crux_sqrt(q));
+    case CRUX_GP_MATERN32: {
+        const real s = gp_matern_distance(3, q);
+        return (1 + s) * crux_exp(-s);
+    }
+    case CRUX_GP_MATERN52: {
+        const real s = gp_matern_distance(5, q);
+        return (1 + s * (1 + s * (CRUX_R(1.0) / 3))) * crux_exp(-s);
+    }
+    case CRUX_GP_RQ:
+        return crux_exp(-alpha * crux_log1p(q * (CRUX_R(0.5) / alpha)));
+    case CRUX_GP_PERIODIC:
+        return crux_exp(-2 * q);
+    case CRUX_GP_LINEAR:
+        return q;
+    default:
+        return 1;
+    }
+}
+
+/* -2 d value / d q. Times an input's term, it is the derivative by that input's ln length. */
+CRUX_INLINE real gp_slope(int kind, real q, real value, real coefficient, real alpha) {
+    switch (kind) {
+    case CRUX_GP_MATERN12:
+        return q > 0 ? value / crux_sqrt(q) : 0; /* At r = 0 the term is 0 too, and the product tends to 0. */
+    case CRUX_GP_MATERN32:
+        return 3 * value / (1 + gp_matern_distance(3, q));
+    case CRUX_GP_MATERN52: {
+        const real s = gp_matern_distance(5, q);
+        return 5 * value * (1 + s) / (3 + s * (3 + s));
+    }
+    case CRUX_GP_RQ:
+        return value / (1 + q * (CRUX_R(0.5) / alpha));
+    case CRUX_GP_PERIODIC:
+        return 4 * value;
+    case CRUX_GP_LINEAR:
+        return -2 * coefficient;
+    default:
+        return value;
+    }
+}
+
+/* The derivative of `rq` by ln alpha. */
+CRUX_INLINE real gp_alpha_slope(real q, real value, real alpha) {
+    const real z = q * (CRUX_R(0.5) / alpha);
+    return value * alpha * (z / (1 + z) - crux_log1p(z));
+}
+
+/* Runs the program for one pair of rows, whose first features `a` and `b` point at, and keeps each op's q and value. */
+CRUX_INLINE real gp_evaluate(CRUX_GLOBAL const real *table, int ops, CRUX_GLOBAL const real *a, int64_t lda,
+                             CRUX_GLOBAL const real *b, int64_t ldb, int white, real *q, real *value) {
+    real last = 0;
+    for (int o = 0; o < ops; o++) {
+        const struct gp_op op = gp_op_at(table, o);
+        real sum = 0;
+        for (int k = 0, f = op.feature; k < op.inputs; k++, f += gp_features_of_input(op.kind))
+            sum += gp_term(op.kind, a + f * lda, lda, b + f * ldb, ldb);
+        if (op.kind == CRUX_GP_SUM)
+            last += value[op.left];
+        else if (op.kind == CRUX_GP_PRODUCT)
+            last *= value[op.left];
+        else
+            last = op.kind == CRUX_GP_WHITE && !white ? 0 : op.coefficient * gp_shape(op.kind, sum, op.alpha);
+        q[o] = sum;
+        value[o] = last;
+    }
+    return last;
+}
+
+#endif

@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* All of Crux's interface but <crux/mpi.h>, which needs MPI's header, and <crux/launch.h>, which is for codelets. */
+#ifndef CRUX_CRUX_H
+#define CRUX_CRUX_H
+
+#include <crux/array.h>
+#include <crux/blas.h>
+#include <crux/codelet.h>
+#include <crux/collective.h>
+#include <crux/context.h>
+#include <crux/gp.h>
+#include <crux/gp_codelets.h>
+#include <crux/gp_program.h>
+#include <crux/linalg.h>
+#include <crux/random.h>
+#include <crux/sequence.h>
+#include <crux/status.h>
+#include <crux/vector.h>
+
+#endif

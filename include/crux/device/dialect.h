@@ -1,0 +1,86 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The language that C, CUDA and OpenCL C share. A formula uses its first half, and a kernel all of it.
+ * The build defines CRUX_REAL_BITS as 32 or 64, which makes `real` a float or a double. */
+#ifndef CRUX_DEVICE_DIALECT_H
+#define CRUX_DEVICE_DIALECT_H
+
+/* Work items in a group: a power of two that every GPU takes. */
+#define CRUX_GROUP_SIZE 256
+
+#if defined(__OPENCL_VERSION__)
+#ifdef cl_khr_fp64
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#define CRUX_HAS_DOUBLE 1
+#endif
+typedef int int32_t;
+typedef uint uint32_t;
+typedef long int64_t;
+typedef ulong uint64_t;
+#define CRUX_INLINE static inline
+#define CRUX_GLOBAL __global
+#define CRUX_KERNEL __kernel __attribute__((reqd_work_group_size(CRUX_GROUP_SIZE, 1, 1)))
+#define CRUX_SHARED __local /* Declares memory that a work group shares. */
+#define CRUX_LOCAL __local  /* Qualifies a pointer to it. */
+#define CRUX_BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
+#define CRUX_ITEM ((int)get_local_id(0))
+#define CRUX_GROUP_X ((int64_t)get_group_id(0))
+#define CRUX_GROUP_Y ((int64_t)get_group_id(1))
+#define CRUX_GROUPS_X ((int64_t)get_num_groups(0))
+
+#elif defined(__CUDACC__)
+#include <stdint.h>
+#define CRUX_HAS_DOUBLE 1
+#define CRUX_INLINE __device__ __forceinline__
+#define CRUX_GLOBAL
+#define CRUX_KERNEL extern "C" __global__ __launch_bounds__(CRUX_GROUP_SIZE)
+#define CRUX_SHARED __shared__
+#define CRUX_LOCAL
+#define CRUX_BARRIER() __syncthreads()
+#define CRUX_ITEM ((int)threadIdx.x)
+#define CRUX_GROUP_X ((int64_t)blockIdx.x)
+#define CRUX_GROUP_Y ((int64_t)blockIdx.y)
+#define CRUX_GROUPS_X ((int64_t)gridDim.x)
+
+#else
+#include <stdint.h>
+#define CRUX_ON_HOST 1
+#define CRUX_HAS_DOUBLE 1
+#define CRUX_INLINE static inline __attribute__((always_inline))
+#define CRUX_GLOBAL
+#endif
+
+#ifdef CRUX_REAL_BITS
+#if CRUX_REAL_BITS == 64
+typedef double real;
+#define CRUX_R(literal) literal
+#else
+typedef float real;
+#define CRUX_R(literal) literal##f
+#endif
+#endif
+
+/* A matrix among a kernel's parameters, which CRUX_VIEW() fills, and its element (i, j). */
+#define CRUX_MATRIX(type, name) CRUX_GLOBAL type *name, int64_t name##_offset, int64_t name##_ld
+#define CRUX_AT(name, i, j) (name)[name##_offset + (i) + (j)*name##_ld]
+
+/* Deals the items [0, n) to the work items along x, to the groups along x, or to the work items of one group. */
+#define CRUX_GRID_FOR(i, n)                                                                                            \
+    for (int64_t i = CRUX_GROUP_X * CRUX_GROUP_SIZE + CRUX_ITEM; (i) < (n); (i) += CRUX_GROUPS_X * CRUX_GROUP_SIZE)
+#define CRUX_GROUP_FOR(i, n) for (int64_t i = CRUX_GROUP_X; (i) < (n); (i) += CRUX_GROUPS_X)
+#define CRUX_LOCAL_FOR(i, n) for (int64_t i = CRUX_ITEM; (i) < (n); (i) += CRUX_GROUP_SIZE)
+
+#if !defined(CRUX_ON_HOST) && defined(CRUX_HAS_DOUBLE)
+/* The sum of `value` over a work group, by a tree in `work`, which has CRUX_GROUP_SIZE places. All items call it. */
+CRUX_INLINE double crux_group_total(CRUX_LOCAL double *work, double value) {
+    CRUX_BARRIER();
+    work[CRUX_ITEM] = value;
+    for (int reach = CRUX_GROUP_SIZE / 2; reach > 0; reach /= 2) {
+        CRUX_BARRIER();
+        if (CRUX_ITEM < reach) work[CRUX_ITEM] += work[CRUX_ITEM + reach];
+    }
+    CRUX_BARRIER();
+    return work[0];
+}
+#endif
+
+#endif

@@ -1,0 +1,111 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* An array's life, and the memory of the rank's share. */
+#include "runtime/array.h"
+
+#include "base/size.h"
+#include "runtime/record.h"
+#include "runtime/share.h"
+
+#include <stdlib.h>
+#include <sys/mman.h>
+
+enum { ALIGNMENT = 64, HUGE_PAGE = 2 << 20 };
+
+static size_t aligned(size_t bytes) { return (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT; }
+
+/* One mapping: its pages are zeros, and are first touched by the workers, which puts each near its first user. Huge
+ * pages spare them a fault every 4 kB and BLAS its misses in the TLB. */
+static crux_status reserve(crux_array *array) {
+    size_t bytes = 0;
+    CRUX_FOR_MY_TILES (array, tile) bytes += aligned(tile_bytes(tile));
+    if (bytes == 0) return CRUX_OK;
+    const bool huge = bytes >= HUGE_PAGE;
+    if (huge) bytes = (bytes / HUGE_PAGE + 2) * HUGE_PAGE;
+    void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (memory == MAP_FAILED) {
+        char amount[CRUX_BYTES_SIZE];
+        return CRUX_FAIL(CRUX_ERR_MEMORY, "out of memory: rank %d needs %s more for an array", array->group->rank,
+                         crux_format_bytes(amount, (double)bytes));
+    }
+    array->memory = memory;
+    array->reserved = bytes;
+    if (huge) {
+        array->dealt = -(uintptr_t)memory % HUGE_PAGE;
+        madvise(memory, bytes, MADV_HUGEPAGE);
+    }
+    return CRUX_OK;
+}
+
+/* The elements along a dimension in this rank's tiles before tile `index`. */
+static int64_t local_start(const crux_array *array, int d, int64_t index) {
+    const int a = array->cut_by[d];
+    if (a >= 0 && array->layout.axis[a].spread == CRUX_CYCLIC && !array->starts[d] && index < array->tiles[d])
+        return index / array->axis[a].seats * array->layout.tile[d];
+    int64_t elements = 0;
+    CRUX_FOR_MY (array, d, i, 0, index) elements += crux_array_start(array, d, i + 1) - crux_array_start(array, d, i);
+    return elements;
+}
+
+static crux_status wrap(crux_array *array, void *memory) {
+    for (int d = 1; d < array->layout.dimensions - 1; d++)
+        if (crux_array_next(array, d, crux_array_next(array, d, 0) + 1) < array->tiles[d])
+            return CRUX_FAIL(CRUX_ERR_INPUT, "a wrapped array has several tiles on a rank along its inner dimension %d", d);
+    if (!memory && crux_tile_exists(crux_array_first_tile(array)))
+        return CRUX_FAIL(CRUX_ERR_INPUT, "rank %d holds tiles of a wrapped array, but gave no memory", array->group->rank);
+    array->local_rows = local_start(array, 0, array->tiles[0]);
+    if (array->local_rows > UINT32_MAX && array->layout.dimensions > 1)
+        return CRUX_FAIL(CRUX_ERR_TOO_LARGE, "a rank's part of a wrapped array must have fewer than 2^32 rows");
+    array->memory = memory;
+    array->wrapped = true;
+    return CRUX_OK;
+}
+
+void *array_place_tile(crux_tile tile, int64_t *ld) {
+    crux_array *array = tile.array;
+    const int last = array->layout.dimensions - 1;
+    *ld = crux_tile_rows(tile);
+    if (!array->wrapped) {
+        array->dealt += aligned(tile_bytes(tile));
+        return array->memory + array->dealt - aligned(tile_bytes(tile));
+    }
+    int64_t offset = local_start(array, 0, crux_tile_index(tile, 0));
+    if (last > 0) {
+        *ld = array->local_rows;
+        offset += local_start(array, last, crux_tile_index(tile, last)) * *ld *
+                  (crux_tile_columns(tile) / crux_tile_length(tile, last));
+    }
+    return array->memory + offset * crux_type_size(array->layout.type);
+}
+
+static crux_status create(crux_array **created, crux_group *group, const crux_layout *layout, bool wraps, void *memory) {
+    crux_array *array = crux_allocate(1, sizeof *array);
+    crux_status status = CRUX_ERR_MEMORY;
+    if (array) {
+        array->group = group;
+        status = layout_adopt(array, layout);
+        if (status == CRUX_OK) status = wraps ? wrap(array, memory) : reserve(array);
+    }
+    status = crux_agree(group, status);
+    if (status != CRUX_OK) crux_array_destroy(&array);
+    *created = array;
+    return status;
+}
+
+crux_status crux_array_create(crux_array **array, crux_group *group, const crux_layout *layout) {
+    return create(array, group, layout, false, NULL);
+}
+
+crux_status crux_array_wrap(crux_array **array, crux_group *group, const crux_layout *layout, void *memory) {
+    return create(array, group, layout, true, memory);
+}
+
+void crux_array_destroy(crux_array **address) {
+    crux_array *array = *address;
+    if (!array) return;
+    loans_end_for_array(array);
+    records_free(array);
+    if (array->reserved) munmap(array->memory, array->reserved);
+    layout_free(array);
+    free(array);
+    *address = NULL;
+}

@@ -1,0 +1,104 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Checking a codelet on a device against its portable CPU implementation: a user's test of a driver or a processor. */
+#include "runtime/device/backend.h"
+#include "runtime/host.h"
+#include "runtime/sequence.h"
+
+#include <crux/random.h>
+#include <math.h>
+
+enum { MOST_EXAMPLE_TILES = 12 };
+
+struct crux_example {
+    crux_sequence *sequence;
+    int arrays;
+    crux_array *array[MOST_EXAMPLE_TILES];
+};
+
+const char *crux_codelet_name(const crux_codelet *codelet) { return codelet->name; }
+
+bool crux_codelet_runs_on(const crux_codelet *codelet, crux_device device) {
+    if (device == CRUX_DEVICE_CPU) return codelet->cpu[CRUX_SIMD_GENERIC][CRUX_FLOAT64] != NULL;
+    const bool compiled = device != CRUX_DEVICE_CUDA || !codelet->kernels || codelet->kernels->cuda[CRUX_FLOAT64];
+    return codelet->device && backend_of(device) && compiled;
+}
+
+static struct run one_element(crux_view view, int64_t i) {
+    return (struct run){.type = view.type, .data = (char *)view.data + i * crux_type_size(view.type), .count = 1};
+}
+
+static double element(crux_view view, int64_t i) {
+    const struct run run = one_element(view, i);
+    double value = 0;
+    run_load(&run, &value);
+    return value;
+}
+
+crux_tile crux_example_tile(crux_example *example, crux_type type, int64_t rows, int64_t columns, double diagonal) {
+    if (example->arrays == MOST_EXAMPLE_TILES) return crux_no_tile;
+    const crux_layout layout = crux_layout_replicated(type, rows, columns, 0);
+    crux_array **array = &example->array[example->arrays];
+    if (crux_array_create(array, example->sequence->group, &layout) != CRUX_OK) return crux_no_tile;
+    const int stream = example->arrays++;
+    const crux_tile tile = crux_tile_at(*array, 0, 0);
+    crux_view view;
+    if (crux_tile_acquire(tile, CRUX_WRITE, &view) != CRUX_OK) return crux_no_tile;
+    for (int64_t i = 0; i < rows * columns; i++) {
+        const double value = 2 * crux_random_uniform(0, stream, i) - 1 + (i % rows == i / rows ? diagonal : 0);
+        const struct run run = one_element(view, i);
+        run_store(&run, &value);
+    }
+    crux_tile_release(tile);
+    return tile;
+}
+
+static crux_status run_example(crux_example *example, crux_group *group, const crux_codelet *codelet, crux_type type,
+                               crux_device device, crux_simd simd) {
+    CRUX_TRY(crux_sequence_create(&example->sequence, group));
+    example->sequence->place = device;
+    example->sequence->simd = simd;
+    codelet->example(example->sequence, example, type);
+    return crux_wait(example->sequence);
+}
+
+static crux_status compare(crux_array *tried, crux_array *trusted, double *difference) {
+    const crux_tile tiles[] = {crux_tile_at(tried, 0, 0), crux_tile_at(trusted, 0, 0)};
+    crux_view a, b;
+    CRUX_TRY(crux_tile_acquire(tiles[0], CRUX_READ, &a));
+    const crux_status status = crux_tile_acquire(tiles[1], CRUX_READ, &b);
+    if (status == CRUX_OK) {
+        double largest = 0, worst = 0;
+        for (int64_t i = 0; i < a.rows * a.columns; i++) {
+            const double gap = fabs(element(a, i) - element(b, i));
+            largest = fmax(largest, fabs(element(b, i)));
+            worst = isnan(gap) ? INFINITY : fmax(worst, gap);
+        }
+        if (worst > 0) *difference = fmax(*difference, worst / largest);
+        crux_tile_release(tiles[1]);
+    }
+    crux_tile_release(tiles[0]);
+    return status;
+}
+
+crux_status crux_codelet_check(crux_context *context, const crux_codelet *codelet, crux_device device, crux_type type,
+                               double *difference) {
+    *difference = 0;
+    if (!codelet->example) return CRUX_FAIL(CRUX_ERR_INPUT, "%s has no example to check", codelet->name);
+    crux_group alone = {.context = context, .size = 1, .world = &context->all.rank};
+    crux_example tried = {0}, trusted = {0};
+    crux_status status = run_example(&tried, &alone, codelet, type, device, context->simd);
+    if (status == CRUX_OK) status = run_example(&trusted, &alone, codelet, type, CRUX_DEVICE_CPU, CRUX_SIMD_GENERIC);
+    for (int i = 0; status == CRUX_OK && i < tried.arrays; i++)
+        status = compare(tried.array[i], trusted.array[i], difference);
+    for (int i = 0; i < MOST_EXAMPLE_TILES; i++) {
+        crux_array_destroy(&tried.array[i]);
+        crux_array_destroy(&trusted.array[i]);
+    }
+    crux_sequence_destroy(&tried.sequence);
+    crux_sequence_destroy(&trusted.sequence);
+    CRUX_TRY(status);
+    /* An example sums a few hundred terms. */
+    if (*difference <= (type == CRUX_FLOAT64 ? 1e-13 : 5e-5)) return CRUX_OK;
+    return CRUX_FAIL(CRUX_ERR_DEVICE, "%s in float%d differs by %.2g between the %s worker and the portable CPU code",
+                     codelet->name, type == CRUX_FLOAT64 ? 64 : 32, *difference, crux_device_name(device));
+}

@@ -1,0 +1,116 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The context's life. runtime/start/ has the steps. */
+#include "runtime/context.h"
+
+#include "runtime/start/processor.h"
+#include "runtime/start/workers.h"
+
+#include <crux/mpi.h>
+#include <starpu.h>
+#include <stdlib.h>
+#include <time.h>
+
+static bool context_exists;
+
+double clock_seconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+static crux_status check_options(crux_context *context, const crux_options *options) {
+    if ((unsigned)options->device >= CRUX_DEVICE_COUNT || options->cpu_workers < 0)
+        return CRUX_FAIL(CRUX_ERR_INPUT, "the options name no device, or a negative number of workers");
+    if (context->dry && (options->dry_rank < 0 || options->dry_rank >= options->dry_ranks))
+        return CRUX_FAIL(CRUX_ERR_INPUT, "there is no rank %d among %d", options->dry_rank, options->dry_ranks);
+    return simd_choose(&context->simd);
+}
+
+static crux_status start(crux_context *context, const MPI_Comm *comm, const crux_options *options,
+                         struct environment *environment) {
+    /* These plug-ins would load every OpenCL driver and call on X displays, for devices that Crux finds otherwise. */
+    environment_default(environment, "HWLOC_PLUGINS_BLACKLIST", "hwloc_opencl,hwloc_gl");
+    context->dry = options->dry_ranks != 0;
+    context->ranks = (struct ranks){.size = 1, .node_size = 1};
+    if (!context->dry) CRUX_TRY(ranks_join(&context->ranks, comm, environment));
+    context->all = (crux_group){.context = context,
+                                .rank = context->dry ? options->dry_rank : context->ranks.rank,
+                                .size = context->dry ? options->dry_ranks : context->ranks.size};
+    CRUX_TRY(ranks_agree(&context->ranks, check_options(context, options)));
+    CRUX_TRY(placement_create(&context->placement, &context->ranks));
+    return workers_start(context, options, environment);
+}
+
+static crux_status create(crux_context **created, const MPI_Comm *comm, const crux_options *options) {
+    *created = NULL;
+    if (context_exists) return CRUX_FAIL(CRUX_ERR_INPUT, "this process has a context already");
+    crux_context *context = calloc(1, sizeof *context);
+    if (!context) return CRUX_FAIL(CRUX_ERR_MEMORY, "out of memory");
+    context_exists = true;
+    pthread_condattr_t monotonic;
+    pthread_condattr_init(&monotonic);
+    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+    pthread_cond_init(&context->changed, &monotonic);
+    pthread_condattr_destroy(&monotonic);
+    pthread_mutex_init(&context->mutex, NULL);
+
+    struct environment environment;
+    environment_enter(&environment);
+    const crux_status status = start(context, comm, options ? options : &(crux_options){0}, &environment);
+    environment_leave(&environment);
+    if (status != CRUX_OK) crux_context_destroy(&context);
+    *created = context;
+    return status;
+}
+
+crux_status crux_context_create(crux_context **context, const crux_options *options) {
+    return create(context, NULL, options);
+}
+
+crux_status crux_context_create_mpi(crux_context **context, MPI_Comm comm, const crux_options *options) {
+    return create(context, &comm, options);
+}
+
+void crux_context_destroy(crux_context **address) {
+    crux_context *context = *address;
+    if (!context) return;
+    workers_stop(context);
+    ranks_leave(&context->ranks, starpu_is_initialized());
+    placement_destroy(&context->placement);
+    map_clear(&context->peers, free);
+    pthread_cond_destroy(&context->changed);
+    pthread_mutex_destroy(&context->mutex);
+    free(context);
+    context_exists = false;
+    *address = NULL;
+}
+
+void crux_context_pause(crux_context *context) {
+    pthread_mutex_lock(&context->mutex);
+    const bool idle = context->in_flight == 0;
+    pthread_mutex_unlock(&context->mutex);
+    if (!idle || context->paused || !context->owns_starpu) return;
+    starpu_pause();
+    context->paused = true;
+}
+
+void context_resume(crux_context *context) {
+    if (context->paused) starpu_resume();
+    context->paused = false;
+}
+
+void context_lost_memory(crux_context *context) { ranks_abort(&context->ranks); }
+
+void crux_context_interrupt(crux_context *context) { atomic_store(&context->interrupted, true); }
+
+void crux_context_watch(crux_context *context, void (*watch)(void *data, double done), void *data) {
+    context->watch = watch;
+    context->watch_data = data;
+}
+
+crux_group *crux_context_group(crux_context *context) { return &context->all; }
+
+const char *crux_device_name(crux_device device) {
+    static const char *const names[CRUX_DEVICE_COUNT] = {"auto", "cpu", "opencl", "cuda"};
+    return (unsigned)device < CRUX_DEVICE_COUNT ? names[device] : "unknown";
+}

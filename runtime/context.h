@@ -1,0 +1,80 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The context and its groups, as the rest of the runtime sees them. */
+#ifndef CRUX_RUNTIME_CONTEXT_H
+#define CRUX_RUNTIME_CONTEXT_H
+
+#include "runtime/map.h"
+#include "runtime/start/placement.h"
+#include "runtime/start/ranks.h"
+
+#include <crux/codelet.h>
+#include <pthread.h>
+#include <stdatomic.h>
+
+struct crux_group {
+    crux_context *context;
+    int rank, size;
+    int *world; /* Each rank's number in the context; NULL where they are the same. */
+};
+
+/* What a worker keeps between tasks. Only its own thread touches it. */
+struct worker {
+    crux_device kind;
+    bool float64;
+    unsigned node; /* StarPU's memory node. */
+    uintptr_t scratch[CRUX_MAX_SCRATCH];
+    size_t scratch_size[CRUX_MAX_SCRATCH];
+    const struct backend *backend; /* NULL on a core. */
+    void *device;                  /* The backend's state, made at its first use. */
+};
+
+struct crux_context {
+    struct ranks ranks;
+    struct placement placement;
+    crux_group all;
+    bool dry;
+    crux_simd simd;
+
+    bool owns_starpu, paused, uses_models;
+    const char *scheduler;
+    int lowest_priority, highest_priority;
+    int host_blas_threads;
+    int workers;
+    struct worker *worker;
+
+    struct map peers;                             /* Message counts, by rank. */
+    struct loan *loans;                           /* Tiles that are lent now. */
+    struct record *oldest_retired, *last_retired; /* Private tiles that only wait for their last tasks. */
+    int64_t retired_count, retired_bytes, owned_bytes;
+
+    /* These guard and announce the counts of tasks and messages in flight, here and in the sequences. */
+    pthread_mutex_t mutex;
+    pthread_cond_t changed;
+    int64_t in_flight;
+    bool throttled;
+    double flops_expected, flops_done;
+
+    atomic_bool interrupted;
+    void (*watch)(void *data, double done);
+    void *watch_data;
+    double next_watch;
+
+    crux_counts counts; /* The submitting thread's; the tasks are counted below. */
+    atomic_int_least64_t tasks[CRUX_DEVICE_COUNT];
+};
+
+static inline int group_world_rank(const crux_group *group, int rank) { return group->world ? group->world[rank] : rank; }
+
+/* Collective and blocking: joins every rank's `value` by recursive doubling. `join` must be commutative. */
+void group_all_reduce(crux_group *group, void *value, size_t size, void (*join)(void *into, const void *, size_t));
+
+/* Whoever is about to wait for StarPU calls this first. */
+void context_resume(crux_context *context);
+
+/* A rank that cannot keep its books can no longer pair its messages, so it cannot tell the others either, and they
+ * would wait for ever. With other ranks, this ends the job through MPI; alone, it returns. */
+void context_lost_memory(crux_context *context);
+
+double clock_seconds(void);
+
+#endif

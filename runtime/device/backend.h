@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* What CUDA and OpenCL each provide under <crux/launch.h>. Everything but `census` and `has_float64` runs on the worker's
+ * own thread, with the state that `open` made, and sets the thread's message when it fails. */
+#ifndef CRUX_RUNTIME_DEVICE_BACKEND_H
+#define CRUX_RUNTIME_DEVICE_BACKEND_H
+
+#include <crux/launch.h>
+
+struct census {
+    int gpus, cpus, without_float64;
+    const char *reason; /* Why there is none, if the driver says. */
+};
+
+/* A launch, with its arguments as the driver wants them. */
+struct launch {
+    const crux_kernels *kernels;
+    const char *kernel;
+    crux_type type;
+    int64_t groups[2];
+    int args;
+    void *value[3 * CRUX_MAX_KERNEL_ARGS];
+    size_t size[3 * CRUX_MAX_KERNEL_ARGS];
+};
+
+/* C = alpha op(A) op(B) + beta C. SYRK has no B; TRSM and TRMM have the triangle in A, and work on C in place. */
+struct product {
+    crux_side side;
+    crux_transpose ta, tb;
+    double alpha, beta;
+    crux_view a, b, c;
+};
+
+struct backend {
+    void (*census)(struct census *census);
+    bool (*has_float64)(int worker);
+    crux_status (*open)(void **device);
+    void (*close)(void *device);
+    void (*finish)(void *device);
+    crux_status (*launch)(void *device, const struct launch *launch);
+    /* Of one contiguous column. After either, the host's bytes may be used again. */
+    crux_status (*upload)(void *device, crux_view to, const void *host, size_t bytes);
+    crux_status (*download)(void *device, crux_view from, void *host, size_t bytes);
+    crux_status (*gemm)(void *device, const struct product *product);
+    crux_status (*syrk)(void *device, const struct product *product);
+    /* Where these are NULL, dense.c makes them of GEMM and small kernels. `info` is one int32 on the device. */
+    crux_status (*trsm)(void *device, const struct product *product);
+    crux_status (*trmm)(void *device, const struct product *product);
+    crux_status (*potrf)(void *device, const crux_task *task, crux_view a, crux_view info);
+};
+
+extern const struct backend opencl_backend, cuda_backend;
+
+/* NULL for the CPU, and for a device that this build lacks. */
+const struct backend *backend_of(crux_device device);
+
+#endif

@@ -1,0 +1,114 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* BLAS on a device. Products are the backend's library. So are the triangular steps on CUDA; on OpenCL they are halved
+ * recursively into products, because CLBlast has no Cholesky, and its TRSM and TRMM each take as long to compile as its
+ * GEMM, which a user waits for at the first run. */
+#include "runtime/device/dense.h"
+
+#include "runtime/device/launch.h"
+
+extern const crux_kernels runtime_device_dense_kernels;
+#define KERNELS (&runtime_device_dense_kernels)
+
+void crux_device_gemm(const crux_task *task, crux_transpose ta, crux_transpose tb, double alpha, crux_view a,
+                      crux_view b, double beta, crux_view c) {
+    const struct worker *worker = device_worker(task);
+    const struct product product = {.ta = ta, .tb = tb, .alpha = alpha, .beta = beta, .a = a, .b = b, .c = c};
+    if (worker) device_note(task, worker->backend->gemm(worker->device, &product));
+}
+
+void crux_device_syrk(const crux_task *task, crux_transpose ta, double alpha, crux_view a, double beta, crux_view c) {
+    const struct worker *worker = device_worker(task);
+    const struct product product = {.ta = ta, .alpha = alpha, .beta = beta, .a = a, .c = c};
+    if (worker) device_note(task, worker->backend->syrk(worker->device, &product));
+}
+
+void crux_device_copy(const crux_task *task, crux_part part, crux_view from, crux_view to) {
+    const int64_t below = part == CRUX_WHOLE ? -to.columns : part == CRUX_LOWER_AND_ZEROS ? 0 : to.rows;
+    device_launch(task, KERNELS, "dense_copy", crux_groups(to.rows * to.columns), 1,
+                  CRUX_ARGS(CRUX_INT(to.rows), CRUX_INT(to.columns), CRUX_INT(below), CRUX_REAL(part == CRUX_IDENTITY),
+                            CRUX_VIEW(from), CRUX_VIEW(to)));
+}
+
+/* The blocks of a lower triangle, cut near its middle at a multiple of the leaf. */
+struct halves {
+    crux_view first, below, second;
+};
+
+static struct halves halve(crux_view l) {
+    const int64_t m = (l.rows / 2 + DENSE_LEAF - 1) / DENSE_LEAF * DENSE_LEAF, rest = l.rows - m;
+    return (struct halves){crux_view_block(l, 0, 0, m, m), crux_view_block(l, m, 0, rest, m),
+                           crux_view_block(l, m, m, rest, rest)};
+}
+
+static void solve(const crux_task *task, crux_side side, crux_transpose tl, double alpha, crux_view l, crux_view b) {
+    const bool left = side == CRUX_LEFT;
+    const bool backward = left == (tl == CRUX_TRANSPOSED); /* X op(L) = B is op(L)^T X^T = B^T. */
+    if (l.rows <= DENSE_LEAF) {
+        const int64_t vectors = left ? b.columns : b.rows;
+        device_launch(task, KERNELS, "dense_solve", crux_groups(vectors), 1,
+                      CRUX_ARGS(CRUX_INT(l.rows), CRUX_INT(vectors), CRUX_INT(backward), CRUX_INT(left ? 1 : b.ld),
+                                CRUX_INT(left ? b.ld : 1), CRUX_REAL(alpha), CRUX_VIEW(l), CRUX_VIEW(b)));
+        return;
+    }
+    const struct halves h = halve(l);
+    const int64_t m = h.first.rows, rest = h.second.rows;
+    const crux_view b1 = left ? crux_view_block(b, 0, 0, m, b.columns) : crux_view_block(b, 0, 0, b.rows, m);
+    const crux_view b2 = left ? crux_view_block(b, m, 0, rest, b.columns) : crux_view_block(b, 0, m, b.rows, rest);
+    const crux_view known = backward ? b2 : b1, unknown = backward ? b1 : b2;
+    solve(task, side, tl, alpha, backward ? h.second : h.first, known);
+    if (left)
+        crux_device_gemm(task, tl, CRUX_PLAIN, -1, h.below, known, alpha, unknown);
+    else
+        crux_device_gemm(task, CRUX_PLAIN, tl, -1, known, h.below, alpha, unknown);
+    solve(task, side, tl, 1, backward ? h.first : h.second, unknown);
+}
+
+void crux_device_trsm(const crux_task *task, crux_side side, crux_transpose tl, double alpha, crux_view l, crux_view b) {
+    const struct worker *worker = device_worker(task);
+    const struct product product = {.side = side, .ta = tl, .alpha = alpha, .a = l, .c = b};
+    if (worker && worker->backend->trsm)
+        device_note(task, worker->backend->trsm(worker->device, &product));
+    else
+        solve(task, side, tl, alpha, l, b);
+}
+
+void crux_device_trmm(const crux_task *task, crux_side side, crux_transpose tl, double alpha, crux_view l, crux_view b) {
+    const struct worker *worker = device_worker(task);
+    const struct product product = {.side = side, .ta = tl, .alpha = alpha, .a = l, .c = b};
+    if (worker && worker->backend->trmm) {
+        device_note(task, worker->backend->trmm(worker->device, &product));
+        return;
+    }
+    const crux_view triangle = crux_scratch(task, l.type, l.rows, l.rows);
+    const crux_view before = crux_scratch(task, b.type, b.rows, b.columns);
+    crux_device_copy(task, CRUX_LOWER_AND_ZEROS, l, triangle);
+    crux_device_copy(task, CRUX_WHOLE, b, before);
+    if (side == CRUX_LEFT)
+        crux_device_gemm(task, tl, CRUX_PLAIN, alpha, triangle, before, 0, b);
+    else
+        crux_device_gemm(task, CRUX_PLAIN, tl, alpha, before, triangle, 0, b);
+}
+
+static void factor(const crux_task *task, crux_view a, int64_t first_row, crux_view info) {
+    if (a.rows <= DENSE_LEAF) {
+        device_launch(task, KERNELS, "dense_factor", 1, 1,
+                      CRUX_ARGS(CRUX_INT(a.rows), CRUX_INT(first_row), CRUX_VIEW(a), CRUX_VIEW(info)));
+        return;
+    }
+    const struct halves h = halve(a);
+    factor(task, h.first, first_row, info);
+    solve(task, CRUX_RIGHT, CRUX_TRANSPOSED, 1, h.first, h.below);
+    crux_device_syrk(task, CRUX_PLAIN, -1, h.below, 1, h.second);
+    factor(task, h.second, first_row + h.first.rows, info);
+}
+
+int64_t crux_device_potrf(const crux_task *task, crux_view a) {
+    const crux_view info = crux_scratch(task, CRUX_INT32, 1, 1);
+    const struct worker *worker = device_worker(task);
+    if (worker && worker->backend->potrf)
+        device_note(task, worker->backend->potrf(worker->device, task, a, info));
+    else
+        factor(task, a, 0, info);
+    int32_t row = 0;
+    return crux_download(task, info, &row) ? row : 0;
+}

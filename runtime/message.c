@@ -1,0 +1,79 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Sending and receiving handles. */
+#include "runtime/message.h"
+
+#include "runtime/sequence.h"
+
+#include <starpu_mpi.h>
+#include <string.h>
+
+/* A message that comes before its receive is buffered without limit, so one larger than this waits for the receive. */
+enum { LARGEST_EAGER_BYTES = 32 << 10 };
+
+struct peer {
+    struct map_entry entry;
+    starpu_mpi_tag_t sent, received;
+};
+
+static struct peer *find_peer(crux_context *context, int rank) {
+    struct peer *peer = map_find(&context->peers, rank);
+    if (!peer) peer = map_add(&context->peers, rank, sizeof *peer);
+    if (!peer) context_lost_memory(context);
+    return peer;
+}
+
+static void finish(void *sequence) {
+    if (sequence) sequence_finish(sequence, 0);
+}
+
+static void post_send(crux_group *group, starpu_data_handle_t handle, int to, crux_sequence *sequence) {
+    crux_context *context = group->context;
+    const int rank = group_world_rank(group, to), priority = sequence ? sequence->priority : 0;
+    const size_t size = starpu_data_get_size(handle);
+    context->counts.messages++;
+    context->counts.bytes_sent += (int64_t)size;
+    if (context->dry) return;
+    const starpu_mpi_tag_t tag = find_peer(context, rank)->sent++;
+    if (sequence) sequence_begin(sequence);
+    if (size > LARGEST_EAGER_BYTES)
+        starpu_mpi_issend_detached_prio(handle, rank, tag, priority, context->ranks.comm, finish, sequence);
+    else
+        starpu_mpi_isend_detached_prio(handle, rank, tag, priority, context->ranks.comm, finish, sequence);
+}
+
+static void post_receive(crux_group *group, starpu_data_handle_t handle, int from, crux_sequence *sequence) {
+    crux_context *context = group->context;
+    if (context->dry) return; /* What was to arrive keeps its zeros. */
+    const int rank = group_world_rank(group, from);
+    const starpu_mpi_tag_t tag = find_peer(context, rank)->received++;
+    if (sequence) sequence_begin(sequence);
+    starpu_mpi_irecv_detached(handle, rank, tag, context->ranks.comm, finish, sequence);
+}
+
+void message_send(crux_sequence *sequence, starpu_data_handle_t handle, int to) {
+    if (handle) post_send(sequence->group, handle, to, sequence);
+}
+
+void message_receive(crux_sequence *sequence, starpu_data_handle_t handle, int from) {
+    if (handle) post_receive(sequence->group, handle, from, sequence);
+}
+
+bool message_swap(crux_group *group, int peer, const void *out, void *in, size_t size) {
+    enum { PIECE = 1 << 30 }; /* MPI counts in an int. */
+    context_resume(group->context);
+    for (size_t done = 0; done < size; done += PIECE) {
+        const uint32_t piece = size - done < PIECE ? (uint32_t)(size - done) : PIECE;
+        starpu_data_handle_t sent = NULL, received = NULL;
+        if (in) {
+            starpu_vector_data_register(&received, STARPU_MAIN_RAM, (uintptr_t)in + done, piece, 1);
+            post_receive(group, received, peer, NULL);
+        }
+        if (out) {
+            starpu_vector_data_register(&sent, STARPU_MAIN_RAM, (uintptr_t)out + done, piece, 1);
+            post_send(group, sent, peer, NULL);
+            starpu_data_unregister(sent); /* This waits for the message. */
+        }
+        if (in) starpu_data_unregister(received);
+    }
+    return in && !group->context->dry;
+}

@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The one place where data crosses ranks: StarPU-MPI's detached messages, counted, and dropped in dry mode.
+ *
+ * starpu_mpi_task_insert() is no use to a rank that skips other ranks' tasks: having skipped a write, it would read its
+ * stale copy in silence. And messages that share a tag match in the order in which they become ready, not that of their
+ * submission. So each message's tag is its number among those between its two ranks. */
+#ifndef CRUX_RUNTIME_MESSAGE_H
+#define CRUX_RUNTIME_MESSAGE_H
+
+#include "runtime/context.h"
+
+#include <starpu.h>
+
+/* Asynchronous, after the earlier tasks on the handle. Ranks are those of the sequence's group. */
+void message_send(crux_sequence *sequence, starpu_data_handle_t handle, int to);
+void message_receive(crux_sequence *sequence, starpu_data_handle_t handle, int from);
+
+/* Blocking, for the host's own bytes; either may be NULL. False if nothing arrived, as in dry mode. */
+bool message_swap(crux_group *group, int peer, const void *out, void *in, size_t size);
+
+#endif

@@ -1,0 +1,107 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Registering tiles on first use, and bounding the memory of private ones.
+ *
+ * A receive needs its memory when it is submitted, long before its data come. So a new private tile first waits for the
+ * oldest retired ones, until those left are a small part of what the rank owns. That holds submission to a few panels
+ * ahead of the work. */
+#include "runtime/record.h"
+
+#include <stdlib.h>
+
+enum { LEAST_RETIRED_BYTES = 16 << 20, OWNED_TO_RETIRED = 6, MOST_RETIRED = 2048 };
+
+/* On its holder, a tile's term is the tile itself. */
+static crux_tile resolve(crux_tile tile) {
+    const crux_tile whole = {tile.array, tile.index, PART_TILE};
+    return tile.part == PART_TERM && crux_tile_is_mine(whole) ? whole : tile;
+}
+
+static uint64_t key_of(crux_tile tile) { return (uint64_t)tile.index * PART_COUNT + tile.part; }
+
+struct record *record_find(crux_tile tile) { return map_find(&tile.array->records, key_of(resolve(tile))); }
+
+static void free_record(void *entry) {
+    struct record *record = entry;
+    crux_context *context = record->context;
+    context_resume(context);
+    if (record->keeps_value)
+        starpu_data_unregister(record->handle);
+    else
+        starpu_data_unregister_no_coherency(record->handle);
+    context->counts.bytes_held -= (int64_t)record->bytes;
+    if (!record->private_memory) context->owned_bytes -= (int64_t)record->bytes;
+    free(record->private_memory);
+    free(record);
+}
+
+static void free_oldest_retired(crux_context *context) {
+    struct record *record = context->oldest_retired;
+    context->oldest_retired = record->next_retired;
+    context->retired_count--;
+    context->retired_bytes -= (int64_t)record->bytes;
+    free_record(record);
+}
+
+static void *allocate_private(crux_context *context, size_t bytes) {
+    while (context->retired_count > MOST_RETIRED || (context->retired_bytes > LEAST_RETIRED_BYTES &&
+                                                     context->retired_bytes > context->owned_bytes / OWNED_TO_RETIRED))
+        free_oldest_retired(context);
+    return calloc(1, bytes);
+}
+
+static struct record *add_record(crux_tile tile) {
+    crux_context *context = tile.array->group->context;
+    const bool own = tile.part == PART_TILE && crux_tile_is_mine(tile);
+    const size_t bytes = tile_bytes(tile);
+    void *memory = own ? NULL : allocate_private(context, bytes);
+    struct record *record = own || memory ? map_add(&tile.array->records, key_of(tile), sizeof *record) : NULL;
+    if (!record) {
+        free(memory);
+        return NULL;
+    }
+    record->context = context;
+    record->private_memory = memory;
+    record->bytes = bytes;
+    record->keeps_value = own && tile.array->wrapped;
+    int64_t ld = crux_tile_rows(tile);
+    if (own) memory = array_place_tile(tile, &ld);
+    starpu_matrix_data_register(&record->handle, STARPU_MAIN_RAM, (uintptr_t)memory, ld, crux_tile_rows(tile),
+                                crux_tile_columns(tile), crux_type_size(crux_tile_type(tile)));
+    crux_counts *counts = &context->counts;
+    counts->handles++;
+    counts->bytes_held += (int64_t)bytes;
+    if (counts->bytes_held > counts->peak_bytes_held) counts->peak_bytes_held = counts->bytes_held;
+    if (own) context->owned_bytes += (int64_t)bytes;
+    return record;
+}
+
+struct record *record_get(crux_sequence *sequence, crux_tile tile) {
+    struct record *record = record_find(tile);
+    if (!record) record = add_record(resolve(tile));
+    if (record) return record;
+    context_lost_memory(tile.array->group->context);
+    if (sequence) crux_sequence_fail(sequence, CRUX_ERR_MEMORY, "out of memory for a tile");
+    return NULL;
+}
+
+starpu_data_handle_t record_handle(crux_sequence *sequence, crux_tile tile) {
+    const struct record *record = record_get(sequence, tile);
+    return record ? record->handle : NULL;
+}
+
+void record_retire(crux_tile tile) {
+    struct record *record = record_find(tile);
+    if (!record || !record->private_memory) return;
+    crux_context *context = record->context;
+    map_remove(&tile.array->records, &record->entry);
+    *(context->oldest_retired ? &context->last_retired->next_retired : &context->oldest_retired) = record;
+    context->last_retired = record;
+    context->retired_count++;
+    context->retired_bytes += (int64_t)record->bytes;
+}
+
+void records_free_retired(crux_context *context) {
+    while (context->oldest_retired) free_oldest_retired(context);
+}
+
+void records_free(crux_array *array) { map_clear(&array->records, free_record); }

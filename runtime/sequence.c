@@ -1,0 +1,165 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Waiting for work, bounding it, and agreeing on its failures. */
+#include "runtime/sequence.h"
+
+#include "runtime/record.h"
+
+#include <crux/collective.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+/* Enough for the scheduler to look several panels ahead, at about a kilobyte each. */
+enum { MOST_IN_FLIGHT = 8192, RESUME_AT = MOST_IN_FLIGHT * 3 / 4 };
+static const double WATCH_SECONDS = 0.2;
+
+crux_status crux_sequence_create(crux_sequence **created, crux_group *group) {
+    crux_sequence *sequence = calloc(1, sizeof *sequence);
+    if (sequence) *sequence = (crux_sequence){.group = group, .simd = group->context->simd};
+    if (!sequence) context_lost_memory(group->context);
+    *created = sequence;
+    return sequence ? CRUX_OK : CRUX_FAIL(CRUX_ERR_MEMORY, "out of memory");
+}
+
+crux_group *crux_sequence_group(const crux_sequence *sequence) { return sequence->group; }
+
+/* With the mutex held: waits for a change, or until the watcher is due, and then calls it. */
+static void wait_for_change(crux_context *context) {
+    if (!context->watch) {
+        pthread_cond_wait(&context->changed, &context->mutex);
+        return;
+    }
+    if (clock_seconds() >= context->next_watch) {
+        const double done = context->flops_expected > 0 ? fmin(1, context->flops_done / context->flops_expected) : 0;
+        context->next_watch = clock_seconds() + WATCH_SECONDS;
+        pthread_mutex_unlock(&context->mutex);
+        context->watch(context->watch_data, done);
+        pthread_mutex_lock(&context->mutex);
+        return;
+    }
+    const double seconds = floor(context->next_watch);
+    const struct timespec due = {(time_t)seconds, (long)(1e9 * (context->next_watch - seconds))};
+    pthread_cond_timedwait(&context->changed, &context->mutex, &due);
+}
+
+void sequence_begin(crux_sequence *sequence) {
+    crux_context *context = sequence->group->context;
+    context_resume(context);
+    pthread_mutex_lock(&context->mutex);
+    context->throttled = context->in_flight >= MOST_IN_FLIGHT;
+    while (context->throttled) wait_for_change(context);
+    context->in_flight++;
+    sequence->in_flight++;
+    pthread_mutex_unlock(&context->mutex);
+}
+
+void sequence_finish(crux_sequence *sequence, double flops) {
+    crux_context *context = sequence->group->context;
+    pthread_mutex_lock(&context->mutex);
+    context->flops_done += flops;
+    const bool resumes = --context->in_flight <= RESUME_AT && context->throttled;
+    if (resumes) context->throttled = false;
+    if (--sequence->in_flight == 0 || resumes) pthread_cond_signal(&context->changed);
+    pthread_mutex_unlock(&context->mutex);
+}
+
+static void drain(crux_sequence *sequence) {
+    crux_context *context = sequence->group->context;
+    crux_unshare(sequence);
+    pthread_mutex_lock(&context->mutex);
+    while (sequence->in_flight > 0) wait_for_change(context);
+    const bool idle = context->in_flight == 0;
+    if (idle) context->flops_expected = context->flops_done = 0;
+    pthread_mutex_unlock(&context->mutex);
+    if (idle) records_free_retired(context);
+}
+
+void crux_sequence_destroy(crux_sequence **sequence) {
+    if (*sequence) drain(*sequence);
+    free(*sequence);
+    *sequence = NULL;
+}
+
+static bool is_before(struct moment a, struct moment b) { return a.step != b.step ? a.step < b.step : a.call < b.call; }
+
+void sequence_record(crux_sequence *sequence, struct moment moment, crux_status status, const char *format,
+                     va_list arguments) {
+    struct failure *failure = &sequence->failure;
+    pthread_mutex_lock(&sequence->group->context->mutex);
+    if (failure->status == CRUX_OK || is_before(moment, failure->moment)) {
+        failure->moment = moment;
+        failure->status = status;
+        vsnprintf(failure->message, sizeof failure->message, format, arguments);
+    }
+    pthread_mutex_unlock(&sequence->group->context->mutex);
+}
+
+void crux_sequence_fail(crux_sequence *sequence, crux_status status, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    sequence_record(sequence, sequence->now, status, format, arguments);
+    va_end(arguments);
+}
+
+struct claim {
+    struct moment moment;
+    int64_t rank, status;
+};
+
+static void keep_earlier(void *into, const void *from, size_t size) {
+    (void)size;
+    struct claim *mine = into;
+    const struct claim *theirs = from;
+    if (theirs->status == CRUX_OK) return;
+    if (mine->status == CRUX_OK || is_before(theirs->moment, mine->moment) ||
+        (!is_before(mine->moment, theirs->moment) && theirs->rank < mine->rank))
+        *mine = *theirs;
+}
+
+crux_status failure_agree(crux_group *group, struct failure *failure) {
+    struct claim first = {failure->moment, group->rank, failure->status};
+    group_all_reduce(group, &first, sizeof first, keep_earlier);
+    if (first.status == CRUX_OK) return CRUX_OK;
+    crux_group_broadcast(group, (int)first.rank, failure->message, sizeof failure->message);
+    return CRUX_FAIL((crux_status)first.status, "%s", failure->message);
+}
+
+crux_status crux_wait(crux_sequence *sequence) {
+    crux_context *context = sequence->group->context;
+    drain(sequence);
+    /* Skipped tasks make later ones fail, so an interruption comes before every other failure. */
+    if (atomic_load(&context->interrupted) || sequence->failure.status == CRUX_ERR_INTERRUPTED)
+        sequence->failure = (struct failure){{-1, 0}, CRUX_ERR_INTERRUPTED, "interrupted"};
+    const crux_status status = failure_agree(sequence->group, &sequence->failure);
+    if (status == CRUX_ERR_INTERRUPTED) atomic_store(&context->interrupted, false);
+    sequence->failure.status = CRUX_OK;
+    sequence->now = (struct moment){0, 0};
+    sequence->priority = 0;
+    return status;
+}
+
+void sequence_count_call(crux_sequence *sequence) {
+    sequence->now.call++;
+    sequence->group->context->counts.steps++;
+}
+
+void crux_sequence_step(crux_sequence *sequence) {
+    sequence->now = (struct moment){sequence->now.step + 1, 0};
+    sequence->group->context->counts.steps++;
+}
+
+void crux_sequence_priority(crux_sequence *sequence, int priority) { sequence->priority = priority; }
+
+void crux_sequence_place(crux_sequence *sequence, crux_device device) {
+    if ((unsigned)device < CRUX_DEVICE_COUNT)
+        sequence->place = device;
+    else
+        crux_sequence_fail(sequence, CRUX_ERR_INPUT, "there is no device of kind %d", (int)device);
+}
+
+void crux_sequence_expect(crux_sequence *sequence, double flops) {
+    crux_context *context = sequence->group->context;
+    pthread_mutex_lock(&context->mutex);
+    context->flops_expected += flops / sequence->group->size;
+    pthread_mutex_unlock(&context->mutex);
+}

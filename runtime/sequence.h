@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* A sequence's books: what is in flight, and its earliest failure. */
+#ifndef CRUX_RUNTIME_SEQUENCE_H
+#define CRUX_RUNTIME_SEQUENCE_H
+
+#include "runtime/context.h"
+
+#include <stdarg.h>
+
+/* A place in the order of submission: the steps that all ranks count, then this rank's calls since the last. */
+struct moment {
+    int64_t step, call;
+};
+
+struct failure {
+    struct moment moment;
+    crux_status status;
+    char message[CRUX_MESSAGE_SIZE];
+};
+
+struct crux_sequence {
+    crux_group *group;
+    struct moment now;
+    int priority;
+    crux_device place;
+    crux_simd simd;
+    /* Under the context's mutex. */
+    int64_t in_flight;
+    struct failure failure;
+};
+
+/* Bracket a task or a message. The first may wait for earlier ones, so that what is in flight stays bounded. That cannot
+ * deadlock: the ranks submit in one common order, and the earliest unfinished item never waits for a later one. */
+void sequence_begin(crux_sequence *sequence);
+void sequence_finish(crux_sequence *sequence, double flops);
+
+/* Counts a call of the submitting thread. */
+void sequence_count_call(crux_sequence *sequence);
+
+/* From any thread. */
+void sequence_record(crux_sequence *sequence, struct moment moment, crux_status status, const char *format,
+                     va_list arguments);
+
+/* Collective: the earliest of the ranks' failures, ties going to the lower rank. Sets the thread's message. */
+crux_status failure_agree(crux_group *group, struct failure *failure);
+
+#endif

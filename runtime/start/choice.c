@@ -1,0 +1,113 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Choosing the workers before StarPU starts: left alone, it would ignore the other ranks of the node. */
+#include "config.h"
+
+#include "runtime/start/choice.h"
+
+#include "runtime/device/backend.h"
+
+#include <starpu.h>
+#include <string.h>
+
+/* StarPU looks for OpenCL devices once in a process, and for CPU devices only if it is told to then. */
+static enum { NOT_LOOKED, GPUS_ONLY, CPUS_TOO, CPUS_ONLY } opencl_search;
+
+static crux_status count_opencl(struct choice *choice, struct census *census, bool named,
+                                struct environment *environment) {
+    const struct backend *backend = backend_of(CRUX_DEVICE_OPENCL);
+    if (!backend)
+        return named ? CRUX_FAIL(CRUX_ERR_UNAVAILABLE,
+                                 "this build of Crux has no OpenCL; install ocl-icd-opencl-dev and libclblast-dev, "
+                                 "and configure it again without --without-opencl")
+                     : CRUX_OK;
+    backend->census(census);
+    if (opencl_search == NOT_LOOKED) {
+        int on_cpus = named && census->gpus == 0, only_on_cpus = 0;
+        CRUX_TRY(environment_count("STARPU_OPENCL_ON_CPUS", &on_cpus));
+        CRUX_TRY(environment_count("STARPU_OPENCL_ONLY_ON_CPUS", &only_on_cpus));
+        opencl_search = only_on_cpus ? CPUS_ONLY : on_cpus ? CPUS_TOO : GPUS_ONLY;
+    }
+    if (opencl_search == CPUS_TOO) environment_default(environment, "STARPU_OPENCL_ON_CPUS", "1");
+    choice->opencl_seen =
+        (opencl_search == CPUS_ONLY ? 0 : census->gpus) + (opencl_search == GPUS_ONLY ? 0 : census->cpus);
+    if (!named || choice->opencl_seen > 0) return CRUX_OK;
+    if (census->cpus > 0 && !environment_text("STARPU_OPENCL_ON_CPUS"))
+        return CRUX_FAIL(CRUX_ERR_UNAVAILABLE, "the only OpenCL device is the CPU, and StarPU has already started "
+                                               "without it in this process; set STARPU_OPENCL_ON_CPUS=1");
+    return CRUX_FAIL(CRUX_ERR_UNAVAILABLE, "there is no OpenCL device; install your GPU's OpenCL driver, or "
+                                           "pocl-opencl-icd to run OpenCL on the CPU");
+}
+
+static crux_status count_cuda(struct choice *choice, bool named) {
+    const struct backend *backend = backend_of(CRUX_DEVICE_CUDA);
+    struct census census = {0};
+    if (backend) backend->census(&census);
+    choice->cuda_seen = census.gpus;
+    if (!named || census.gpus > 0) return CRUX_OK;
+    if (!backend)
+        return CRUX_FAIL(CRUX_ERR_UNAVAILABLE, "this build of Crux has no CUDA; it needs nvcc and a StarPU built with "
+                                               "CUDA (doc/install.md), or try --device opencl");
+    return CRUX_FAIL(CRUX_ERR_UNAVAILABLE, "there is no CUDA device (%s); check nvidia-smi and CUDA_VISIBLE_DEVICES, "
+                     "or use --device cpu", census.reason ? census.reason : "none was found");
+}
+
+/* A count in `variable` replaces the rank's portion of the devices, but starts where that does if it can. */
+static crux_status take_devices(struct portion *portion, int seen, int most, bool wanted, const char *variable,
+                                const struct ranks *ranks) {
+    if (seen > most) seen = most;
+    *portion = portion_of(seen, ranks->node_size, ranks->node_rank);
+    if (!wanted) portion->count = 0;
+    CRUX_TRY(environment_count(variable, &portion->count));
+    if (portion->count > seen) portion->count = seen;
+    if (portion->first + portion->count > seen) portion->first = seen - portion->count;
+    return CRUX_OK;
+}
+
+static crux_status choose_scheduler(struct choice *choice) {
+    const char *named = environment_text("STARPU_SCHED");
+    /* Work stealing is the quickest among equal workers, but knows nothing of speeds or transfers. */
+    choice->scheduler = choice->opencl.count + choice->cuda.count > 0 ? "dmdas" : "lws";
+    if (!named) return CRUX_OK;
+    for (struct starpu_sched_policy **policy = starpu_sched_get_predefined_policies(); *policy; policy++)
+        if ((*policy)->policy_name && strcmp((*policy)->policy_name, named) == 0) {
+            choice->scheduler = (*policy)->policy_name;
+            return CRUX_OK;
+        }
+    return CRUX_FAIL(CRUX_ERR_INPUT, "STARPU_SCHED is '%.40s', which StarPU does not have; try lws, eager or dmdas",
+                     named);
+}
+
+crux_status choose_workers(struct choice *choice, const crux_context *context, const crux_options *options,
+                           struct environment *environment) {
+    const crux_device device = options->device;
+    const bool any = device == CRUX_DEVICE_AUTO;
+    struct census opencl = {0};
+    CRUX_TRY(count_cuda(choice, device == CRUX_DEVICE_CUDA));
+    CRUX_TRY(count_opencl(choice, &opencl, device == CRUX_DEVICE_OPENCL, environment));
+
+    /* OpenCL would drive the same GPUs a second time, or the same cores. */
+    const bool opencl_helps = choice->cuda_seen == 0 && (opencl.gpus > 0 || environment_text("STARPU_OPENCL_ON_CPUS"));
+    CRUX_TRY(take_devices(&choice->cuda, choice->cuda_seen, STARPU_MAXCUDADEVS, any || device == CRUX_DEVICE_CUDA,
+                          "STARPU_NCUDA", &context->ranks));
+    CRUX_TRY(take_devices(&choice->opencl, choice->opencl_seen, STARPU_MAXOPENCLDEVS,
+                          (any && opencl_helps) || device == CRUX_DEVICE_OPENCL, "STARPU_NOPENCL", &context->ranks));
+
+    /* An accelerator's worker takes a core. A device without float64 needs a core for the steps that use it. */
+    const int spare = context->placement.cores - choice->cuda.count - choice->opencl.count;
+    if (any || device == CRUX_DEVICE_CPU)
+        choice->cpus = spare > 0 ? spare : 1;
+    else
+        choice->cpus = device == CRUX_DEVICE_OPENCL && opencl.without_float64 > 0;
+    if (options->cpu_workers > 0) choice->cpus = options->cpu_workers;
+    CRUX_TRY(environment_count("STARPU_NCPUS", &choice->cpus));
+    CRUX_TRY(environment_count("STARPU_NCPU", &choice->cpus));
+    if (choice->cpus > STARPU_MAXCPUS) choice->cpus = STARPU_MAXCPUS;
+
+    const int chosen[CRUX_DEVICE_COUNT] = {choice->cpus + choice->opencl.count + choice->cuda.count, choice->cpus,
+                                           choice->opencl.count, choice->cuda.count};
+    if (chosen[device] == 0)
+        return CRUX_FAIL(CRUX_ERR_UNAVAILABLE,
+                         "STARPU_NCPU, STARPU_NOPENCL and STARPU_NCUDA leave no worker for the device '%s'",
+                         crux_device_name(device));
+    return choose_scheduler(choice);
+}

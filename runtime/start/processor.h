@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The processor's vector instructions, and the BLAS that runs on it. */
+#ifndef CRUX_RUNTIME_START_PROCESSOR_H
+#define CRUX_RUNTIME_START_PROCESSOR_H
+
+#include <crux/codelet.h>
+
+crux_simd simd_widest(void);
+/* The widest, or what CRUX_SIMD names. */
+crux_status simd_choose(crux_simd *simd);
+const char *simd_name(crux_simd simd);
+
+/* Sets the threads of one BLAS call, and returns what they were; 0 is for a BLAS that cannot be told. */
+int blas_set_threads(int threads);
+const char *blas_core_name(void);
+/* The widest instructions that those kernels use, as far as their name tells. */
+crux_simd blas_simd(void);
+
+#endif

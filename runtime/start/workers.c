@@ -1,0 +1,181 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* StarPU's life, and the context's record of its workers. */
+#include "config.h"
+
+#include "runtime/start/workers.h"
+
+#include "runtime/device/backend.h"
+#include "runtime/start/cache.h"
+#include "runtime/start/choice.h"
+#include "runtime/start/idle.h"
+#include "runtime/start/processor.h"
+#include "runtime/task.h"
+
+#include <starpu.h>
+#include <starpu_mpi.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+static bool messenger_runs; /* Crux has started StarPU-MPI. */
+
+/* StarPU 1.3 stops its MPI thread with a barrier over the whole job, which would hang a context on a part of it. There
+ * StarPU is left paused instead, for the next context. */
+static bool left_paused;
+
+static bool user_binds(void) {
+    static const char *const variables[] = {"STARPU_WORKERS_CPUID",    "STARPU_WORKERS_COREID",   "STARPU_WORKERS_NOBIND",
+                                            "STARPU_MPI_THREAD_CPUID", "STARPU_MPI_THREAD_COREID"};
+    for (int i = 0; i < CRUX_LEN(variables); i++)
+        if (environment_text(variables[i])) return true;
+    return false;
+}
+
+static void configure(struct starpu_conf *conf, const struct choice *choice) {
+    starpu_conf_init(conf);
+    conf->precedence_over_environment_variables = 1; /* The choice has heeded them. */
+    conf->sched_policy_name = choice->scheduler;
+    conf->ncpus = choice->cpus;
+    conf->nopencl = choice->opencl.count;
+    conf->ncuda = choice->cuda.count;
+    conf->use_explicit_workers_opencl_gpuid = conf->use_explicit_workers_cuda_gpuid = 1;
+    for (int i = 0; i < STARPU_NMAXWORKERS; i++) {
+        conf->workers_opencl_gpuid[i] = choice->opencl.first + i;
+        conf->workers_cuda_gpuid[i] = choice->cuda.first + i;
+    }
+}
+
+static crux_status start_starpu(crux_context *context, const crux_options *options, struct environment *environment) {
+    struct cache cache;
+    struct choice choice = {0};
+    CRUX_TRY(cache_find(&cache, environment));
+    CRUX_TRY(choose_workers(&choice, context, options, environment));
+    struct starpu_conf conf;
+    configure(&conf, &choice);
+
+    char host[33] = "", machine[96];
+    gethostname(host, sizeof host - 1);
+    snprintf(machine, sizeof machine, "%s-%d-%d-%d", host,
+             hwloc_get_nbobjs_by_type(context->placement.topology, HWLOC_OBJ_PU), choice.opencl_seen, choice.cuda_seen);
+    if (cache_begin_start(&cache, environment, machine)) conf.bus_calibrate = 1;
+    const int error = starpu_init(&conf);
+    cache_end_start(&cache, error == 0);
+    if (error != 0) return CRUX_FAIL(CRUX_ERR_DEVICE, "StarPU could not start: %s", strerror(-error));
+    context->owns_starpu = true;
+    idle_start(choice.opencl.count + choice.cuda.count > 0);
+    return CRUX_OK;
+}
+
+static crux_device kind_of_worker(int id) {
+    switch (starpu_worker_get_type(id)) {
+    case STARPU_CPU_WORKER:
+        return CRUX_DEVICE_CPU;
+    case STARPU_OPENCL_WORKER:
+        return CRUX_DEVICE_OPENCL;
+    case STARPU_CUDA_WORKER:
+        return CRUX_DEVICE_CUDA;
+    default:
+        return CRUX_DEVICE_AUTO;
+    }
+}
+
+static crux_status list_workers(crux_context *context, crux_device named) {
+    context->worker = calloc(starpu_worker_get_count(), sizeof *context->worker);
+    if (!context->worker) return CRUX_FAIL(CRUX_ERR_MEMORY, "out of memory");
+    context->workers = (int)starpu_worker_get_count();
+    for (int id = 0; id < context->workers; id++) {
+        struct worker *worker = &context->worker[id];
+        const crux_device kind = kind_of_worker(id);
+        worker->backend = backend_of(kind);
+        if (kind != CRUX_DEVICE_CPU && !worker->backend) continue; /* The host's, of a kind that this build lacks. */
+        worker->kind = kind;
+        worker->node = starpu_worker_get_memory_node(id);
+        worker->float64 = !worker->backend || worker->backend->has_float64(id);
+        context->counts.workers[kind]++;
+        context->counts.workers[CRUX_DEVICE_AUTO]++;
+    }
+    if (context->counts.workers[named] == 0)
+        return CRUX_FAIL(CRUX_ERR_UNAVAILABLE, "StarPU has no worker for the device '%s'", crux_device_name(named));
+
+    const struct starpu_sched_policy *policy = starpu_sched_ctx_get_sched_policy(0);
+    context->scheduler = policy && policy->policy_name ? policy->policy_name : "unknown";
+    context->lowest_priority = starpu_sched_get_min_priority();
+    context->highest_priority = starpu_sched_get_max_priority();
+    /* Models are files to read and write at every run, so they are kept only for a scheduler that can use them. */
+    static const char *const blind[] = {"lws", "ws", "eager", "prio"};
+    context->uses_models = true;
+    for (int i = 0; i < CRUX_LEN(blind); i++) context->uses_models &= strcmp(context->scheduler, blind[i]) != 0;
+    return CRUX_OK;
+}
+
+static void pin_worker(void *argument) {
+    const crux_context *context = argument;
+    placement_bind_to_core(&context->placement, starpu_worker_get_id());
+}
+
+/* Collective. StarPU's threads start on the rank's processors, by inheritance, since StarPU's own binding knows nothing
+ * of the other ranks. */
+static crux_status start_own(crux_context *context, const crux_options *options, struct environment *environment) {
+    const struct placement *placement = &context->placement;
+    const bool binds = !user_binds();
+    hwloc_bitmap_t before = hwloc_bitmap_alloc();
+    const bool moves = binds && before && hwloc_get_cpubind(placement->topology, before, HWLOC_CPUBIND_THREAD) == 0;
+    environment_default(environment, "STARPU_SILENT", "1");
+    environment_default(environment, "STARPU_CATCH_SIGNALS", "0");
+    if (binds) environment_default(environment, "STARPU_WORKERS_NOBIND", "1");
+    if (moves) placement_bind_to_rank(placement);
+
+    crux_status status = start_starpu(context, options, environment);
+    if (status == CRUX_OK) status = list_workers(context, options->device);
+    status = ranks_agree(&context->ranks, status);
+    if (status == CRUX_OK && context->ranks.mpi) {
+        environment_default(environment, "STARPU_MPI_CACHE", "0");
+        messenger_runs = starpu_mpi_init_comm(NULL, NULL, 0, context->ranks.comm) == 0;
+        if (!messenger_runs) status = CRUX_FAIL(CRUX_ERR_DEVICE, "StarPU-MPI could not start");
+    }
+    /* With cores to spare, other jobs may be on the machine, and all would pin their workers to the first ones. */
+    if (status == CRUX_OK && binds && placement->exclusive && context->workers == placement->cores)
+        starpu_execute_on_each_worker(pin_worker, context, STARPU_CPU);
+    if (moves) hwloc_set_cpubind(placement->topology, before, HWLOC_CPUBIND_THREAD);
+    hwloc_bitmap_free(before);
+    return status;
+}
+
+crux_status workers_start(crux_context *context, const crux_options *options, struct environment *environment) {
+    context->host_blas_threads = blas_set_threads(1);
+    if (!starpu_is_initialized()) return start_own(context, options, environment);
+    context->paused = left_paused;
+    context_resume(context);
+    CRUX_TRY(ranks_agree(&context->ranks, list_workers(context, options->device)));
+#if STARPU_MAJOR_VERSION > 1 || STARPU_MINOR_VERSION >= 4
+    if (context->ranks.mpi) starpu_mpi_comm_register(context->ranks.comm);
+#endif
+    return CRUX_OK;
+}
+
+static void release_worker(void *argument) {
+    const crux_context *context = argument;
+    struct worker *worker = &context->worker[starpu_worker_get_id()];
+    task_free_scratch(worker);
+    if (worker->device) worker->backend->close(worker->device);
+}
+
+void workers_stop(crux_context *context) {
+    context_resume(context);
+    if (context->worker) starpu_execute_on_each_worker(release_worker, context, STARPU_CPU | STARPU_CUDA | STARPU_OPENCL);
+    const bool old = STARPU_MAJOR_VERSION == 1 && STARPU_MINOR_VERSION < 4;
+    if (context->owns_starpu && messenger_runs && old && !context->ranks.whole_job) {
+        context->owns_starpu = false;
+        left_paused = true;
+    }
+    if (context->owns_starpu) {
+        if (messenger_runs) starpu_mpi_shutdown();
+        messenger_runs = false;
+        idle_stop();
+        starpu_shutdown();
+    } else if (left_paused) {
+        starpu_pause();
+    }
+    free(context->worker);
+    if (context->host_blas_threads != 0) blas_set_threads(context->host_blas_threads);
+}

@@ -1,0 +1,253 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The bridge between a codelet and StarPU: one StarPU codelet for each of ours and each precision, all of them with the
+ * same functions, which unpack the buffers and call the right implementation. */
+#include "runtime/task.h"
+
+#include "runtime/device/launch.h"
+#include "runtime/start/idle.h"
+
+#include <stdalign.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#ifdef __x86_64__
+#include <xmmintrin.h>
+#endif
+
+/* A submitted task. Its operands' types and its arguments follow in the same allocation. */
+struct job {
+    crux_sequence *sequence;
+    const crux_codelet *codelet;
+    struct moment moment;
+    crux_type type;
+    crux_simd simd;
+    double flops;
+    bool needs_float64;
+    int operands;
+    signed char *operand_type; /* -1 for one that is left out. */
+    alignas(max_align_t) char args[];
+};
+
+struct bridge {
+    struct map_entry entry;
+    struct starpu_codelet codelet;
+    struct starpu_perfmodel model;
+    char name[64];
+};
+
+/* They last as long as the process, since StarPU uses a model until it stops, which may be after any context. */
+static struct map bridges;
+
+const crux_codelet *running_codelet(const struct running *running) { return running->job->codelet; }
+
+void crux_task_fail(const crux_task *task, crux_status status, const char *format, ...) {
+    struct running *running = running_of(task);
+    running->failed = true;
+    va_list arguments;
+    va_start(arguments, format);
+    sequence_record(running->job->sequence, running->job->moment, status, format, arguments);
+    va_end(arguments);
+}
+
+/* ---- Scratch space: a task's k-th request gets the worker's k-th buffer, which only grows ---- */
+
+static void free_scratch(struct worker *worker, int slot) {
+    if (!worker->scratch[slot]) return;
+    if (worker->device) worker->backend->finish(worker->device); /* An earlier task's kernels may still use it. */
+    starpu_free_on_node_flags(worker->node, worker->scratch[slot], worker->scratch_size[slot], 0);
+    worker->scratch[slot] = 0;
+    worker->scratch_size[slot] = 0;
+}
+
+void task_free_scratch(struct worker *worker) {
+    for (int slot = 0; slot < CRUX_MAX_SCRATCH; slot++) free_scratch(worker, slot);
+}
+
+crux_view crux_scratch(const crux_task *task, crux_type type, int64_t rows, int64_t columns) {
+    struct running *running = running_of(task);
+    struct worker *worker = running->worker;
+    crux_view view = {.rows = rows, .columns = columns, .ld = rows, .type = type};
+    const size_t size = rows * columns * crux_type_size(type) + 1;
+    const int slot = running->scratches++;
+    if (slot >= CRUX_MAX_SCRATCH) {
+        crux_task_fail(task, CRUX_ERR_INPUT, "%s asks for scratch space too often", running->job->codelet->name);
+        return view;
+    }
+    if (worker->scratch_size[slot] < size) {
+        free_scratch(worker, slot);
+        /* Not counted against StarPU's limit, which cached tiles fill: it comes from the margin left beside them. */
+        worker->scratch[slot] = starpu_malloc_on_node_flags(worker->node, size, 0);
+        if (worker->scratch[slot]) worker->scratch_size[slot] = size;
+    }
+    view.data = (void *)worker->scratch[slot]; /* NOLINT(performance-no-int-to-ptr): StarPU's type for an address */
+    if (!view.data)
+        crux_task_fail(task, CRUX_ERR_MEMORY, "out of memory on a %s worker, in %s", crux_device_name(worker->kind),
+                       running->job->codelet->name);
+    return view;
+}
+
+/* ---- Running ---- */
+
+static crux_view view_of(const struct starpu_matrix_interface *matrix, crux_type type, crux_device kind) {
+    const bool opaque = kind == CRUX_DEVICE_OPENCL;
+    return (crux_view){.data = (void *)(opaque ? matrix->dev_handle : matrix->ptr), /* NOLINT(performance-no-int-to-ptr) */
+                       .offset = opaque ? (int64_t)(matrix->offset / matrix->elemsize) : 0,
+                       .rows = matrix->nx,
+                       .columns = matrix->ny,
+                       .ld = matrix->ld,
+                       .type = type};
+}
+
+/* Denormal numbers, which the fill-in of a Cholesky factor is full of, would slow BLAS many times over. */
+static void run_on_core(const struct job *job, const crux_task *task) {
+    int simd = job->simd;
+    while (simd > 0 && !job->codelet->cpu[simd][job->type]) simd--;
+#ifdef __x86_64__
+    enum { FLUSH_TO_ZERO = 0x8000, DENORMALS_ARE_ZERO = 0x40 };
+    const unsigned mode = _mm_getcsr();
+    _mm_setcsr(mode | FLUSH_TO_ZERO | DENORMALS_ARE_ZERO);
+#endif
+    job->codelet->cpu[simd][job->type](task);
+#ifdef __x86_64__
+    _mm_setcsr(mode);
+#endif
+}
+
+static void run(void *buffers[], void *argument) {
+    const struct job *job = argument;
+    crux_context *context = job->sequence->group->context;
+    crux_view operand[job->operands];
+    struct running running = {.task = {job->args, job->type, job->operands, operand},
+                              .job = job,
+                              .worker = &context->worker[starpu_worker_get_id()]};
+    const crux_device kind = running.worker->kind;
+    for (int i = 0, buffer = 0; i < job->operands; i++)
+        operand[i] = job->operand_type[i] < 0 ? (crux_view){0} : view_of(buffers[buffer++], job->operand_type[i], kind);
+
+    if (atomic_load(&context->interrupted))
+        crux_task_fail(&running.task, CRUX_ERR_INTERRUPTED, "interrupted");
+    else if (kind == CRUX_DEVICE_CPU)
+        run_on_core(job, &running.task);
+    else
+        device_run(&running, job->codelet->device);
+    atomic_fetch_add(&context->tasks[kind], 1);
+    idle_reset();
+}
+
+static void finish(void *argument) {
+    const struct job *job = argument;
+    idle_reset();
+    sequence_finish(job->sequence, job->flops);
+}
+
+/* ---- Submitting ---- */
+
+static bool can_run(const struct job *job, const struct worker *worker) {
+    const bool implemented = worker->kind == CRUX_DEVICE_CPU ? job->codelet->cpu[CRUX_SIMD_GENERIC][job->type] != NULL
+                                                             : worker->backend && job->codelet->device;
+    return implemented && (worker->float64 || !job->needs_float64);
+}
+
+static int can_execute(unsigned id, struct starpu_task *task, unsigned implementation) {
+    const struct job *job = task->cl_arg;
+    return implementation == 0 && can_run(job, &job->sequence->group->context->worker[id]);
+}
+
+/* The kinds of worker that may take the job, as StarPU's mask. */
+static uint32_t where_to_run(const crux_sequence *sequence, const struct job *job) {
+    static const uint32_t mask[CRUX_DEVICE_COUNT] = {0, STARPU_CPU, STARPU_OPENCL, STARPU_CUDA};
+    const crux_context *context = sequence->group->context;
+    uint32_t where = 0;
+    for (int id = 0; id < context->workers; id++)
+        if (can_run(job, &context->worker[id])) where |= mask[context->worker[id].kind];
+    return sequence->place == CRUX_DEVICE_AUTO ? where : where & mask[sequence->place];
+}
+
+static uint32_t footprint(struct starpu_task *task) {
+    const struct job *job = task->cl_arg;
+    return starpu_hash_crc32c_be_n(&job->flops, sizeof job->flops, starpu_task_data_footprint(task));
+}
+
+static struct starpu_codelet *find_bridge(const crux_context *context, const crux_codelet *codelet, crux_type type) {
+    const uint64_t key = (uintptr_t)codelet + 2U * type + context->uses_models;
+    struct bridge *bridge = map_find(&bridges, key);
+    if (bridge) return &bridge->codelet;
+    bridge = map_add(&bridges, key, sizeof *bridge);
+    if (!bridge) return NULL;
+    snprintf(bridge->name, sizeof bridge->name, "crux_%.48s_f%d", codelet->name, type == CRUX_FLOAT64 ? 64 : 32);
+    bridge->model = (struct starpu_perfmodel){.type = STARPU_HISTORY_BASED, .symbol = bridge->name, .footprint = footprint};
+    bridge->codelet = (struct starpu_codelet){.name = bridge->name,
+                                              .cpu_funcs = {run},
+                                              .cuda_funcs = {run},
+                                              .cuda_flags = {STARPU_CUDA_ASYNC},
+                                              .opencl_funcs = {run},
+                                              .opencl_flags = {STARPU_OPENCL_ASYNC},
+                                              .can_execute = can_execute,
+                                              .nbuffers = STARPU_VARIABLE_NBUFFERS,
+                                              .model = context->uses_models ? &bridge->model : NULL};
+    return &bridge->codelet;
+}
+
+static struct job *make_job(crux_sequence *sequence, const crux_call *call, const starpu_data_handle_t *handle) {
+    struct job *job = malloc(sizeof *job + call->args_size + call->operands);
+    if (!job) return NULL;
+    *job = (struct job){.sequence = sequence,
+                        .codelet = call->codelet,
+                        .moment = sequence->now,
+                        .type = call->type,
+                        .simd = sequence->simd,
+                        .flops = call->flops,
+                        .needs_float64 = call->type == CRUX_FLOAT64 || call->codelet->needs_float64,
+                        .operands = call->operands,
+                        .operand_type = (signed char *)job->args + call->args_size};
+    if (call->args_size) memcpy(job->args, call->args, call->args_size);
+    for (int i = 0; i < call->operands; i++) {
+        job->operand_type[i] = (signed char)(handle[i] ? (int)crux_tile_type(call->operand[i].tile) : -1);
+        job->needs_float64 |= job->operand_type[i] == CRUX_FLOAT64;
+    }
+    return job;
+}
+
+static bool attach_buffers(struct starpu_task *task, const crux_call *call, const starpu_data_handle_t *handle) {
+    static const enum starpu_data_access_mode modes[] = {
+        [CRUX_READ] = STARPU_R, [CRUX_WRITE] = STARPU_W, [CRUX_READ_WRITE] = STARPU_RW};
+    if (call->operands > STARPU_NMAXBUFS) { /* StarPU frees these with the task. */
+        task->dyn_handles = malloc(call->operands * sizeof(starpu_data_handle_t));
+        task->dyn_modes = malloc(call->operands * sizeof *task->dyn_modes);
+        if (!task->dyn_handles || !task->dyn_modes) return false;
+    }
+    for (int i = 0; i < call->operands; i++) {
+        if (!handle[i]) continue;
+        (task->dyn_handles ? task->dyn_handles : task->handles)[task->nbuffers] = handle[i];
+        (task->dyn_modes ? task->dyn_modes : task->modes)[task->nbuffers++] = modes[call->operand[i].access];
+    }
+    return true;
+}
+
+static int clamp(int value, int lowest, int highest) { return value < lowest ? lowest : value > highest ? highest : value; }
+
+void task_submit(crux_sequence *sequence, const crux_call *call, const starpu_data_handle_t *handle) {
+    crux_context *context = sequence->group->context;
+    struct starpu_task *task = starpu_task_create();
+    struct job *job = make_job(sequence, call, handle);
+    task->cl = find_bridge(context, call->codelet, call->type);
+    task->cl_arg = task->callback_arg = job;
+    task->cl_arg_free = 1;
+    task->callback_func = finish;
+    task->flops = call->flops;
+    task->priority = clamp(sequence->priority, context->lowest_priority, context->highest_priority);
+    if (!job || !task->cl || !attach_buffers(task, call, handle)) {
+        crux_sequence_fail(sequence, CRUX_ERR_MEMORY, "out of memory for a task");
+    } else {
+        task->where = (int32_t)where_to_run(sequence, job);
+        if (task->where) {
+            sequence_begin(sequence);
+            if (starpu_task_submit(task) == 0) return;
+            sequence_finish(sequence, 0);
+        }
+        crux_sequence_fail(sequence, CRUX_ERR_UNAVAILABLE, "no worker of the device '%s' can run %s",
+                           crux_device_name(sequence->place), task->cl->name);
+    }
+    task->destroy = 0;
+    starpu_task_destroy(task);
+}

@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* A task from its submission to its end, on this rank. */
+#ifndef CRUX_RUNTIME_TASK_H
+#define CRUX_RUNTIME_TASK_H
+
+#include "runtime/sequence.h"
+
+#include <starpu.h>
+
+/* What the runtime knows of a running task. The implementation gets its first member. */
+struct running {
+    crux_task task;
+    const struct job *job;
+    struct worker *worker;
+    int scratches;
+    bool failed;
+};
+
+static inline struct running *running_of(const crux_task *task) { return (struct running *)task; }
+const crux_codelet *running_codelet(const struct running *running);
+
+/* Submits a task whose operands are all present. `handle` has an entry an operand, NULL for those left out. */
+void task_submit(crux_sequence *sequence, const crux_call *call, const starpu_data_handle_t *handle);
+
+/* On the worker's own thread. */
+void task_free_scratch(struct worker *worker);
+
+#endif
