@@ -41,6 +41,7 @@ include runtime/local.mk
 include codelets/local.mk
 include graphs/local.mk
 include apps/gp/local.mk
+include apps/gp/exact/local.mk
 include apps/common/local.mk
 include apps/gp/cli/local.mk
 include apps/info/local.mk

@@ -3,6 +3,7 @@
 #ifndef CRUX_RUNTIME_CONTEXT_H
 #define CRUX_RUNTIME_CONTEXT_H
 
+#include "runtime/lost.h"
 #include "runtime/map.h"
 #include "runtime/start/placement.h"
 #include "runtime/start/ranks.h"
@@ -70,10 +71,6 @@ void group_all_reduce(crux_group *group, void *value, size_t size, void (*join)(
 
 /* Whoever is about to wait for StarPU calls this first. */
 void context_resume(crux_context *context);
-
-/* A rank that cannot keep its books can no longer pair its messages, so it cannot tell the others either, and they
- * would wait for ever. With other ranks, this ends the job through MPI; alone, it returns. */
-void context_lost_memory(crux_context *context);
 
 double clock_seconds(void);
 

@@ -32,8 +32,8 @@ void *crux_tile_handle(crux_tile tile) {
 static crux_status walk_tile(crux_tile tile, crux_view view, const struct walk *walk) {
     const crux_layout *layout = &tile.array->layout;
     const int dimensions = layout->dimensions;
-    int64_t length[CRUX_MAX_DIMENSIONS], inside[CRUX_MAX_DIMENSIONS], outside[CRUX_MAX_DIMENSIONS];
-    int order[CRUX_MAX_DIMENSIONS]; /* The dimensions, from the fastest in the whole array. */
+    int64_t length[CRUX_MAX_DIMENSIONS] = {1}, inside[CRUX_MAX_DIMENSIONS] = {1}, outside[CRUX_MAX_DIMENSIONS] = {1};
+    int order[CRUX_MAX_DIMENSIONS] = {0}; /* The dimensions, from the fastest in the whole array. */
     int64_t corner = 0, stride = 1;
     for (int k = 0; k < dimensions; k++) {
         const int d = order[k] = walk->fortran_order ? k : dimensions - 1 - k;

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 libcore_la_SOURCES += \
     %D%/array.c %D%/array.h %D%/check.c %D%/collective.c %D%/context.c %D%/context.h %D%/doubling.h %D%/group.c \
-    %D%/holders.c %D%/holders.h %D%/host.c %D%/host.h %D%/info.c %D%/layout.c %D%/map.c %D%/map.h %D%/message.c \
+    %D%/holders.c %D%/holders.h %D%/host.c %D%/host.h %D%/info.c %D%/layout.c %D%/lost.h %D%/map.c %D%/map.h %D%/message.c \
     %D%/message.h %D%/npy.c %D%/random.c %D%/record.c %D%/record.h %D%/sequence.c %D%/sequence.h %D%/share.c \
     %D%/share.h %D%/submit.c %D%/task.c %D%/task.h %D%/tile.c \
     %D%/start/cache.c %D%/start/cache.h %D%/start/choice.c %D%/start/choice.h %D%/start/environment.c \

@@ -79,8 +79,7 @@ struct record *record_get(crux_sequence *sequence, crux_tile tile) {
     struct record *record = record_find(tile);
     if (!record) record = add_record(resolve(tile));
     if (record) return record;
-    context_lost_memory(tile.array->group->context);
-    if (sequence) crux_sequence_fail(sequence, CRUX_ERR_MEMORY, "out of memory for a tile");
+    if (sequence) sequence_lost_memory(sequence);
     return NULL;
 }
 

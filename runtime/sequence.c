@@ -101,6 +101,11 @@ void crux_sequence_fail(crux_sequence *sequence, crux_status status, const char 
     va_end(arguments);
 }
 
+void sequence_lost_memory(crux_sequence *sequence) {
+    context_lost_memory(sequence->group->context);
+    crux_sequence_fail(sequence, CRUX_ERR_MEMORY, "out of memory");
+}
+
 struct claim {
     struct moment moment;
     int64_t rank, status;

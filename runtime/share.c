@@ -34,7 +34,7 @@ static void keep_loan(crux_sequence *sequence, const struct loan *terms) {
     struct record *record = record_get(sequence, terms->tile);
     struct loan *loan = record ? malloc(sizeof *loan) : NULL;
     if (!loan) {
-        context_lost_memory(context);
+        sequence_lost_memory(sequence);
         return;
     }
     *loan = *terms;

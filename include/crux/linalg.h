@@ -21,8 +21,9 @@ CRUX_API void crux_triangular_product(crux_sequence *sequence, crux_transpose tl
 CRUX_API void crux_triangular_inverse(crux_sequence *sequence, crux_array *l);
 /** L = (L L^T)^-1. */
 CRUX_API void crux_cholesky_inverse(crux_sequence *sequence, crux_array *l);
-/** Adds log det L to the terms of `sum`, a partial array of one float64. */
-CRUX_API void crux_log_determinant(crux_sequence *sequence, crux_array *l, crux_array *sum);
+/** Adds log det L to the terms of `sum`, a partial array of one float64. It is -infinity unless every L_ii is above
+ *  `least`, which tells a singular matrix that rounding let through crux_cholesky(). */
+CRUX_API void crux_log_determinant(crux_sequence *sequence, crux_array *l, double least, crux_array *sum);
 /** C += alpha op(A) op(B). Of a lower C, the tiles that exist are computed. */
 CRUX_API void crux_gemm(crux_sequence *sequence, crux_transpose ta, crux_transpose tb, double alpha, crux_array *a,
                         crux_array *b, crux_array *c);

@@ -24,6 +24,8 @@ CRUX_API void crux_submit_add(crux_sequence *sequence, crux_tile x, crux_tile y)
 CRUX_API void crux_submit_dots(crux_sequence *sequence, crux_tile x, crux_tile y, crux_tile out);
 /** out_j += the product of column j of X with column j of Y, likewise. `out` is one column. */
 CRUX_API void crux_submit_column_dots(crux_sequence *sequence, crux_tile x, crux_tile y, crux_tile out);
+/** out += the sum of the products of the elements, likewise. `out` is one number. */
+CRUX_API void crux_submit_dot(crux_sequence *sequence, crux_tile x, crux_tile y, crux_tile out);
 /** Copies the elements at which the two tiles overlap, their arrays being laid over each other. Integers keep their
  *  type; a real type may change. */
 CRUX_API void crux_submit_copy(crux_sequence *sequence, crux_tile from, crux_tile to);

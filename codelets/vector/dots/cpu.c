@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Products of columns, summed in float64. */
+#include "codelets/vector/dots/pairing.h"
+
 #include <crux/codelet.h>
 #include <crux/device/dialect.h>
 
@@ -18,10 +20,10 @@ static double dot(int64_t n, const real *x, const real *y) {
 }
 
 CRUX_CPU_FUNCTION(vector_dots_cpu) {
-    const bool paired = *(const bool *)task->args;
+    const enum pairing pairing = *(const enum pairing *)task->args;
     const crux_view x = task->operand[0], y = task->operand[1], out = task->operand[2];
-    for (int64_t i = 0; i < out.rows; i++)
+    for (int64_t i = 0; i < x.columns; i++)
         for (int64_t j = 0; j < out.columns; j++)
-            ((double *)out.data)[i + j * out.ld] +=
-                dot(x.rows, (const real *)x.data + i * x.ld, (const real *)y.data + (paired ? i : j) * y.ld);
+            ((double *)out.data)[pairing == ALL_IN_ONE ? 0 : i + j * out.ld] +=
+                dot(x.rows, (const real *)x.data + i * x.ld, (const real *)y.data + (pairing == EACH_WITH_EACH ? j : i) * y.ld);
 }

@@ -1,0 +1,68 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The exact solver's sizes: tiles, chunks of test rows, and memory. */
+#include "apps/gp/exact/state.h"
+
+#include "base/size.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+/* BLAS is near its peak from 384 rows on a core and 2048 on a GPU, and falls off quickly below the smallest. */
+enum { CPU_LARGEST = 512, CPU_SMALLEST = 160, GPU_LARGEST = 2048, GPU_SMALLEST = 1024, TILE_MULTIPLE = 16 };
+static const double HANDLE_BYTES = 7e3, SPARE_BYTES = 48e6;
+
+static int64_t divide_up(int64_t a, int64_t b) { return (a + b - 1) / b; }
+
+/* The largest tiles that keep the workers busy. A matrix of n tiles a side has room for about n^2 / 18 of them. */
+int64_t exact_choose_tile(int64_t rows, int workers, bool accelerated) {
+    const int64_t fewest = divide_up(rows, accelerated ? GPU_LARGEST : CPU_LARGEST);
+    const int64_t most = rows / (accelerated ? GPU_SMALLEST : CPU_SMALLEST);
+    const int64_t wanted = workers > 1 ? (int64_t)ceil(sqrt(18.0 * workers)) : 1;
+    const int64_t tiles = (int64_t)fmax((double)fewest, fmin((double)wanted, (double)most));
+    return divide_up(divide_up(rows, tiles > 0 ? tiles : 1), TILE_MULTIPLE) * TILE_MULTIPLE;
+}
+
+static double share_bytes(const struct gp_problem *problem) {
+    return 0.5 * (double)problem->rows * (double)problem->rows * (double)crux_type_size(problem->precision) /
+           crux_group_size(problem->group);
+}
+
+/* Beside its share of the triangle, a rank holds borrowed tiles while it factors and test rows while it predicts. */
+double exact_memory(const struct gp_problem *problem) {
+    const double rows = (double)problem->rows, ranks = crux_group_size(problem->group);
+    const double tile = fmin(rows, problem->tile ? (double)problem->tile : CPU_LARGEST);
+    const double handles = 0.5 * (rows / tile) * (rows / tile) / ranks + 8 * rows / tile;
+    const double panels = 2 * rows * tile * (double)crux_type_size(problem->precision) / sqrt(ranks);
+    const double vectors = 8 * rows * (double)(4 * problem->columns + 3 * problem->bases + 6);
+    return 1.25 * share_bytes(problem) + panels + vectors + HANDLE_BYTES * handles + SPARE_BYTES;
+}
+
+int64_t exact_chunk_rows(const struct gp_solver_state *state) {
+    enum { MOST = 1 << 16, LEAST = 64 };
+    const struct gp_problem *problem = &state->problem;
+    const crux_layout layout = exact_cross_layout(state, 1, 1);
+    /* For each test row a rank may hold its rows of the cross-covariance, or its terms of them, and a handle a tile. */
+    const double my_rows = (double)problem->rows / layout.axis[0].ranks;
+    const double bytes = my_rows * (double)crux_type_size(problem->precision) + 64 * (double)problem->columns;
+    return (int64_t)fmin(MOST, fmax(LEAST, (0.2 * share_bytes(problem) + 20e6) / bytes));
+}
+
+/* Tiles as large as the matrix's, but enough of them that each worker has a column to solve. */
+int64_t exact_test_tile(const struct gp_solver_state *state, int64_t rows) {
+    const int64_t tile = state->problem.tile, square = (int64_t)CPU_LARGEST * CPU_LARGEST;
+    const int64_t widest = tile >= CPU_LARGEST ? tile : square / (tile < CPU_SMALLEST ? CPU_SMALLEST : tile);
+    const int64_t wanted = (int64_t)fmin(state->workers, fmin(4, (double)rows / CPU_SMALLEST));
+    const int64_t tiles = (int64_t)fmax((double)divide_up(rows, widest), (double)wanted);
+    return divide_up(divide_up(rows, tiles), TILE_MULTIPLE) * TILE_MULTIPLE;
+}
+
+crux_status exact_require_memory(crux_group *group, double bytes, const char *what, int64_t rows) {
+    const double have = (double)crux_context_memory(crux_group_context(group));
+    char needed[CRUX_BYTES_SIZE], available[CRUX_BYTES_SIZE];
+    return crux_agree(group, bytes <= have ? CRUX_OK
+                                           : CRUX_FAIL(CRUX_ERR_TOO_LARGE,
+                                                       "%s %" PRId64 " rows needs about %s a rank, and there is %s; "
+                                                       "use more nodes, float32, or fewer rows",
+                                                       what, rows, crux_format_bytes(needed, bytes),
+                                                       crux_format_bytes(available, have)));
+}

@@ -1,0 +1,201 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The log-likelihood and its gradient by a tiled Cholesky factorisation (Rasmussen and Williams 2006, algorithm 2.1 and
+ * equation 5.9).
+ *
+ * An evaluation is two graphs. The first makes A, factors it and solves for H and y together, with no barrier. From the
+ * few numbers G = [H y]^T A^-1 [H y] the host gets beta. The second mixes alpha and, for the gradient, inverts in place. */
+#include "apps/gp/exact/state.h"
+
+#include "base/size.h"
+
+#include <crux/collective.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct exact_jitters exact_jitters(crux_type precision) {
+    return precision == CRUX_FLOAT64 ? (struct exact_jitters){1e-10, 7} : (struct exact_jitters){1e-6, 4};
+}
+
+static uint64_t mix_in(uint64_t hash, double value) {
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    hash = (hash ^ bits) * 0x9E3779B97F4A7C15U;
+    return hash ^ hash >> 29;
+}
+
+static uint64_t fingerprint(struct gp_covariance a) {
+    uint64_t hash = mix_in(1, a.noise);
+    for (const crux_gp_op *op = a.program->op; op < a.program->op + a.program->ops; op++)
+        hash = mix_in(mix_in(hash, op->coefficient), op->alpha);
+    for (const crux_gp_input *input = a.program->input; input < a.program->input + a.program->inputs; input++)
+        hash = mix_in(mix_in(mix_in(hash, input->origin), input->length), input->period);
+    return hash;
+}
+
+/* Two equal rows without noise leave a pivot that is rounding alone, and as often positive as not. One below this is
+ * taken for such a zero, so that the outcome does not hang on the order of a sum. */
+static double least_pivot(const crux_gp_program *program, crux_type precision) {
+    double value[CRUX_GP_MAX_OPS], last = 0;
+    for (int o = 0; o < program->ops; o++) {
+        const crux_gp_op *op = &program->op[o];
+        if (op->kind == CRUX_GP_SUM || op->kind == CRUX_GP_PRODUCT)
+            last = op->kind == CRUX_GP_SUM ? last + value[op->left] : last * value[op->left];
+        else
+            last = op->coefficient;
+        value[o] = last;
+    }
+    return sqrt((precision == CRUX_FLOAT64 ? 1e-14 : 4e-7) * last);
+}
+
+static void submit_factor(struct gp_solver_state *state, struct gp_covariance a, double jitter, bool solves_back) {
+    crux_sequence *sequence = state->sequence;
+    exact_submit_features(sequence, a.program, state->rows);
+    exact_submit_lower(sequence, a.program, state->rows, true, a.noise + jitter, state->y_variance, state->matrix);
+    crux_copy(sequence, state->sides, state->solved);
+    crux_fill(sequence, 0, state->gram);
+    crux_fill(sequence, 0, state->log_det);
+    crux_cholesky(sequence, state->matrix);
+    crux_log_determinant(sequence, state->matrix, least_pivot(a.program, state->problem.precision), state->log_det);
+    crux_triangular_solve(sequence, CRUX_PLAIN, state->matrix, state->solved);
+    CRUX_FOR_MY_TILES (state->solved, tile) crux_submit_dots(sequence, tile, tile, crux_tile_at(state->gram, 0, 0));
+    crux_sum_terms(sequence, state->gram);
+    crux_sum_terms(sequence, state->log_det);
+    if (solves_back) crux_triangular_solve(sequence, CRUX_TRANSPOSED, state->matrix, state->solved);
+}
+
+/* Eliminates H from G in place, and fills in (-beta, 1). Returns what is left of y^T A^-1 y, which is e^T alpha. A basis
+ * function that the kernel can imitate to rounding gets no weight. */
+static double fit_mean(int64_t bases, double *gram, double *mix) {
+    const int64_t width = bases + 1;
+    for (int64_t k = 0; k < bases; k++) mix[k] = 1e-13 * gram[k * width + k];
+    for (int64_t k = 0; k < bases; k++) {
+        if (!(gram[k * width + k] > mix[k])) gram[k * width + k] = INFINITY;
+        for (int64_t i = k + 1; i < width; i++)
+            for (int64_t j = i; j < width; j++)
+                gram[i * width + j] -= gram[k * width + i] / gram[k * width + k] * gram[k * width + j];
+    }
+    mix[bases] = 1;
+    for (int64_t k = bases - 1; k >= 0; k--) {
+        double sum = 0;
+        for (int64_t j = k + 1; j < width; j++) sum += gram[k * width + j] * mix[j];
+        mix[k] = -sum / gram[k * width + k];
+    }
+    return gram[width * width - 1];
+}
+
+/* `work` has room for G and then the mix. */
+static crux_status try_factor(struct gp_solver_state *state, struct gp_covariance a, struct gp_solution *out, double *work) {
+    const int64_t bases = state->problem.bases;
+    double log_det = 0, *mix = work + (bases + 1) * (bases + 1);
+    state->factored = false;
+    submit_factor(state, a, out->jitter, out->alpha || out->gradient);
+    CRUX_TRY(crux_wait(state->sequence));
+    CRUX_TRY(crux_array_get(state->gram, work));
+    CRUX_TRY(crux_array_get(state->log_det, &log_det));
+    const double misfit = fit_mean(bases, work, mix);
+    out->log_likelihood = -0.5 * misfit - log_det - 0.5 * (double)state->problem.rows * log(2 * M_PI);
+    if (!isfinite(out->log_likelihood)) return CRUX_FAIL(CRUX_ERR_NOT_SPD, "the matrix is singular to working precision");
+    for (int64_t k = 0; out->beta && k < bases; k++) out->beta[k] = -mix[k];
+    state->factored = true;
+    state->fingerprint = fingerprint(a);
+    return crux_array_set(state->mix, mix);
+}
+
+static crux_status mean_diagonal(const struct gp_solver_state *state, struct gp_covariance a, double *mean) {
+    const struct gp_problem *problem = &state->problem;
+    double *variances = NULL, sum = 0;
+    const crux_status status = exact_variances(state, a.program, state->rows, &variances);
+    for (int64_t i = 0; status == CRUX_OK && i < problem->rows; i++)
+        sum += variances[2 * i] + variances[2 * i + 1] + (problem->y_variance ? problem->y_variance[i] : 0);
+    free(variances);
+    *mean = sum / (double)problem->rows + a.noise;
+    return status;
+}
+
+static crux_status factor(struct gp_solver_state *state, struct gp_covariance a, bool jitter, struct gp_solution *out,
+                          double *work) {
+    out->jitter = 0;
+    crux_status status = try_factor(state, a, out, work);
+    if (status != CRUX_ERR_NOT_SPD || !jitter) return status;
+    double diagonal = 0;
+    CRUX_TRY(mean_diagonal(state, a, &diagonal));
+    const struct exact_jitters jitters = exact_jitters(state->problem.precision);
+    for (int i = 0; i < jitters.count && status == CRUX_ERR_NOT_SPD; i++) {
+        out->jitter = jitters.first * pow(10, i) * diagonal;
+        status = try_factor(state, a, out, work);
+    }
+    return status;
+}
+
+static void submit_gradient(struct gp_solver_state *state, const crux_gp_program *program) {
+    crux_sequence *sequence = state->sequence;
+    const int64_t lanes = crux_array_tiles(state->gradient, 1), tiles = crux_array_tiles(state->matrix, 0);
+    state->factored = false;
+    crux_fill(sequence, 0, state->gradient);
+    crux_cholesky_inverse(sequence, state->matrix);
+    crux_sequence_priority(sequence, (int)(-2 * tiles));
+    int64_t count = 0;
+    CRUX_FOR_MY_TILES (state->matrix, tile) {
+        const int64_t i = crux_tile_index(tile, 0), j = crux_tile_index(tile, 1);
+        crux_submit_gp_gradient(sequence, program, tile, crux_tile_at(state->rows.features, i, 0),
+                                i == j ? crux_no_tile : crux_tile_at(state->rows.features, j, 0),
+                                crux_tile_at(state->alpha, i, 0), i == j ? crux_no_tile : crux_tile_at(state->alpha, j, 0),
+                                crux_tile_at(state->gradient, 0, count++ % lanes));
+    }
+    crux_fold(sequence, state->gradient, 1, crux_submit_add);
+    crux_all_reduce(sequence, crux_tile_at(state->gradient, 0, 0), crux_submit_add);
+}
+
+static crux_status read_gradient(const struct gp_solver_state *state, double *gradient) {
+    const crux_tile total = crux_tile_at(state->gradient, 0, 0);
+    crux_view view;
+    CRUX_TRY(crux_tile_acquire(total, CRUX_READ, &view)); /* Tasks have used it, so on no rank can this fail. */
+    memcpy(gradient, view.data, view.rows * sizeof *gradient);
+    crux_tile_release(total);
+    return CRUX_OK;
+}
+
+static crux_status finish(struct gp_solver_state *state, const crux_gp_program *program, struct gp_solution *out) {
+    crux_sequence *sequence = state->sequence;
+    CRUX_FOR_MY_TILES (state->solved, tile)
+        crux_submit_gemm(sequence, CRUX_PLAIN, CRUX_PLAIN, 1, tile, crux_tile_at(state->mix, 0, 0), 0,
+                         crux_tile_at(state->spread_alpha, crux_tile_index(tile, 0), 0));
+    crux_copy(sequence, state->spread_alpha, state->alpha);
+    if (out->gradient) submit_gradient(state, program);
+    CRUX_TRY(crux_wait(sequence));
+    if (out->alpha) CRUX_TRY(crux_array_get(state->alpha, out->alpha));
+    return out->gradient ? read_gradient(state, out->gradient) : CRUX_OK;
+}
+
+crux_status exact_solve(struct gp_solver_state *state, struct gp_covariance a, bool jitter, struct gp_solution *out) {
+    CRUX_TRY(exact_prepare(state, a.program));
+    const int64_t width = state->problem.bases + 1;
+    double *work = crux_allocate(width * (width + 1), sizeof *work);
+    crux_status status = crux_agree(state->problem.group, work ? CRUX_OK : CRUX_ERR_MEMORY);
+    if (work && status == CRUX_OK) status = factor(state, a, jitter, out, work);
+    free(work);
+    return status == CRUX_OK && (out->alpha || out->gradient) ? finish(state, a.program, out) : status;
+}
+
+crux_status exact_ensure_factor(struct gp_solver_state *state, struct gp_covariance a) {
+    if (state->factored && state->fingerprint == fingerprint(a)) return CRUX_OK;
+    return exact_solve(state, a, true, &(struct gp_solution){0});
+}
+
+/* (A^-1)_jj is the squared length of column j of L^-1. */
+crux_status exact_inverse_diagonal(struct gp_solver_state *state, struct gp_covariance a, double *diagonal) {
+    const struct gp_problem *problem = &state->problem;
+    crux_array *sums = NULL;
+    CRUX_TRY(exact_ensure_factor(state, a));
+    CRUX_TRY(exact_array(state, &sums, crux_layout_partial(problem->group, CRUX_FLOAT64, problem->rows, 1, problem->tile), NULL));
+    state->factored = false;
+    crux_triangular_inverse(state->sequence, state->matrix);
+    CRUX_FOR_MY_TILES (state->matrix, tile)
+        crux_submit_column_dots(state->sequence, tile, tile, crux_tile_at(sums, crux_tile_index(tile, 1), 0));
+    crux_sum_terms(state->sequence, sums);
+    crux_status status = crux_wait(state->sequence);
+    if (status == CRUX_OK) status = crux_array_get(sums, diagonal);
+    crux_array_destroy(&sums);
+    return status;
+}

@@ -1,0 +1,113 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The exact solver's arrays, which are kept from one evaluation to the next. */
+#include "apps/gp/exact/state.h"
+
+#include "base/size.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* The gradient's sums have this many copies a worker, so that its tasks need not queue for one. */
+enum { GRADIENT_LANES_A_WORKER = 4 };
+
+crux_status exact_array(const struct gp_solver_state *state, crux_array **array, crux_layout layout, const double *values) {
+    CRUX_TRY(crux_array_create(array, state->problem.group, &layout));
+    return values ? crux_array_set(*array, values) : CRUX_OK;
+}
+
+crux_layout exact_cross_layout(const struct gp_solver_state *state, int64_t rows, int64_t tile) {
+    const struct gp_problem *problem = &state->problem;
+    crux_layout layout = crux_layout_matrix(problem->group, problem->precision, problem->rows, rows, problem->tile);
+    layout.tile[1] = tile;
+    return layout;
+}
+
+static crux_status create_sides(struct gp_solver_state *state) {
+    const struct gp_problem *problem = &state->problem;
+    const int64_t bases = problem->bases, width = bases + 1;
+    double *sides = crux_allocate(problem->rows * width, sizeof *sides);
+    for (int64_t i = 0; sides && i < problem->rows; i++) {
+        if (bases > 0) memcpy(&sides[i * width], &problem->h[i * bases], bases * sizeof *sides);
+        sides[i * width + bases] = problem->y[i];
+    }
+    crux_status status = crux_agree(problem->group, sides ? CRUX_OK : CRUX_ERR_MEMORY);
+    if (status == CRUX_OK) status = exact_array(state, &state->sides, exact_cross_layout(state, width, 0), sides);
+    free(sides);
+    return status;
+}
+
+static crux_status create_arrays(struct gp_solver_state *state, const crux_gp_program *program) {
+    const struct gp_problem *problem = &state->problem;
+    const int64_t rows = problem->rows, tile = problem->tile, width = problem->bases + 1;
+    const crux_layout column = crux_layout_replicated(problem->precision, rows, 1, tile);
+    const int64_t lanes = (int64_t)GRADIENT_LANES_A_WORKER * (state->workers / crux_group_size(problem->group));
+    crux_layout gradient = crux_layout_partial(problem->group, CRUX_FLOAT64, crux_gp_slots(program), lanes, 0);
+    gradient.tile[1] = 1;
+    crux_layout matrix = exact_cross_layout(state, rows, tile);
+    matrix.lower = true;
+
+    CRUX_TRY(exact_points_create(state, &state->rows, program, rows, tile, problem->x));
+    if (problem->y_variance) CRUX_TRY(exact_array(state, &state->y_variance, column, problem->y_variance));
+    CRUX_TRY(exact_array(state, &state->alpha, column, NULL));
+    CRUX_TRY(create_sides(state));
+    CRUX_TRY(exact_array(state, &state->solved, exact_cross_layout(state, width, 0), NULL));
+    CRUX_TRY(exact_array(state, &state->mix, crux_layout_replicated(problem->precision, width, 1, 0), NULL));
+    CRUX_TRY(exact_array(state, &state->spread_alpha, exact_cross_layout(state, 1, 0), NULL));
+    CRUX_TRY(exact_array(state, &state->gram, crux_layout_partial(problem->group, CRUX_FLOAT64, width, width, 0), NULL));
+    CRUX_TRY(exact_array(state, &state->log_det, crux_layout_partial(problem->group, CRUX_FLOAT64, 1, 1, 0), NULL));
+    CRUX_TRY(exact_array(state, &state->gradient, gradient, NULL));
+    return exact_array(state, &state->matrix, matrix, NULL);
+}
+
+static void destroy_arrays(struct gp_solver_state *state) {
+    crux_array **arrays[] = {&state->matrix, &state->y_variance,   &state->alpha, &state->sides,   &state->solved,
+                             &state->mix,    &state->spread_alpha, &state->gram,  &state->log_det, &state->gradient};
+    for (size_t i = 0; i < sizeof arrays / sizeof(crux_array **); i++) crux_array_destroy(arrays[i]);
+    exact_points_destroy(&state->rows);
+}
+
+crux_status exact_prepare(struct gp_solver_state *state, const crux_gp_program *program) {
+    if (state->matrix) return CRUX_OK;
+    const crux_status status = create_arrays(state, program);
+    if (status != CRUX_OK) destroy_arrays(state);
+    return status;
+}
+
+static void destroy(struct gp_solver_state **state) {
+    if (!*state) return;
+    crux_sequence_destroy(&(*state)->sequence);
+    destroy_arrays(*state);
+    free(*state);
+    *state = NULL;
+}
+
+static crux_status create(struct gp_solver_state **created, const struct gp_problem *given) {
+    *created = NULL;
+    crux_counts counts;
+    crux_context_counts(crux_group_context(given->group), &counts);
+    double workers[] = {(double)counts.workers[CRUX_DEVICE_AUTO], (double)counts.workers[CRUX_DEVICE_CPU]};
+    crux_group_sum(given->group, workers, CRUX_LEN(workers));
+    struct gp_problem problem = *given;
+    if (problem.tile == 0) problem.tile = exact_choose_tile(problem.rows, (int)workers[0], workers[1] < workers[0]);
+    if (problem.tile > problem.rows) problem.tile = problem.rows;
+    CRUX_TRY(exact_require_memory(problem.group, exact_memory(&problem), "the exact solver on", problem.rows));
+
+    struct gp_solver_state *state = crux_allocate(1, sizeof *state);
+    crux_status status = crux_agree(problem.group, state ? CRUX_OK : CRUX_ERR_MEMORY);
+    if (state && status == CRUX_OK) {
+        *state = (struct gp_solver_state){.problem = problem, .workers = (int)workers[0]};
+        status = crux_sequence_create(&state->sequence, problem.group);
+    }
+    if (status != CRUX_OK) destroy(&state);
+    *created = state;
+    return status;
+}
+
+const struct gp_solver gp_exact_solver = {.name = "exact",
+                                          .memory = exact_memory,
+                                          .create = create,
+                                          .destroy = destroy,
+                                          .solve = exact_solve,
+                                          .predict = exact_predict,
+                                          .inverse_diagonal = exact_inverse_diagonal,
+                                          .sample = exact_sample};
