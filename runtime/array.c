@@ -49,9 +49,11 @@ static int64_t local_start(const crux_array *array, int d, int64_t index) {
 static crux_status wrap(crux_array *array, void *memory) {
     for (int d = 1; d < array->layout.dimensions - 1; d++)
         if (crux_array_next(array, d, crux_array_next(array, d, 0) + 1) < array->tiles[d])
-            return CRUX_FAIL(CRUX_ERR_INPUT, "a wrapped array has several tiles on a rank along its inner dimension %d", d);
+            return CRUX_FAIL(CRUX_ERR_INPUT, "a wrapped array has several tiles on a rank along its inner dimension %d",
+                             d);
     if (!memory && crux_tile_exists(crux_array_first_tile(array)))
-        return CRUX_FAIL(CRUX_ERR_INPUT, "rank %d holds tiles of a wrapped array, but gave no memory", array->group->rank);
+        return CRUX_FAIL(CRUX_ERR_INPUT, "rank %d holds tiles of a wrapped array, but gave no memory",
+                         array->group->rank);
     array->local_rows = local_start(array, 0, array->tiles[0]);
     if (array->local_rows > UINT32_MAX && array->layout.dimensions > 1)
         return CRUX_FAIL(CRUX_ERR_TOO_LARGE, "a rank's part of a wrapped array must have fewer than 2^32 rows");
@@ -77,7 +79,8 @@ void *array_place_tile(crux_tile tile, int64_t *ld) {
     return array->memory + offset * crux_type_size(array->layout.type);
 }
 
-static crux_status create(crux_array **created, crux_group *group, const crux_layout *layout, bool wraps, void *memory) {
+static crux_status create(crux_array **created, crux_group *group, const crux_layout *layout, bool wraps,
+                          void *memory) {
     crux_array *array = crux_allocate(1, sizeof *array);
     crux_status status = CRUX_ERR_MEMORY;
     if (array) {

@@ -8,11 +8,12 @@
 /* What a crux_tile's `part` names. The last two are private to the rank that names them. */
 enum part { PART_TILE, PART_TERM, PART_INCOMING, PART_COUNT };
 
-/* An axis of the mesh. Its seats are the ranks along it that hold anything, in order: all, unless some blocks are empty. */
+/* An axis of the mesh. Its seats are the ranks along it that hold anything, in order: all, unless some blocks are
+ * empty. */
 struct axis {
-    int stride;     /* Between neighbours, in ranks of the group. */
-    int mine;       /* This rank's coordinate. */
-    int my_seat;    /* Or -1. */
+    int stride;  /* Between neighbours, in ranks of the group. */
+    int mine;    /* This rank's coordinate. */
+    int my_seat; /* Or -1. */
     int seats;
     int *coordinate; /* Blocks of given sizes only: by seat. */
     int64_t *first;  /* Likewise: each seat's first tile, and then the number of tiles. */

@@ -64,7 +64,9 @@ struct crux_context {
     atomic_int_least64_t tasks[CRUX_DEVICE_COUNT];
 };
 
-static inline int group_world_rank(const crux_group *group, int rank) { return group->world ? group->world[rank] : rank; }
+static inline int group_world_rank(const crux_group *group, int rank) {
+    return group->world ? group->world[rank] : rank;
+}
 
 /* Collective and blocking: joins every rank's `value` by recursive doubling. `join` must be commutative. */
 void group_all_reduce(crux_group *group, void *value, size_t size, void (*join)(void *into, const void *, size_t));

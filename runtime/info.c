@@ -48,8 +48,9 @@ static void find_waste(const crux_context *context, crux_info *info) {
     const int cores = context->placement.cores;
     const int64_t *workers = context->counts.workers;
     if (workers[CRUX_DEVICE_CPU] == STARPU_MAXCPUS && cores > context->workers)
-        warn(info, "this StarPU stops at %d CPU workers, and the rank has %d cores; build a larger one "
-                   "(doc/install.md), or start %d ranks with mpirun",
+        warn(info,
+             "this StarPU stops at %d CPU workers, and the rank has %d cores; build a larger one "
+             "(doc/install.md), or start %d ranks with mpirun",
              STARPU_MAXCPUS, cores, (cores + STARPU_MAXCPUS - 1) / STARPU_MAXCPUS * context->ranks.node_size);
     else if (environment_text("STARPU_NCPU") && cores != context->workers)
         warn(info, "STARPU_NCPU gives %d workers to %d cores; unset it", context->workers, cores);

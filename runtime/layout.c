@@ -46,8 +46,8 @@ static crux_status cut_unevenly(crux_array *array, int d, const int64_t *lengths
     int64_t tiles = 0;
     for (int64_t covered = 0; covered < shape; covered += lengths[tiles++])
         if (lengths[tiles] <= 0 || lengths[tiles] > shape - covered)
-            return CRUX_FAIL(CRUX_ERR_INPUT, "the tiles of dimension %d are not positive lengths that add up to %" PRId64,
-                             d, shape);
+            return CRUX_FAIL(CRUX_ERR_INPUT,
+                             "the tiles of dimension %d are not positive lengths that add up to %" PRId64, d, shape);
     array->tiles[d] = tiles;
     array->layout.lengths[d] = lengths;
     CRUX_TRY(keep_list(&array->layout.lengths[d], tiles));
@@ -80,8 +80,8 @@ static crux_status cut_dimensions(crux_array *array, const crux_layout *given) {
         largest *= layout->tile[d];
     }
     if (largest > LARGEST_TILE_BYTES)
-        return CRUX_FAIL(CRUX_ERR_TOO_LARGE, "a tile would take %" PRId64 " bytes, and must stay under 2 GB; use smaller tiles",
-                         largest);
+        return CRUX_FAIL(CRUX_ERR_TOO_LARGE,
+                         "a tile would take %" PRId64 " bytes, and must stay under 2 GB; use smaller tiles", largest);
     if (layout->lower && (layout->dimensions != 2 || !crux_array_same_cuts(array, 0, array, 1)))
         return CRUX_FAIL(CRUX_ERR_INPUT, "a lower matrix must be square, with its rows and columns cut alike");
     return CRUX_OK;
@@ -116,7 +116,8 @@ static crux_status lay_axis(crux_array *array, int a, const int64_t *tiles) {
     axis->seats = given->ranks;
     array->partial |= given->spread == CRUX_PARTIAL;
     if (axis_cuts(given)) {
-        if (given->dimension < 0 || given->dimension >= array->layout.dimensions || array->cut_by[given->dimension] >= 0)
+        if (given->dimension < 0 || given->dimension >= array->layout.dimensions ||
+            array->cut_by[given->dimension] >= 0)
             return CRUX_FAIL(CRUX_ERR_INPUT, "axis %d cuts a dimension that is absent or cut already", a);
         array->cut_by[given->dimension] = a;
         array->everywhere &= given->ranks == 1;

@@ -87,7 +87,8 @@ static crux_status write_mine(crux_array *array, struct transfer *transfer) {
         size_t size = crux_type_size(layout->type);
         for (int d = 0; d < layout->dimensions; d++) size *= layout->shape[d];
         CRUX_TRY(write_at(transfer, header, transfer->header_size, 0));
-        if (ftruncate(transfer->target, (off_t)(transfer->header_size + size)) != 0) return write_failure(transfer->path);
+        if (ftruncate(transfer->target, (off_t)(transfer->header_size + size)) != 0)
+            return write_failure(transfer->path);
     }
     CRUX_TRY(array_walk(array, &(struct walk){CRUX_READ, false, true, write_run, transfer}));
     return fsync(transfer->target) == 0 ? CRUX_OK : write_failure(transfer->path);

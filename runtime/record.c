@@ -18,7 +18,9 @@ static crux_tile resolve(crux_tile tile) {
 
 static uint64_t key_of(crux_tile tile) { return (uint64_t)tile.index * PART_COUNT + tile.part; }
 
-struct record *record_find(crux_tile tile) { return map_find(&tile.array->records, key_of(resolve(tile))); }
+struct record *record_find(crux_tile tile) {
+    return map_find(&tile.array->records, key_of(resolve(tile)));
+}
 
 static void free_record(void *entry) {
     struct record *record = entry;

@@ -29,8 +29,9 @@ struct crux_sequence {
     struct failure failure;
 };
 
-/* Bracket a task or a message. The first may wait for earlier ones, so that what is in flight stays bounded. That cannot
- * deadlock: the ranks submit in one common order, and the earliest unfinished item never waits for a later one. */
+/* Bracket a task or a message. The first may wait for earlier ones, so that what is in flight stays bounded. That
+ * cannot deadlock: the ranks submit in one common order, and the earliest unfinished item never waits for a later one.
+ */
 void sequence_begin(crux_sequence *sequence);
 void sequence_finish(crux_sequence *sequence, double flops);
 

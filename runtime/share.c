@@ -67,7 +67,8 @@ void crux_share(crux_sequence *sequence, crux_tile tile, int boxes, const crux_b
     if (!valid) {
         crux_sequence_fail(sequence, CRUX_ERR_INPUT,
                            "crux_share needs a tile that exists and is not partial, and at most %d boxes, all on the "
-                           "sequence's group", CRUX_MAX_BOXES);
+                           "sequence's group",
+                           CRUX_MAX_BOXES);
         return;
     }
     if (tile.array->everywhere) return;

@@ -90,7 +90,8 @@ crux_view crux_scratch(const crux_task *task, crux_type type, int64_t rows, int6
 
 static crux_view view_of(const struct starpu_matrix_interface *matrix, crux_type type, crux_device kind) {
     const bool opaque = kind == CRUX_DEVICE_OPENCL;
-    return (crux_view){.data = (void *)(opaque ? matrix->dev_handle : matrix->ptr), /* NOLINT(performance-no-int-to-ptr) */
+    return (crux_view){.data =
+                           (void *)(opaque ? matrix->dev_handle : matrix->ptr), /* NOLINT(performance-no-int-to-ptr) */
                        .offset = opaque ? (int64_t)(matrix->offset / matrix->elemsize) : 0,
                        .rows = matrix->nx,
                        .columns = matrix->ny,
@@ -175,7 +176,8 @@ static struct starpu_codelet *find_bridge(const crux_context *context, const cru
     bridge = map_add(&bridges, key, sizeof *bridge);
     if (!bridge) return NULL;
     snprintf(bridge->name, sizeof bridge->name, "crux_%.48s_f%d", codelet->name, type == CRUX_FLOAT64 ? 64 : 32);
-    bridge->model = (struct starpu_perfmodel){.type = STARPU_HISTORY_BASED, .symbol = bridge->name, .footprint = footprint};
+    bridge->model =
+        (struct starpu_perfmodel){.type = STARPU_HISTORY_BASED, .symbol = bridge->name, .footprint = footprint};
     bridge->codelet = (struct starpu_codelet){.name = bridge->name,
                                               .cpu_funcs = {run},
                                               .cuda_funcs = {run},
@@ -224,7 +226,9 @@ static bool attach_buffers(struct starpu_task *task, const crux_call *call, cons
     return true;
 }
 
-static int clamp(int value, int lowest, int highest) { return value < lowest ? lowest : value > highest ? highest : value; }
+static int clamp(int value, int lowest, int highest) {
+    return value < lowest ? lowest : value > highest ? highest : value;
+}
 
 void task_submit(crux_sequence *sequence, const crux_call *call, const starpu_data_handle_t *handle) {
     crux_context *context = sequence->group->context;

@@ -21,13 +21,27 @@ struct gp_block {
 /* Expands `CASE(kind)` with the kind as a constant, so that the formula's switch leaves the loop. */
 #define GP_FOR_KIND(kind, CASE)                                                                                        \
     switch (kind) {                                                                                                    \
-    case CRUX_GP_RBF: CASE(CRUX_GP_RBF); break;                                                                        \
-    case CRUX_GP_MATERN12: CASE(CRUX_GP_MATERN12); break;                                                              \
-    case CRUX_GP_MATERN32: CASE(CRUX_GP_MATERN32); break;                                                              \
-    case CRUX_GP_MATERN52: CASE(CRUX_GP_MATERN52); break;                                                              \
-    case CRUX_GP_RQ: CASE(CRUX_GP_RQ); break;                                                                          \
-    case CRUX_GP_PERIODIC: CASE(CRUX_GP_PERIODIC); break;                                                              \
-    default: CASE(CRUX_GP_LINEAR); break;                                                                              \
+    case CRUX_GP_RBF:                                                                                                  \
+        CASE(CRUX_GP_RBF);                                                                                             \
+        break;                                                                                                         \
+    case CRUX_GP_MATERN12:                                                                                             \
+        CASE(CRUX_GP_MATERN12);                                                                                        \
+        break;                                                                                                         \
+    case CRUX_GP_MATERN32:                                                                                             \
+        CASE(CRUX_GP_MATERN32);                                                                                        \
+        break;                                                                                                         \
+    case CRUX_GP_MATERN52:                                                                                             \
+        CASE(CRUX_GP_MATERN52);                                                                                        \
+        break;                                                                                                         \
+    case CRUX_GP_RQ:                                                                                                   \
+        CASE(CRUX_GP_RQ);                                                                                              \
+        break;                                                                                                         \
+    case CRUX_GP_PERIODIC:                                                                                             \
+        CASE(CRUX_GP_PERIODIC);                                                                                        \
+        break;                                                                                                         \
+    default:                                                                                                           \
+        CASE(CRUX_GP_LINEAR);                                                                                          \
+        break;                                                                                                         \
     }
 
 /* False if there is no scratch space. */

@@ -17,7 +17,7 @@ struct gp_op {
 
 CRUX_INLINE struct gp_op gp_op_at(CRUX_GLOBAL const real *table, int64_t o) {
     CRUX_GLOBAL const real *field = table + o * GP_OP_FIELDS;
-    const struct gp_op op = {(int)field[GP_OP_KIND], (int)field[GP_OP_LEFT],   (int)field[GP_OP_FEATURE],
+    const struct gp_op op = {(int)field[GP_OP_KIND],   (int)field[GP_OP_LEFT], (int)field[GP_OP_FEATURE],
                              (int)field[GP_OP_INPUTS], (int)field[GP_OP_SLOT], field[GP_OP_COEFFICIENT],
                              field[GP_OP_ALPHA]};
     return op;
@@ -25,7 +25,8 @@ CRUX_INLINE struct gp_op gp_op_at(CRUX_GLOBAL const real *table, int64_t o) {
 
 CRUX_INLINE int gp_features_of_input(int kind) { return kind == CRUX_GP_PERIODIC ? GP_PERIODIC_FEATURES : 1; }
 
-/* In these, `a` and `b` point at an input's first feature for the two rows, and the next ones are lda and ldb further. */
+/* In these, `a` and `b` point at an input's first feature for the two rows, and the next ones are lda and ldb further.
+ */
 
 CRUX_INLINE real gp_sine_over_length(CRUX_GLOBAL const real *a, int64_t lda, CRUX_GLOBAL const real *b, int64_t ldb) {
     return a[GP_SINE_OVER_LENGTH * lda] * b[GP_COSINE * ldb] - a[GP_COSINE * lda] * b[GP_SINE_OVER_LENGTH * ldb];
@@ -41,11 +42,14 @@ CRUX_INLINE real gp_term(int kind, CRUX_GLOBAL const real *a, int64_t lda, CRUX_
 /* What takes the place of gp_term() in the derivative by ln period: sin(u - v) cos(u - v) (u - v) / length^2. */
 CRUX_INLINE real gp_period_term(CRUX_GLOBAL const real *a, int64_t lda, CRUX_GLOBAL const real *b, int64_t ldb) {
     const real cosine = a[GP_COSINE * lda] * b[GP_COSINE * ldb] + a[GP_SINE * lda] * b[GP_SINE * ldb];
-    return gp_sine_over_length(a, lda, b, ldb) * cosine * (a[GP_ANGLE_OVER_LENGTH * lda] - b[GP_ANGLE_OVER_LENGTH * ldb]);
+    return gp_sine_over_length(a, lda, b, ldb) * cosine *
+           (a[GP_ANGLE_OVER_LENGTH * lda] - b[GP_ANGLE_OVER_LENGTH * ldb]);
 }
 
 /* sqrt(2 nu) r. It is held where the kernel is long since 0, lest that 0 be multiplied by infinity. */
-CRUX_INLINE real gp_matern_distance(real two_nu, real q) { return crux_sqrt(two_nu * (q > CRUX_R(1e30) ? CRUX_R(1e30) : q)); }
+CRUX_INLINE real gp_matern_distance(real two_nu, real q) {
+    return crux_sqrt(two_nu * (q > CRUX_R(1e30) ? CRUX_R(1e30) : q));
+}
 
 /* A leaf's value, without its coefficient. */
 CRUX_INLINE real gp_shape(int kind, real q, real alpha) {

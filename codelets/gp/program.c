@@ -74,15 +74,13 @@ crux_view gp_upload(const crux_task *task) {
 const crux_gp_program *gp_example_program(void) {
     static crux_gp_input input[] = {{0, 0.1, 0.7, 0}, {1, 0, 1.3, 0}, {0, 0, 0.9, 0.8}, {1, 0, 0.5, 0},
                                     {0, 0, 0.6, 0},   {1, 0, 0.4, 0}, {0, 0, 1.1, 0},   {1, -0.2, 2, 0}};
-    static crux_gp_op op[] = {{CRUX_GP_RBF, 0, 0, 2, 1.5, 0},      {CRUX_GP_PERIODIC, 0, 2, 1, 1, 0},
-                              {CRUX_GP_PRODUCT, 0, 0, 0, 0, 0},    {CRUX_GP_MATERN12, 0, 3, 1, 0.3, 0},
-                              {CRUX_GP_SUM, 2, 0, 0, 0, 0},        {CRUX_GP_MATERN32, 0, 4, 1, 0.4, 0},
-                              {CRUX_GP_MATERN52, 0, 5, 1, 0.5, 0}, {CRUX_GP_CONSTANT, 0, 0, 0, 0.2, 0},
-                              {CRUX_GP_SUM, 6, 0, 0, 0, 0},        {CRUX_GP_PRODUCT, 5, 0, 0, 0, 0},
-                              {CRUX_GP_SUM, 4, 0, 0, 0, 0},        {CRUX_GP_RQ, 0, 6, 1, 0.6, 0.8},
-                              {CRUX_GP_SUM, 10, 0, 0, 0, 0},       {CRUX_GP_LINEAR, 0, 7, 1, 0.7, 0},
-                              {CRUX_GP_SUM, 12, 0, 0, 0, 0},       {CRUX_GP_WHITE, 0, 0, 0, 0.1, 0},
-                              {CRUX_GP_SUM, 14, 0, 0, 0, 0}};
+    static crux_gp_op op[] = {
+        {CRUX_GP_RBF, 0, 0, 2, 1.5, 0},      {CRUX_GP_PERIODIC, 0, 2, 1, 1, 0},   {CRUX_GP_PRODUCT, 0, 0, 0, 0, 0},
+        {CRUX_GP_MATERN12, 0, 3, 1, 0.3, 0}, {CRUX_GP_SUM, 2, 0, 0, 0, 0},        {CRUX_GP_MATERN32, 0, 4, 1, 0.4, 0},
+        {CRUX_GP_MATERN52, 0, 5, 1, 0.5, 0}, {CRUX_GP_CONSTANT, 0, 0, 0, 0.2, 0}, {CRUX_GP_SUM, 6, 0, 0, 0, 0},
+        {CRUX_GP_PRODUCT, 5, 0, 0, 0, 0},    {CRUX_GP_SUM, 4, 0, 0, 0, 0},        {CRUX_GP_RQ, 0, 6, 1, 0.6, 0.8},
+        {CRUX_GP_SUM, 10, 0, 0, 0, 0},       {CRUX_GP_LINEAR, 0, 7, 1, 0.7, 0},   {CRUX_GP_SUM, 12, 0, 0, 0, 0},
+        {CRUX_GP_WHITE, 0, 0, 0, 0.1, 0},    {CRUX_GP_SUM, 14, 0, 0, 0, 0}};
     static const crux_gp_program program = {CRUX_LEN(op), CRUX_LEN(input), op, input};
     return &program;
 }

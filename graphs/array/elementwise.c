@@ -9,7 +9,8 @@ void crux_fill(crux_sequence *sequence, double value, crux_array *x) {
     CRUX_FOR_MY_TILES (x, tile) crux_submit_fill(sequence, value, tile);
 }
 
-void crux_random(crux_sequence *sequence, crux_distribution distribution, uint64_t seed, uint64_t stream, crux_array *x) {
+void crux_random(crux_sequence *sequence, crux_distribution distribution, uint64_t seed, uint64_t stream,
+                 crux_array *x) {
     crux_sequence_step(sequence);
     CRUX_FOR_MY_TILES (x, tile) crux_submit_random(sequence, distribution, seed, stream, tile);
 }
@@ -19,12 +20,14 @@ static bool same_axis(const crux_axis *a, const crux_axis *b) {
            (!a->tiles || memcmp(a->tiles, b->tiles, a->ranks * sizeof *a->tiles) == 0);
 }
 
-static bool require_one_layout(crux_sequence *sequence, const char *operation, const crux_array *x, const crux_array *y) {
+static bool require_one_layout(crux_sequence *sequence, const char *operation, const crux_array *x,
+                               const crux_array *y) {
     const crux_layout *a = crux_array_layout(x), *b = crux_array_layout(y);
     bool same = a->dimensions == b->dimensions && a->axes == b->axes && a->lower == b->lower;
     for (int d = 0; same && d < a->dimensions; d++) same = crux_array_same_cuts(x, d, y, d);
     for (int i = 0; same && i < a->axes; i++) same = same_axis(&a->axis[i], &b->axis[i]);
-    if (!same) crux_sequence_fail(sequence, CRUX_ERR_INPUT, "%s needs arrays of one layout; crux_copy changes one", operation);
+    if (!same)
+        crux_sequence_fail(sequence, CRUX_ERR_INPUT, "%s needs arrays of one layout; crux_copy changes one", operation);
     return same;
 }
 

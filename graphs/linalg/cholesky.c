@@ -6,7 +6,8 @@ static void factor_panel(crux_sequence *sequence, crux_array *a, int64_t k, int6
     const crux_tile pivot = crux_tile_at(a, k, k);
     crux_submit_potrf(sequence, pivot);
     LINALG_SHARE(sequence, a, k, k, linalg_column(a, k, k + 1, n));
-    CRUX_FOR_MY (a, 0, i, k + 1, n) crux_submit_trsm(sequence, CRUX_RIGHT, CRUX_TRANSPOSED, 1, pivot, crux_tile_at(a, i, k));
+    CRUX_FOR_MY (a, 0, i, k + 1, n)
+        crux_submit_trsm(sequence, CRUX_RIGHT, CRUX_TRANSPOSED, 1, pivot, crux_tile_at(a, i, k));
 }
 
 static void update_column(crux_sequence *sequence, crux_array *a, int64_t k, int64_t j, int64_t n) {
@@ -15,7 +16,8 @@ static void update_column(crux_sequence *sequence, crux_array *a, int64_t k, int
         if (i == j)
             crux_submit_syrk(sequence, CRUX_PLAIN, -1, across, 1, crux_tile_at(a, j, j));
         else
-            crux_submit_gemm(sequence, CRUX_PLAIN, CRUX_TRANSPOSED, -1, crux_tile_at(a, i, k), across, 1, crux_tile_at(a, i, j));
+            crux_submit_gemm(sequence, CRUX_PLAIN, CRUX_TRANSPOSED, -1, crux_tile_at(a, i, k), across, 1,
+                             crux_tile_at(a, i, j));
     }
 }
 

@@ -23,16 +23,18 @@ static void share_slice(crux_sequence *sequence, struct factor f, const crux_arr
     const bool lower = crux_array_layout(c)->lower;
     const int64_t rows = crux_array_tiles(c, 0), columns = crux_array_tiles(c, 1);
     for (int64_t i = next_concern(f, c, k, 0); i < crux_array_tiles(c, f.along); i = next_concern(f, c, k, i + 1)) {
-        const crux_box users = f.along == 0 ? linalg_row(c, i, 0, lower ? i + 1 : columns) : linalg_column(c, i, lower ? i : 0, rows);
+        const crux_box users =
+            f.along == 0 ? linalg_row(c, i, 0, lower ? i + 1 : columns) : linalg_column(c, i, lower ? i : 0, rows);
         crux_share(sequence, tile_of(f, i, k), 1, &users);
     }
 }
 
-void crux_gemm(crux_sequence *sequence, crux_transpose ta, crux_transpose tb, double alpha, crux_array *a, crux_array *b,
-               crux_array *c) {
+void crux_gemm(crux_sequence *sequence, crux_transpose ta, crux_transpose tb, double alpha, crux_array *a,
+               crux_array *b, crux_array *c) {
     const struct factor left = {a, ta == CRUX_PLAIN ? 0 : 1, 0}, right = {b, tb == CRUX_PLAIN ? 1 : 0, 1};
     if (!linalg_require_full(sequence, __func__, a) || !linalg_require_full(sequence, __func__, b) ||
-        !linalg_require_matrix(sequence, __func__, c) || !linalg_require_match(sequence, __func__, a, left.outer, c, 0) ||
+        !linalg_require_matrix(sequence, __func__, c) ||
+        !linalg_require_match(sequence, __func__, a, left.outer, c, 0) ||
         !linalg_require_match(sequence, __func__, b, right.outer, c, 1) ||
         !linalg_require_match(sequence, __func__, a, 1 - left.outer, b, 1 - right.outer))
         return;

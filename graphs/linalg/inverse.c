@@ -56,14 +56,16 @@ void crux_triangular_inverse(crux_sequence *sequence, crux_array *l) {
 
 /* L(i, j) += L(k, i)^T L(k, j) for k > i >= j. */
 static void add_row_products(crux_sequence *sequence, crux_array *l, int64_t k) {
-    CRUX_FOR_MY_LINES (l, i, 0, k) LINALG_SHARE(sequence, l, k, i, linalg_row(l, i, 0, i + 1), linalg_column(l, i, i, k));
+    CRUX_FOR_MY_LINES (l, i, 0, k)
+        LINALG_SHARE(sequence, l, k, i, linalg_row(l, i, 0, i + 1), linalg_column(l, i, i, k));
     CRUX_FOR_MY (l, 1, j, 0, k) {
         const crux_tile right = crux_tile_at(l, k, j);
         CRUX_FOR_MY (l, 0, i, j, k) {
             if (i == j)
                 crux_submit_syrk(sequence, CRUX_TRANSPOSED, 1, right, 1, crux_tile_at(l, j, j));
             else
-                crux_submit_gemm(sequence, CRUX_TRANSPOSED, CRUX_PLAIN, 1, crux_tile_at(l, k, i), right, 1, crux_tile_at(l, i, j));
+                crux_submit_gemm(sequence, CRUX_TRANSPOSED, CRUX_PLAIN, 1, crux_tile_at(l, k, i), right, 1,
+                                 crux_tile_at(l, i, j));
         }
     }
     crux_unshare(sequence);

@@ -13,20 +13,23 @@ bool linalg_require_matrix(crux_sequence *sequence, const char *algorithm, const
                  crux_array_group(a) == crux_sequence_group(sequence);
     for (int i = 0; i < layout->axes; i++) {
         const crux_axis *axis = &layout->axis[i];
-        holds &= axis->spread == CRUX_CYCLIC || axis->spread == CRUX_BLOCKED || (axis->spread == CRUX_REPLICATED && axis->ranks == 1);
+        holds &= axis->spread == CRUX_CYCLIC || axis->spread == CRUX_BLOCKED ||
+                 (axis->spread == CRUX_REPLICATED && axis->ranks == 1);
     }
     return require(sequence, algorithm, holds, "real matrices on the sequence's group, neither replicated nor partial");
 }
 
 bool linalg_require_square(crux_sequence *sequence, const char *algorithm, const crux_array *a) {
     return linalg_require_matrix(sequence, algorithm, a) &&
-           require(sequence, algorithm, crux_array_same_cuts(a, 0, a, 1), "a square matrix with its rows and columns cut alike");
+           require(sequence, algorithm, crux_array_same_cuts(a, 0, a, 1),
+                   "a square matrix with its rows and columns cut alike");
 }
 
 bool linalg_require_match(crux_sequence *sequence, const char *algorithm, const crux_array *a, int a_dimension,
                           const crux_array *b, int b_dimension) {
     return require(sequence, algorithm,
-                   crux_array_layout(a)->type == crux_array_layout(b)->type && crux_array_same_cuts(a, a_dimension, b, b_dimension),
+                   crux_array_layout(a)->type == crux_array_layout(b)->type &&
+                       crux_array_same_cuts(a, a_dimension, b, b_dimension),
                    "matrices of one type, cut alike along the dimensions that they share");
 }
 

@@ -23,7 +23,8 @@ static inline double linalg_length(const crux_array *a, int dimension) {
 
 /* Lends tile (i, j) of `a` to the ranks of one box, or of two. */
 #define LINALG_SHARE(sequence, a, i, j, ...)                                                                           \
-    crux_share(sequence, crux_tile_at(a, i, j), CRUX_LEN(((const crux_box[]){__VA_ARGS__})), (const crux_box[]){__VA_ARGS__})
+    crux_share(sequence, crux_tile_at(a, i, j), CRUX_LEN(((const crux_box[]){__VA_ARGS__})),                           \
+               (const crux_box[]){__VA_ARGS__})
 
 /* The tiles [from, to) of row i, or of column j. */
 static inline crux_box linalg_row(const crux_array *a, int64_t i, int64_t from, int64_t to) {

@@ -131,7 +131,8 @@ typedef struct crux_view {
     crux_type type;
 } crux_view;
 
-/** Waits for the tasks submitted so far on a tile that this rank holds, and keeps later ones off it until the release. */
+/** Waits for the tasks submitted so far on a tile that this rank holds, and keeps later ones off it until the release.
+ */
 CRUX_API crux_status crux_tile_acquire(crux_tile tile, crux_access access, crux_view *view);
 CRUX_API void crux_tile_release(crux_tile tile);
 /** The `starpu_data_handle_t`, with StarPU's matrix interface, of a tile that this rank holds or has borrowed. */

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Codelets: defining one, submitting it, and the registry of Crux's own. doc/new-codelet.md walks through an example. */
+/* Codelets: defining one, submitting it, and the registry of Crux's own. doc/new-codelet.md walks through an example.
+ */
 #ifndef CRUX_CODELET_H
 #define CRUX_CODELET_H
 

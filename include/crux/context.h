@@ -84,11 +84,11 @@ CRUX_API void crux_group_max(crux_group *group, double *values, int count);
 
 /** This rank's counts since the context was created. */
 typedef struct crux_counts {
-    int64_t workers[CRUX_DEVICE_COUNT]; /**< By kind; the entry of CRUX_DEVICE_AUTO is the total. */
-    int64_t tasks[CRUX_DEVICE_COUNT];   /**< Executed, likewise. */
-    int64_t messages, bytes_sent;       /**< Sent to other ranks. */
-    int64_t handles;                    /**< Registered with StarPU. */
-    int64_t steps;                      /**< Loop steps and calls that the submitting thread spent on graphs. */
+    int64_t workers[CRUX_DEVICE_COUNT];  /**< By kind; the entry of CRUX_DEVICE_AUTO is the total. */
+    int64_t tasks[CRUX_DEVICE_COUNT];    /**< Executed, likewise. */
+    int64_t messages, bytes_sent;        /**< Sent to other ranks. */
+    int64_t handles;                     /**< Registered with StarPU. */
+    int64_t steps;                       /**< Loop steps and calls that the submitting thread spent on graphs. */
     int64_t bytes_held, peak_bytes_held; /**< In tiles, borrowed ones included. */
     int64_t peak_rss_bytes;
 } crux_counts;

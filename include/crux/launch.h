@@ -35,7 +35,8 @@ static inline int64_t crux_groups(int64_t items) { return (items + CRUX_GROUP_SI
 
 /** Scratch space that holds a small table from the host: `count` values of `type`, as one column. */
 CRUX_API crux_view crux_upload(const crux_task *task, crux_type type, const void *values, int64_t count);
-/** Waits for the stream, and copies a view of one column, such as a status word, to the host. False if the task failed. */
+/** Waits for the stream, and copies a view of one column, such as a status word, to the host. False if the task failed.
+ */
 CRUX_API bool crux_download(const crux_task *task, crux_view column, void *host);
 
 /* BLAS on the device, with the meanings of <crux/blas.h>. */
@@ -47,7 +48,8 @@ CRUX_API void crux_device_trsm(const crux_task *task, crux_side side, crux_trans
                                crux_view b);
 CRUX_API void crux_device_trmm(const crux_task *task, crux_side side, crux_transpose tl, double alpha, crux_view l,
                                crux_view b);
-/** Factors the lower triangle of `a`, and waits. Returns 0, or the row, from 1, at which it is not positive definite. */
+/** Factors the lower triangle of `a`, and waits. Returns 0, or the row, from 1, at which it is not positive definite.
+ */
 CRUX_API int64_t crux_device_potrf(const crux_task *task, crux_view a);
 
 /** What crux_device_copy() writes. */

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What CUDA and OpenCL each provide under <crux/launch.h>. Everything but `census` and `has_float64` runs on the worker's
- * own thread, with the state that `open` made, and sets the thread's message when it fails. */
+/* What CUDA and OpenCL each provide under <crux/launch.h>. Everything but `census` and `has_float64` runs on the
+ * worker's own thread, with the state that `open` made, and sets the thread's message when it fails. */
 #ifndef CRUX_RUNTIME_DEVICE_BACKEND_H
 #define CRUX_RUNTIME_DEVICE_BACKEND_H
 

@@ -50,8 +50,9 @@ static crux_status check_driver(const struct device *device, CUresult error, con
 }
 
 static crux_status check_blas(cublasStatus_t error, const char *call) {
-    return error == CUBLAS_STATUS_SUCCESS ? CRUX_OK
-                                          : fail(error == CUBLAS_STATUS_ALLOC_FAILED, call, cublasGetStatusString(error));
+    return error == CUBLAS_STATUS_SUCCESS
+               ? CRUX_OK
+               : fail(error == CUBLAS_STATUS_ALLOC_FAILED, call, cublasGetStatusString(error));
 }
 
 static crux_status check_solver(cusolverStatus_t error, const char *call) {
@@ -64,7 +65,8 @@ static void take_census(struct census *census) {
     const cudaError_t error = cudaGetDeviceCount(&census->gpus);
     if (error == cudaSuccess) return;
     census->gpus = 0;
-    census->reason = error == cudaErrorInsufficientDriver ? "NVIDIA's driver is absent or too old" : cudaGetErrorString(error);
+    census->reason =
+        error == cudaErrorInsufficientDriver ? "NVIDIA's driver is absent or too old" : cudaGetErrorString(error);
 }
 
 static bool has_float64(int worker) {
@@ -141,7 +143,8 @@ static void *address(crux_view view) { return (char *)view.data + view.offset * 
 /* From pageable memory, the call returns once the bytes are staged. */
 static crux_status upload(void *opened, crux_view to, const void *host, size_t bytes) {
     const struct device *device = opened;
-    return check_runtime(cudaMemcpyAsync(address(to), host, bytes, cudaMemcpyHostToDevice, device->stream), "an upload");
+    return check_runtime(cudaMemcpyAsync(address(to), host, bytes, cudaMemcpyHostToDevice, device->stream),
+                         "an upload");
 }
 
 static crux_status download(void *opened, crux_view from, void *host, size_t bytes) {
@@ -194,8 +197,9 @@ static crux_status potrf(void *opened, const crux_task *task, crux_view a, crux_
     int size = 0;
 #define FACTOR(function, ...)                                                                                          \
     function(((struct device *)opened)->solver, CUBLAS_FILL_MODE_LOWER, (int)a.rows, MATRIX(a), __VA_ARGS__)
-    CRUX_TRY(check_solver(wide ? FACTOR(cusolverDnDpotrf_bufferSize, &size) : FACTOR(cusolverDnSpotrf_bufferSize, &size),
-                          "cuSOLVER's POTRF"));
+    CRUX_TRY(
+        check_solver(wide ? FACTOR(cusolverDnDpotrf_bufferSize, &size) : FACTOR(cusolverDnSpotrf_bufferSize, &size),
+                     "cuSOLVER's POTRF"));
     const crux_view work = crux_scratch(task, a.type, size, 1);
     if (!work.data) return CRUX_OK; /* The task has its failure. */
     return check_solver(wide ? FACTOR(cusolverDnDpotrf, work.data, size, address(info))

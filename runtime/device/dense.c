@@ -63,7 +63,8 @@ static void solve(const crux_task *task, crux_side side, crux_transpose tl, doub
     solve(task, side, tl, 1, backward ? h.first : h.second, unknown);
 }
 
-void crux_device_trsm(const crux_task *task, crux_side side, crux_transpose tl, double alpha, crux_view l, crux_view b) {
+void crux_device_trsm(const crux_task *task, crux_side side, crux_transpose tl, double alpha, crux_view l,
+                      crux_view b) {
     const struct worker *worker = device_worker(task);
     const struct product product = {.side = side, .ta = tl, .alpha = alpha, .a = l, .c = b};
     if (worker && worker->backend->trsm)
@@ -72,7 +73,8 @@ void crux_device_trsm(const crux_task *task, crux_side side, crux_transpose tl, 
         solve(task, side, tl, alpha, l, b);
 }
 
-void crux_device_trmm(const crux_task *task, crux_side side, crux_transpose tl, double alpha, crux_view l, crux_view b) {
+void crux_device_trmm(const crux_task *task, crux_side side, crux_transpose tl, double alpha, crux_view l,
+                      crux_view b) {
     const struct worker *worker = device_worker(task);
     const struct product product = {.side = side, .ta = tl, .alpha = alpha, .a = l, .c = b};
     if (worker && worker->backend->trmm) {

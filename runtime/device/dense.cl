@@ -13,8 +13,8 @@ CRUX_KERNEL void dense_copy(int64_t rows, int64_t columns, int64_t below, real d
     }
 }
 
-/* Solves L x = alpha b, or L^T x = alpha b, by substitution: one right-hand side a work item. Element k of vector v lies
- * at k * along + v * across, which serves both sides. */
+/* Solves L x = alpha b, or L^T x = alpha b, by substitution: one right-hand side a work item. Element k of vector v
+ * lies at k * along + v * across, which serves both sides. */
 CRUX_KERNEL void dense_solve(int64_t n, int64_t vectors, int64_t transposed, int64_t along, int64_t across, real alpha,
                              CRUX_MATRIX(const real, l), CRUX_MATRIX(real, b)) {
     /* L^T is lower triangular too when its rows and columns are counted from the end. */

@@ -87,6 +87,7 @@ crux_view crux_upload(const crux_task *task, crux_type type, const void *values,
 bool crux_download(const crux_task *task, crux_view column, void *host) {
     struct worker *worker = device_worker(task);
     if (worker)
-        device_note(task, worker->backend->download(worker->device, column, host, column.rows * crux_type_size(column.type)));
+        device_note(task,
+                    worker->backend->download(worker->device, column, host, column.rows * crux_type_size(column.type)));
     return device_worker(task) != NULL;
 }

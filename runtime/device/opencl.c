@@ -118,7 +118,8 @@ static crux_status build(const struct device *device, struct program *program, c
     program->kernels = kernels;
     for (cl_uint k = 0; k < kernels; k++)
         CRUX_TRY(check(clGetKernelInfo(program->kernel[k], CL_KERNEL_FUNCTION_NAME, sizeof program->name[k],
-                                       program->name[k], NULL), "clGetKernelInfo"));
+                                       program->name[k], NULL),
+                       "clGetKernelInfo"));
     return CRUX_OK;
 }
 
@@ -162,8 +163,8 @@ static crux_status upload(void *opened, crux_view to, const void *host, size_t b
     if (!copy) return CRUX_FAIL(CRUX_ERR_MEMORY, "out of memory");
     memcpy(copy, host, bytes);
     cl_event done = NULL;
-    const cl_int error = clEnqueueWriteBuffer(device->queue, to.data, CL_FALSE, to.offset * crux_type_size(to.type), bytes,
-                                              copy, 0, NULL, &done);
+    const cl_int error = clEnqueueWriteBuffer(device->queue, to.data, CL_FALSE, to.offset * crux_type_size(to.type),
+                                              bytes, copy, 0, NULL, &done);
     if (error != CL_SUCCESS || clSetEventCallback(done, CL_COMPLETE, free_copy, copy) != CL_SUCCESS) {
         clFinish(device->queue);
         free(copy);
@@ -175,10 +176,13 @@ static crux_status upload(void *opened, crux_view to, const void *host, size_t b
 static crux_status download(void *opened, crux_view from, void *host, size_t bytes) {
     const struct device *device = opened;
     return check(clEnqueueReadBuffer(device->queue, from.data, CL_TRUE, from.offset * crux_type_size(from.type), bytes,
-                                     host, 0, NULL, NULL), "clEnqueueReadBuffer");
+                                     host, 0, NULL, NULL),
+                 "clEnqueueReadBuffer");
 }
 
-static CLBlastTranspose transpose(crux_transpose t) { return t == CRUX_PLAIN ? CLBlastTransposeNo : CLBlastTransposeYes; }
+static CLBlastTranspose transpose(crux_transpose t) {
+    return t == CRUX_PLAIN ? CLBlastTransposeNo : CLBlastTransposeYes;
+}
 
 #define MATRIX(view) (view).data, (view).offset, (view).ld
 
@@ -186,8 +190,8 @@ static crux_status gemm(void *opened, const struct product *p) {
     struct device *device = opened;
     const size_t inner = p->ta == CRUX_PLAIN ? p->a.columns : p->a.rows;
 #define GEMM(function, real)                                                                                           \
-    function(CLBlastLayoutColMajor, transpose(p->ta), transpose(p->tb), p->c.rows, p->c.columns, inner, (real)p->alpha, \
-             MATRIX(p->a), MATRIX(p->b), (real)p->beta, MATRIX(p->c), &device->queue, NULL)
+    function(CLBlastLayoutColMajor, transpose(p->ta), transpose(p->tb), p->c.rows, p->c.columns, inner,                \
+             (real)p->alpha, MATRIX(p->a), MATRIX(p->b), (real)p->beta, MATRIX(p->c), &device->queue, NULL)
     return check(p->c.type == CRUX_FLOAT64 ? GEMM(CLBlastDgemm, double) : GEMM(CLBlastSgemm, float), "CLBlast's GEMM");
 }
 

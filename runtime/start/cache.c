@@ -40,7 +40,8 @@ static bool try_place(struct cache *cache, const struct place *place) {
     if (!base || (*place->below && access(base, W_OK) != 0)) return false;
     char user[16] = "";
     if (place->public) snprintf(user, sizeof user, "%u", (unsigned)geteuid());
-    if (snprintf(cache->folder, sizeof cache->folder, "%s%s%s", base, place->below, user) > LONGEST_FOLDER) return false;
+    if (snprintf(cache->folder, sizeof cache->folder, "%s%s%s", base, place->below, user) > LONGEST_FOLDER)
+        return false;
     return (!place->public || is_private(cache->folder)) && can_write(cache->folder);
 }
 

@@ -47,8 +47,10 @@ static crux_status count_cuda(struct choice *choice, bool named) {
     if (!backend)
         return CRUX_FAIL(CRUX_ERR_UNAVAILABLE, "this build of Crux has no CUDA; it needs nvcc and a StarPU built with "
                                                "CUDA (doc/install.md), or try --device opencl");
-    return CRUX_FAIL(CRUX_ERR_UNAVAILABLE, "there is no CUDA device (%s); check nvidia-smi and CUDA_VISIBLE_DEVICES, "
-                     "or use --device cpu", census.reason ? census.reason : "none was found");
+    return CRUX_FAIL(CRUX_ERR_UNAVAILABLE,
+                     "there is no CUDA device (%s); check nvidia-smi and CUDA_VISIBLE_DEVICES, "
+                     "or use --device cpu",
+                     census.reason ? census.reason : "none was found");
 }
 
 /* A count in `variable` replaces the rank's portion of the devices, but starts where that does if it can. */

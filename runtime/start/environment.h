@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* StarPU, MPI, hwloc and PoCL take their settings from the environment, and leave signal handlers behind. Between
- * environment_enter() and environment_leave() the process may be changed for them; afterwards it is as the host had it. */
+ * environment_enter() and environment_leave() the process may be changed for them; afterwards it is as the host had it.
+ */
 #ifndef CRUX_RUNTIME_START_ENVIRONMENT_H
 #define CRUX_RUNTIME_START_ENVIRONMENT_H
 

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* An idle worker yields at first, to answer quickly, and later sleeps for a small part of the time that it has idled. */
+/* An idle worker yields at first, to answer quickly, and later sleeps for a small part of the time that it has idled.
+ */
 #include "runtime/start/idle.h"
 
 #include "runtime/context.h"

@@ -58,8 +58,8 @@ static double quota_of(const char *folder) {
 
 /* Cached files count against a group's limit too, but give way. */
 static double room_in(const char *folder) {
-    const double used = fmax(0, fmax(read_number(folder, "memory.stat", "anon ", 0),
-                                     read_number(folder, "memory.stat", "total_rss ", 0)));
+    const double used = fmax(
+        0, fmax(read_number(folder, "memory.stat", "anon ", 0), read_number(folder, "memory.stat", "total_rss ", 0)));
     return fmin(read_number(folder, "memory.max", "", 0), read_number(folder, "memory.limit_in_bytes", "", 0)) - used;
 }
 

@@ -21,11 +21,11 @@ struct portion portion_of(int items, int takers, int taker) {
 
 /* Plain `mpirun -np 2` binds each rank to one core, which would leave the rest of a large node idle. */
 static bool bound_by_default(const struct ranks *ranks) {
-    static const char *const choices[] = {"OMPI_MCA_hwloc_base_binding_policy",  "OMPI_MCA_hwloc_base_cpu_list",
-                                          "OMPI_MCA_hwloc_base_cpu_set",         "OMPI_MCA_rmaps_base_mapping_policy",
-                                          "OMPI_MCA_rmaps_base_cpus_per_rank",   "OMPI_MCA_rmaps_base_cpus_per_proc",
-                                          "OMPI_MCA_rmaps_rank_file_path",       "OMPI_MCA_orte_rankfile",
-                                          "OMPI_MCA_hwloc_base_bind_to_core",    "OMPI_MCA_hwloc_base_bind_to_socket"};
+    static const char *const choices[] = {"OMPI_MCA_hwloc_base_binding_policy", "OMPI_MCA_hwloc_base_cpu_list",
+                                          "OMPI_MCA_hwloc_base_cpu_set",        "OMPI_MCA_rmaps_base_mapping_policy",
+                                          "OMPI_MCA_rmaps_base_cpus_per_rank",  "OMPI_MCA_rmaps_base_cpus_per_proc",
+                                          "OMPI_MCA_rmaps_rank_file_path",      "OMPI_MCA_orte_rankfile",
+                                          "OMPI_MCA_hwloc_base_bind_to_core",   "OMPI_MCA_hwloc_base_bind_to_socket"};
     if (!ranks->launched || !environment_text("OMPI_MCA_orte_bound_at_launch")) return false;
     for (int i = 0; i < CRUX_LEN(choices); i++)
         if (environment_text(choices[i])) return false;
@@ -94,7 +94,8 @@ crux_status placement_create(struct placement *placement, const struct ranks *ra
         ranks_agree(ranks, ready ? CRUX_OK : CRUX_FAIL(CRUX_ERR_DEVICE, "hwloc could not read this machine's cores"));
     if (ready && status == CRUX_OK) {
         find_allowed(placement, ranks);
-        for (int i = 0; i < CRUX_LEN(mine.word); i++) mine.word[i] = hwloc_bitmap_to_ith_ulong(placement->processors, i);
+        for (int i = 0; i < CRUX_LEN(mine.word); i++)
+            mine.word[i] = hwloc_bitmap_to_ith_ulong(placement->processors, i);
         ranks_gather_on_node(ranks, &mine, masks, sizeof mine);
         share_out(placement, ranks, masks);
     }

@@ -24,7 +24,7 @@ static bool messenger_runs; /* Crux has started StarPU-MPI. */
 static bool left_paused;
 
 static bool user_binds(void) {
-    static const char *const variables[] = {"STARPU_WORKERS_CPUID",    "STARPU_WORKERS_COREID",   "STARPU_WORKERS_NOBIND",
+    static const char *const variables[] = {"STARPU_WORKERS_CPUID", "STARPU_WORKERS_COREID", "STARPU_WORKERS_NOBIND",
                                             "STARPU_MPI_THREAD_CPUID", "STARPU_MPI_THREAD_COREID"};
     for (int i = 0; i < CRUX_LEN(variables); i++)
         if (environment_text(variables[i])) return true;
@@ -162,7 +162,8 @@ static void release_worker(void *argument) {
 
 void workers_stop(crux_context *context) {
     context_resume(context);
-    if (context->worker) starpu_execute_on_each_worker(release_worker, context, STARPU_CPU | STARPU_CUDA | STARPU_OPENCL);
+    if (context->worker)
+        starpu_execute_on_each_worker(release_worker, context, STARPU_CPU | STARPU_CUDA | STARPU_OPENCL);
     const bool old = STARPU_MAJOR_VERSION == 1 && STARPU_MINOR_VERSION < 4;
     if (context->owns_starpu && messenger_runs && old && !context->ranks.whole_job) {
         context->owns_starpu = false;

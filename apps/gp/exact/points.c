@@ -8,9 +8,11 @@
 
 crux_status exact_points_create(const struct gp_solver_state *state, struct exact_points *points,
                                 const crux_gp_program *program, int64_t rows, int64_t tile, const double *x) {
-    CRUX_TRY(exact_array(state, &points->x, crux_layout_replicated(CRUX_FLOAT64, rows, state->problem.columns, tile), x));
+    CRUX_TRY(
+        exact_array(state, &points->x, crux_layout_replicated(CRUX_FLOAT64, rows, state->problem.columns, tile), x));
     return exact_array(state, &points->features,
-                       crux_layout_replicated(state->problem.precision, rows, crux_gp_feature_count(program), tile), NULL);
+                       crux_layout_replicated(state->problem.precision, rows, crux_gp_feature_count(program), tile),
+                       NULL);
 }
 
 void exact_points_destroy(struct exact_points *points) {
@@ -36,10 +38,12 @@ void exact_submit_lower(crux_sequence *sequence, const crux_gp_program *program,
         const int64_t i = crux_tile_index(tile, 0), j = crux_tile_index(tile, 1);
         crux_sequence_priority(sequence, (int)(crux_array_tiles(k, 1) - j)); /* As the factorisation will want them. */
         if (i == j)
-            crux_submit_gp_kernel_lower(sequence, program, features_for(points, tile, 0),
-                                        (crux_gp_noise){white, noise, variance ? crux_tile_at(variance, i, 0) : crux_no_tile}, tile);
+            crux_submit_gp_kernel_lower(
+                sequence, program, features_for(points, tile, 0),
+                (crux_gp_noise){white, noise, variance ? crux_tile_at(variance, i, 0) : crux_no_tile}, tile);
         else
-            crux_submit_gp_kernel(sequence, program, features_for(points, tile, 0), features_for(points, tile, 1), tile);
+            crux_submit_gp_kernel(sequence, program, features_for(points, tile, 0), features_for(points, tile, 1),
+                                  tile);
     }
     crux_sequence_priority(sequence, 0);
 }
@@ -47,7 +51,8 @@ void exact_submit_lower(crux_sequence *sequence, const crux_gp_program *program,
 void exact_submit_cross(crux_sequence *sequence, const crux_gp_program *program, struct exact_points a,
                         struct exact_points b, crux_array *k) {
     crux_sequence_step(sequence);
-    CRUX_FOR_MY_TILES (k, tile) crux_submit_gp_kernel(sequence, program, features_for(a, tile, 0), features_for(b, tile, 1), tile);
+    CRUX_FOR_MY_TILES (k, tile)
+        crux_submit_gp_kernel(sequence, program, features_for(a, tile, 0), features_for(b, tile, 1), tile);
 }
 
 crux_status exact_variances(const struct gp_solver_state *state, const crux_gp_program *program,
@@ -59,7 +64,8 @@ crux_status exact_variances(const struct gp_solver_state *state, const crux_gp_p
     crux_status status = crux_agree(state->problem.group, *variances ? CRUX_OK : CRUX_ERR_MEMORY);
     if (status == CRUX_OK) status = exact_array(state, &both, layout, NULL);
     if (status == CRUX_OK) {
-        CRUX_FOR_MY_TILES (both, tile) crux_submit_gp_variance(state->sequence, program, features_for(points, tile, 0), tile);
+        CRUX_FOR_MY_TILES (both, tile)
+            crux_submit_gp_variance(state->sequence, program, features_for(points, tile, 0), tile);
         status = crux_wait(state->sequence);
     }
     if (status == CRUX_OK) status = crux_array_get(both, *variances);

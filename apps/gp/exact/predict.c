@@ -76,11 +76,13 @@ crux_status exact_predict(struct gp_solver_state *state, struct gp_covariance a,
     if (out->mean) CRUX_TRY(crux_array_set(state->alpha, alpha));
     exact_submit_features(state->sequence, a.program, state->rows);
 
-    const int64_t most = exact_chunk_rows(state), chunks = (rows + most - 1) / most, each = (rows + chunks - 1) / chunks;
+    const int64_t most = exact_chunk_rows(state), chunks = (rows + most - 1) / most,
+                  each = (rows + chunks - 1) / chunks;
     struct chunk chunk = {0};
     crux_status status = CRUX_OK;
     for (int64_t first = 0; first < rows && status == CRUX_OK; first += each) {
-        status = load_chunk(state, &chunk, a.program, rows - first < each ? rows - first : each, x + first * state->problem.columns);
+        status = load_chunk(state, &chunk, a.program, rows - first < each ? rows - first : each,
+                            x + first * state->problem.columns);
         if (status == CRUX_OK) status = predict_chunk(state, &chunk, a.program, out, first);
     }
     destroy_chunk(&chunk);

@@ -16,10 +16,13 @@ struct sampler {
 };
 
 static crux_status create_sampler(const struct gp_solver_state *state, struct sampler *sampler,
-                                  const crux_gp_program *program, int64_t rows, const double *x, const struct gp_draws *out) {
+                                  const crux_gp_program *program, int64_t rows, const double *x,
+                                  const struct gp_draws *out) {
     const struct gp_problem *problem = &state->problem;
-    const double m = (double)rows, elements = m * (0.5 * m + (double)out->count + (out->prior ? 0 : (double)problem->rows));
-    const double shared = 1.25 * elements * (double)crux_type_size(problem->precision) / crux_group_size(problem->group);
+    const double m = (double)rows,
+                 elements = m * (0.5 * m + (double)out->count + (out->prior ? 0 : (double)problem->rows));
+    const double shared =
+        1.25 * elements * (double)crux_type_size(problem->precision) / crux_group_size(problem->group);
     CRUX_TRY(exact_require_memory(problem->group, shared + 16 * m * (double)out->count, "drawing jointly at", rows));
 
     const int64_t tile = exact_choose_tile(rows, state->workers, false);
@@ -51,11 +54,13 @@ static crux_status factor_covariance(const struct gp_solver_state *state, const 
                                      const crux_gp_program *program, double scale) {
     const struct exact_jitters jitters = exact_jitters(state->problem.precision);
     crux_status status = CRUX_ERR_NOT_SPD;
-    for (int i = state->problem.precision == CRUX_FLOAT64 ? -2 : 0; i < jitters.count && status == CRUX_ERR_NOT_SPD; i++) {
+    for (int i = state->problem.precision == CRUX_FLOAT64 ? -2 : 0; i < jitters.count && status == CRUX_ERR_NOT_SPD;
+         i++) {
         exact_submit_lower(state->sequence, program, sampler->points, false, jitters.first * pow(10, i) * scale, NULL,
                            sampler->covariance);
         if (sampler->cross)
-            crux_gemm(state->sequence, CRUX_TRANSPOSED, CRUX_PLAIN, -1, sampler->cross, sampler->cross, sampler->covariance);
+            crux_gemm(state->sequence, CRUX_TRANSPOSED, CRUX_PLAIN, -1, sampler->cross, sampler->cross,
+                      sampler->covariance);
         crux_cholesky(state->sequence, sampler->covariance);
         status = crux_wait(state->sequence);
     }
@@ -82,7 +87,8 @@ static crux_status draw(struct gp_solver_state *state, const struct sampler *sam
     }
     CRUX_TRY(crux_array_get(sampler->draws, sampler->values));
     for (int64_t first = 0, left = rows * out->count; left > 0; first += SUMMED_AT_ONCE, left -= SUMMED_AT_ONCE)
-        crux_group_sum(state->problem.group, sampler->values + first, left < SUMMED_AT_ONCE ? (int)left : SUMMED_AT_ONCE);
+        crux_group_sum(state->problem.group, sampler->values + first,
+                       left < SUMMED_AT_ONCE ? (int)left : SUMMED_AT_ONCE);
     for (int64_t i = 0; i < rows; i++)
         for (int64_t d = 0; d < out->count; d++) out->values[d * rows + i] = sampler->values[i * out->count + d];
     return CRUX_OK;

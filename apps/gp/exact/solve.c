@@ -3,7 +3,8 @@
  * equation 5.9).
  *
  * An evaluation is two graphs. The first makes A, factors it and solves for H and y together, with no barrier. From the
- * few numbers G = [H y]^T A^-1 [H y] the host gets beta. The second mixes alpha and, for the gradient, inverts in place. */
+ * few numbers G = [H y]^T A^-1 [H y] the host gets beta. The second mixes alpha and, for the gradient, inverts in
+ * place. */
 #include "apps/gp/exact/state.h"
 
 #include "base/size.h"
@@ -64,8 +65,8 @@ static void submit_factor(struct gp_solver_state *state, struct gp_covariance a,
     if (solves_back) crux_triangular_solve(sequence, CRUX_TRANSPOSED, state->matrix, state->solved);
 }
 
-/* Eliminates H from G in place, and fills in (-beta, 1). Returns what is left of y^T A^-1 y, which is e^T alpha. A basis
- * function that the kernel can imitate to rounding gets no weight. */
+/* Eliminates H from G in place, and fills in (-beta, 1). Returns what is left of y^T A^-1 y, which is e^T alpha. A
+ * basis function that the kernel can imitate to rounding gets no weight. */
 static double fit_mean(int64_t bases, double *gram, double *mix) {
     const int64_t width = bases + 1;
     for (int64_t k = 0; k < bases; k++) mix[k] = 1e-13 * gram[k * width + k];
@@ -85,7 +86,8 @@ static double fit_mean(int64_t bases, double *gram, double *mix) {
 }
 
 /* `work` has room for G and then the mix. */
-static crux_status try_factor(struct gp_solver_state *state, struct gp_covariance a, struct gp_solution *out, double *work) {
+static crux_status try_factor(struct gp_solver_state *state, struct gp_covariance a, struct gp_solution *out,
+                              double *work) {
     const int64_t bases = state->problem.bases;
     double log_det = 0, *mix = work + (bases + 1) * (bases + 1);
     state->factored = false;
@@ -95,7 +97,8 @@ static crux_status try_factor(struct gp_solver_state *state, struct gp_covarianc
     CRUX_TRY(crux_array_get(state->log_det, &log_det));
     const double misfit = fit_mean(bases, work, mix);
     out->log_likelihood = -0.5 * misfit - log_det - 0.5 * (double)state->problem.rows * log(2 * M_PI);
-    if (!isfinite(out->log_likelihood)) return CRUX_FAIL(CRUX_ERR_NOT_SPD, "the matrix is singular to working precision");
+    if (!isfinite(out->log_likelihood))
+        return CRUX_FAIL(CRUX_ERR_NOT_SPD, "the matrix is singular to working precision");
     for (int64_t k = 0; out->beta && k < bases; k++) out->beta[k] = -mix[k];
     state->factored = true;
     state->fingerprint = fingerprint(a);
@@ -140,7 +143,8 @@ static void submit_gradient(struct gp_solver_state *state, const crux_gp_program
         const int64_t i = crux_tile_index(tile, 0), j = crux_tile_index(tile, 1);
         crux_submit_gp_gradient(sequence, program, tile, crux_tile_at(state->rows.features, i, 0),
                                 i == j ? crux_no_tile : crux_tile_at(state->rows.features, j, 0),
-                                crux_tile_at(state->alpha, i, 0), i == j ? crux_no_tile : crux_tile_at(state->alpha, j, 0),
+                                crux_tile_at(state->alpha, i, 0),
+                                i == j ? crux_no_tile : crux_tile_at(state->alpha, j, 0),
                                 crux_tile_at(state->gradient, 0, count++ % lanes));
     }
     crux_fold(sequence, state->gradient, 1, crux_submit_add);
@@ -188,7 +192,8 @@ crux_status exact_inverse_diagonal(struct gp_solver_state *state, struct gp_cova
     const struct gp_problem *problem = &state->problem;
     crux_array *sums = NULL;
     CRUX_TRY(exact_ensure_factor(state, a));
-    CRUX_TRY(exact_array(state, &sums, crux_layout_partial(problem->group, CRUX_FLOAT64, problem->rows, 1, problem->tile), NULL));
+    CRUX_TRY(exact_array(state, &sums,
+                         crux_layout_partial(problem->group, CRUX_FLOAT64, problem->rows, 1, problem->tile), NULL));
     state->factored = false;
     crux_triangular_inverse(state->sequence, state->matrix);
     CRUX_FOR_MY_TILES (state->matrix, tile)

@@ -10,7 +10,8 @@
 /* The gradient's sums have this many copies a worker, so that its tasks need not queue for one. */
 enum { GRADIENT_LANES_A_WORKER = 4 };
 
-crux_status exact_array(const struct gp_solver_state *state, crux_array **array, crux_layout layout, const double *values) {
+crux_status exact_array(const struct gp_solver_state *state, crux_array **array, crux_layout layout,
+                        const double *values) {
     CRUX_TRY(crux_array_create(array, state->problem.group, &layout));
     return values ? crux_array_set(*array, values) : CRUX_OK;
 }
@@ -53,7 +54,8 @@ static crux_status create_arrays(struct gp_solver_state *state, const crux_gp_pr
     CRUX_TRY(exact_array(state, &state->solved, exact_cross_layout(state, width, 0), NULL));
     CRUX_TRY(exact_array(state, &state->mix, crux_layout_replicated(problem->precision, width, 1, 0), NULL));
     CRUX_TRY(exact_array(state, &state->spread_alpha, exact_cross_layout(state, 1, 0), NULL));
-    CRUX_TRY(exact_array(state, &state->gram, crux_layout_partial(problem->group, CRUX_FLOAT64, width, width, 0), NULL));
+    CRUX_TRY(
+        exact_array(state, &state->gram, crux_layout_partial(problem->group, CRUX_FLOAT64, width, width, 0), NULL));
     CRUX_TRY(exact_array(state, &state->log_det, crux_layout_partial(problem->group, CRUX_FLOAT64, 1, 1, 0), NULL));
     CRUX_TRY(exact_array(state, &state->gradient, gradient, NULL));
     return exact_array(state, &state->matrix, matrix, NULL);

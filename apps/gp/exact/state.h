@@ -20,13 +20,13 @@ struct gp_solver_state {
     crux_sequence *sequence;
 
     struct exact_points rows;
-    crux_array *y_variance, *alpha;  /* Replicated columns. The first may be NULL. */
-    crux_array *matrix;              /* A, then its factor, then perhaps its inverse. */
-    crux_array *sides, *solved;      /* [H y]; and L^-1 times that, then A^-1 times that. */
-    crux_array *mix, *spread_alpha;  /* (-beta, 1), replicated; and `solved` times it. */
+    crux_array *y_variance, *alpha;        /* Replicated columns. The first may be NULL. */
+    crux_array *matrix;                    /* A, then its factor, then perhaps its inverse. */
+    crux_array *sides, *solved;            /* [H y]; and L^-1 times that, then A^-1 times that. */
+    crux_array *mix, *spread_alpha;        /* (-beta, 1), replicated; and `solved` times it. */
     crux_array *gram, *log_det, *gradient; /* Partial sums. */
 
-    bool factored;        /* `matrix` holds the factor of the covariance with this fingerprint. */
+    bool factored; /* `matrix` holds the factor of the covariance with this fingerprint. */
     uint64_t fingerprint;
 };
 
@@ -43,7 +43,8 @@ crux_status exact_require_memory(crux_group *group, double bytes, const char *wh
 /* ---- state.c ---- */
 
 /* Collective, as is all that follows. A NULL `values` leaves zeros. */
-crux_status exact_array(const struct gp_solver_state *state, crux_array **array, crux_layout layout, const double *values);
+crux_status exact_array(const struct gp_solver_state *state, crux_array **array, crux_layout layout,
+                        const double *values);
 /* Allocates the training rows' arrays, if they are not there yet. */
 crux_status exact_prepare(struct gp_solver_state *state, const crux_gp_program *program);
 /* The layout of a matrix between the training rows and `rows` others. */

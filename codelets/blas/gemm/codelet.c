@@ -34,6 +34,7 @@ void crux_submit_gemm(crux_sequence *sequence, crux_transpose ta, crux_transpose
         return;
     const struct blas_args args = {.ta = ta, .tb = tb, .alpha = alpha, .beta = beta};
     crux_submit(sequence, &(crux_call){&blas_gemm_codelet, type, CRUX_CALL_ARGS(args),
-                                       CRUX_OPERANDS({a, CRUX_READ}, {b, CRUX_READ}, {c, beta == 0 ? CRUX_WRITE : CRUX_READ_WRITE}),
+                                       CRUX_OPERANDS({a, CRUX_READ}, {b, CRUX_READ},
+                                                     {c, beta == 0 ? CRUX_WRITE : CRUX_READ_WRITE}),
                                        2.0 * (double)m * (double)n * (double)k});
 }

@@ -7,9 +7,7 @@
 
 CRUX_CPU_DECLARE(blas_potrf_cpu);
 
-static void run_on_device(const crux_task *task) {
-    potrf_report(task, crux_device_potrf(task, task->operand[0]));
-}
+static void run_on_device(const crux_task *task) { potrf_report(task, crux_device_potrf(task, task->operand[0])); }
 
 static void submit_example(crux_sequence *sequence, crux_example *example, crux_type type) {
     crux_submit_potrf(sequence, crux_example_tile(example, type, 70, 70, 70));

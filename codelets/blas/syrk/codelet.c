@@ -27,10 +27,12 @@ void crux_submit_syrk(crux_sequence *sequence, crux_transpose ta, double alpha, 
     const crux_type type = crux_tile_type(c);
     const int64_t n = crux_tile_rows(c), k = ta ? crux_tile_rows(a) : crux_tile_columns(a);
     if (!crux_require(sequence, &blas_syrk_codelet,
-                      crux_tile_is_real(c) && crux_tile_columns(c) == n && crux_tile_is(a, type, ta ? k : n, ta ? n : k),
+                      crux_tile_is_real(c) && crux_tile_columns(c) == n &&
+                          crux_tile_is(a, type, ta ? k : n, ta ? n : k),
                       "C must be square, and A must fit it in type and shape"))
         return;
     const struct blas_args args = {.ta = ta, .alpha = alpha, .beta = beta};
-    crux_submit(sequence, &(crux_call){&blas_syrk_codelet, type, CRUX_CALL_ARGS(args),
-                                       CRUX_OPERANDS({a, CRUX_READ}, {c, CRUX_READ_WRITE}), (double)n * (double)n * (double)k});
+    crux_submit(sequence,
+                &(crux_call){&blas_syrk_codelet, type, CRUX_CALL_ARGS(args),
+                             CRUX_OPERANDS({a, CRUX_READ}, {c, CRUX_READ_WRITE}), (double)n * (double)n * (double)k});
 }

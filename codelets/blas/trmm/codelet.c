@@ -23,6 +23,8 @@ const crux_codelet blas_trmm_codelet = {
     .example = submit_example,
 };
 
-void crux_submit_trmm(crux_sequence *sequence, crux_side side, crux_transpose tl, double alpha, crux_tile l, crux_tile b) {
-    blas_submit_triangular(sequence, &blas_trmm_codelet, (struct blas_args){.side = side, .ta = tl, .alpha = alpha}, l, b);
+void crux_submit_trmm(crux_sequence *sequence, crux_side side, crux_transpose tl, double alpha, crux_tile l,
+                      crux_tile b) {
+    blas_submit_triangular(sequence, &blas_trmm_codelet, (struct blas_args){.side = side, .ta = tl, .alpha = alpha}, l,
+                           b);
 }

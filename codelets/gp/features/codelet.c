@@ -12,8 +12,9 @@ static void run_on_device(const crux_task *task) {
     const double *args = task->args;
     const int64_t inputs = (int64_t)args[0];
     const crux_view x = task->operand[0], table = crux_upload(task, CRUX_FLOAT64, args + 1, GP_INPUT_FIELDS * inputs);
-    crux_launch(task, "features", crux_groups(x.rows * inputs), 1,
-                CRUX_ARGS(CRUX_INT(x.rows), CRUX_INT(inputs), CRUX_VIEW(table), CRUX_VIEW(x), CRUX_VIEW(task->operand[1])));
+    crux_launch(
+        task, "features", crux_groups(x.rows * inputs), 1,
+        CRUX_ARGS(CRUX_INT(x.rows), CRUX_INT(inputs), CRUX_VIEW(table), CRUX_VIEW(x), CRUX_VIEW(task->operand[1])));
 }
 
 static void submit_example(crux_sequence *sequence, crux_example *example, crux_type type) {
@@ -58,10 +59,12 @@ void crux_submit_gp_features(crux_sequence *sequence, const crux_gp_program *pro
         return;
     }
     if (crux_require(sequence, codelet,
-                     crux_tile_is(x, CRUX_FLOAT64, rows, crux_tile_columns(x)) && fill_table(args, program, crux_tile_columns(x)),
+                     crux_tile_is(x, CRUX_FLOAT64, rows, crux_tile_columns(x)) &&
+                         fill_table(args, program, crux_tile_columns(x)),
                      "x must be float64, with the features' rows and the program's columns"))
-        crux_submit(sequence, &(crux_call){codelet, crux_tile_type(features), args,
-                                           (1 + GP_INPUT_FIELDS * (size_t)args[0]) * sizeof *args,
-                                           CRUX_OPERANDS({x, CRUX_READ}, {features, CRUX_WRITE}), 20.0 * (double)(rows * count)});
+        crux_submit(sequence,
+                    &(crux_call){codelet, crux_tile_type(features), args,
+                                 (1 + GP_INPUT_FIELDS * (size_t)args[0]) * sizeof *args,
+                                 CRUX_OPERANDS({x, CRUX_READ}, {features, CRUX_WRITE}), 20.0 * (double)(rows * count)});
     free(args);
 }

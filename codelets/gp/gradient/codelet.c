@@ -19,13 +19,15 @@ static void run_on_device(const crux_task *task) {
     crux_launch(task, "gradient_parts", groups, (sums.rows - 1) / GRADIENT_SLOTS_A_PASS + 1,
                 CRUX_ARGS(CRUX_INT(inverse.rows), CRUX_INT(inverse.columns), CRUX_INT(p->ops), CRUX_INT(sums.rows),
                           CRUX_INT(p->lower), CRUX_VIEW(table), CRUX_VIEW(inverse), CRUX_VIEW(in[1]),
-                          CRUX_VIEW(in[p->lower ? 1 : 2]), CRUX_VIEW(in[3]), CRUX_VIEW(in[p->lower ? 3 : 4]), CRUX_VIEW(parts)));
+                          CRUX_VIEW(in[p->lower ? 1 : 2]), CRUX_VIEW(in[3]), CRUX_VIEW(in[p->lower ? 3 : 4]),
+                          CRUX_VIEW(parts)));
     crux_launch(task, "gradient_total", sums.rows, 1, CRUX_ARGS(CRUX_INT(groups), CRUX_VIEW(parts), CRUX_VIEW(sums)));
 }
 
 static void submit_example(crux_sequence *sequence, crux_example *example, crux_type type) {
     const crux_gp_program *program = gp_example_program();
-    const crux_tile a = gp_example_features(sequence, example, type, 70), alpha = crux_example_tile(example, type, 70, 1, 0);
+    const crux_tile a = gp_example_features(sequence, example, type, 70),
+                    alpha = crux_example_tile(example, type, 70, 1, 0);
     const crux_tile inverse = crux_example_tile(example, type, 70, 70, 0);
     const crux_tile sums = crux_example_tile(example, CRUX_FLOAT64, crux_gp_slots(program), 1, 0);
     crux_submit_gp_gradient(sequence, program, inverse, a, crux_no_tile, alpha, crux_no_tile, sums);
@@ -45,16 +47,19 @@ void crux_submit_gp_gradient(crux_sequence *sequence, const crux_gp_program *pro
     const bool lower = !b.array && !alpha_b.array;
     const int64_t rows = crux_tile_rows(a), columns = lower ? rows : crux_tile_rows(b);
     if (!gp_require_program(sequence, &gp_gradient_codelet, program, a) ||
-        !crux_require(sequence, &gp_gradient_codelet,
-                      crux_tile_is(inverse, type, rows, columns) && crux_tile_is(alpha_a, type, rows, 1) &&
-                          (lower || (crux_tile_is(b, type, columns, crux_tile_columns(a)) && crux_tile_is(alpha_b, type, columns, 1))) &&
-                          crux_tile_is(sums, CRUX_FLOAT64, crux_gp_slots(program), 1),
-                      "the inverse, the features and alpha must fit in type and shape, and the sums be a float64 a slot"))
+        !crux_require(
+            sequence, &gp_gradient_codelet,
+            crux_tile_is(inverse, type, rows, columns) && crux_tile_is(alpha_a, type, rows, 1) &&
+                (lower ||
+                 (crux_tile_is(b, type, columns, crux_tile_columns(a)) && crux_tile_is(alpha_b, type, columns, 1))) &&
+                crux_tile_is(sums, CRUX_FLOAT64, crux_gp_slots(program), 1),
+            "the inverse, the features and alpha must fit in type and shape, and the sums be a float64 a slot"))
         return;
     struct gp_args args = {.lower = lower, .white = lower};
     const size_t size = gp_pack(&args, program, type);
-    crux_submit(sequence, &(crux_call){&gp_gradient_codelet, type, &args, size,
-                                       CRUX_OPERANDS({inverse, CRUX_READ}, {a, CRUX_READ}, {b, CRUX_READ}, {alpha_a, CRUX_READ},
-                                                     {alpha_b, CRUX_READ}, {sums, CRUX_READ_WRITE}),
-                                       args.flops * (double)(rows * columns) * (lower ? 1 : 2)});
+    crux_submit(sequence,
+                &(crux_call){&gp_gradient_codelet, type, &args, size,
+                             CRUX_OPERANDS({inverse, CRUX_READ}, {a, CRUX_READ}, {b, CRUX_READ}, {alpha_a, CRUX_READ},
+                                           {alpha_b, CRUX_READ}, {sums, CRUX_READ_WRITE}),
+                             args.flops * (double)(rows * columns) * (lower ? 1 : 2)});
 }

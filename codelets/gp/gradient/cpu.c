@@ -26,7 +26,8 @@ CRUX_INLINE void add_leaf(int kind, const struct gp_block *block, int o, const r
     const struct gp_op op = block->op[o];
     const int64_t n = block->n, lda = block->lda, ldb = block->ldb;
     const real *restrict q = block->q[o], *restrict value = block->value[o];
-    if (kind == CRUX_GP_RQ) ADD_UP(sums[crux_gp_slot_alpha(o)], n, weight[i] * gp_alpha_slope(q[i], value[i], op.alpha));
+    if (kind == CRUX_GP_RQ)
+        ADD_UP(sums[crux_gp_slot_alpha(o)], n, weight[i] * gp_alpha_slope(q[i], value[i], op.alpha));
     real slope[GP_BLOCK];
 #pragma omp simd
     for (int64_t i = 0; i < n; i++) slope[i] = weight[i] * gp_slope(kind, q[i], value[i], op.coefficient, op.alpha);
@@ -79,7 +80,8 @@ CRUX_CPU_FUNCTION(gp_gradient_cpu) {
         for (int64_t first = p->lower ? j : 0; first < inverse.rows; first += GP_BLOCK) {
             gp_block_move(&block, a, first, b, j, p->lower);
             gp_block_run(&block);
-            for (int64_t i = 0; i < block.n; i++) weight[i] = gp_weight(alpha_a[first + i], alpha_b[j], column[first + i]);
+            for (int64_t i = 0; i < block.n; i++)
+                weight[i] = gp_weight(alpha_a[first + i], alpha_b[j], column[first + i]);
             if (block.white) {
                 weight[0] /= 2;
                 sums[in[5].rows - 1] += weight[0];

@@ -17,14 +17,16 @@ CRUX_INLINE void add_leaf(real *sum, int first_slot, int o, struct gp_op op, rea
     for (int k = 0, f = op.feature; k < op.inputs; k++, f += gp_features_of_input(op.kind)) {
         const int slot = op.slot + 2 * k - first_slot;
         add_to(sum, slot, slope * gp_term(op.kind, a + f * lda, lda, b + f * ldb, ldb));
-        if (op.kind == CRUX_GP_PERIODIC) add_to(sum, slot + 1, slope * gp_period_term(a + f * lda, lda, b + f * ldb, ldb));
+        if (op.kind == CRUX_GP_PERIODIC)
+            add_to(sum, slot + 1, slope * gp_period_term(a + f * lda, lda, b + f * ldb, ldb));
     }
 }
 
 CRUX_KERNEL void gradient_parts(int64_t rows, int64_t columns, int64_t ops, int64_t slots, int64_t lower,
                                 CRUX_MATRIX(const real, table), CRUX_MATRIX(const real, inverse),
-                                CRUX_MATRIX(const real, a), CRUX_MATRIX(const real, b), CRUX_MATRIX(const real, alpha_a),
-                                CRUX_MATRIX(const real, alpha_b), CRUX_MATRIX(double, parts)) {
+                                CRUX_MATRIX(const real, a), CRUX_MATRIX(const real, b),
+                                CRUX_MATRIX(const real, alpha_a), CRUX_MATRIX(const real, alpha_b),
+                                CRUX_MATRIX(double, parts)) {
     CRUX_SHARED double work[CRUX_GROUP_SIZE];
     real q[CRUX_GP_MAX_OPS], value[CRUX_GP_MAX_OPS], weight[CRUX_GP_MAX_OPS], sum[GRADIENT_SLOTS_A_PASS];
     const int first_slot = (int)CRUX_GROUP_Y * GRADIENT_SLOTS_A_PASS;

@@ -13,9 +13,10 @@ static void run_on_device(const crux_task *task) {
     const crux_view a = task->operand[0], b = p->lower ? a : task->operand[1], variance = task->operand[2];
     const crux_view k = task->operand[3], table = gp_upload(task);
     const int64_t patches = ((k.rows - 1) / PATCH_ROWS + 1) * ((k.columns - 1) / PATCH_COLUMNS + 1);
-    crux_launch(task, p->one_stationary ? "stationary" : "general", p->one_stationary ? patches : crux_groups(k.rows * k.columns), 1,
-                CRUX_ARGS(CRUX_INT(k.rows), CRUX_INT(k.columns), CRUX_INT(p->ops), CRUX_INT(p->lower), CRUX_INT(p->white),
-                          CRUX_VIEW(table), CRUX_VIEW(a), CRUX_VIEW(b), CRUX_VIEW(k)));
+    crux_launch(task, p->one_stationary ? "stationary" : "general",
+                p->one_stationary ? patches : crux_groups(k.rows * k.columns), 1,
+                CRUX_ARGS(CRUX_INT(k.rows), CRUX_INT(k.columns), CRUX_INT(p->ops), CRUX_INT(p->lower),
+                          CRUX_INT(p->white), CRUX_VIEW(table), CRUX_VIEW(a), CRUX_VIEW(b), CRUX_VIEW(k)));
     if (p->lower)
         crux_launch(task, "add_noise", crux_groups(k.rows), 1,
                     CRUX_ARGS(CRUX_INT(k.rows), CRUX_REAL(p->constant), CRUX_INT(variance.data != NULL),
@@ -24,7 +25,8 @@ static void run_on_device(const crux_task *task) {
 
 static void submit_example(crux_sequence *sequence, crux_example *example, crux_type type) {
     const crux_gp_program *program = gp_example_program();
-    const crux_tile a = gp_example_features(sequence, example, type, 70), b = gp_example_features(sequence, example, type, 45);
+    const crux_tile a = gp_example_features(sequence, example, type, 70),
+                    b = gp_example_features(sequence, example, type, 45);
     const crux_gp_noise noise = {true, 0.25, crux_example_tile(example, type, 70, 1, 0)};
     crux_submit_gp_kernel(sequence, program, a, b, crux_example_tile(example, type, 70, 45, 0));
     crux_submit_gp_kernel_lower(sequence, program, a, noise, crux_example_tile(example, type, 70, 70, 0));
@@ -48,18 +50,22 @@ static void submit(crux_sequence *sequence, const crux_gp_program *program, crux
     const int64_t rows = crux_tile_rows(a), columns = noise ? rows : crux_tile_rows(b);
     if (!gp_require_program(sequence, &gp_kernel_codelet, program, a) ||
         !crux_require(sequence, &gp_kernel_codelet,
-                      (noise || crux_tile_is(b, type, columns, crux_tile_columns(a))) && crux_tile_is(k, type, rows, columns) &&
+                      (noise || crux_tile_is(b, type, columns, crux_tile_columns(a))) &&
+                          crux_tile_is(k, type, rows, columns) &&
                           (!variance.array || crux_tile_is(variance, type, rows, 1)),
                       "the features, the variances and the result must fit in type and shape"))
         return;
-    struct gp_args args = {.lower = noise != NULL, .white = noise && noise->white, .constant = noise ? noise->constant : 0};
+    struct gp_args args = {
+        .lower = noise != NULL, .white = noise && noise->white, .constant = noise ? noise->constant : 0};
     const size_t size = gp_pack(&args, program, type);
-    crux_submit(sequence, &(crux_call){&gp_kernel_codelet, type, &args, size,
-                                       CRUX_OPERANDS({a, CRUX_READ}, {b, CRUX_READ}, {variance, CRUX_READ}, {k, CRUX_WRITE}),
-                                       args.flops * (double)(rows * columns) / (noise ? 2 : 1)});
+    crux_submit(sequence,
+                &(crux_call){&gp_kernel_codelet, type, &args, size,
+                             CRUX_OPERANDS({a, CRUX_READ}, {b, CRUX_READ}, {variance, CRUX_READ}, {k, CRUX_WRITE}),
+                             args.flops * (double)(rows * columns) / (noise ? 2 : 1)});
 }
 
-void crux_submit_gp_kernel(crux_sequence *sequence, const crux_gp_program *program, crux_tile a, crux_tile b, crux_tile k) {
+void crux_submit_gp_kernel(crux_sequence *sequence, const crux_gp_program *program, crux_tile a, crux_tile b,
+                           crux_tile k) {
     submit(sequence, program, a, b, NULL, k);
 }
 

@@ -10,8 +10,9 @@ extern const crux_kernels codelets_gp_variance_device_kernels;
 static void run_on_device(const crux_task *task) {
     const struct gp_args *p = task->args;
     const crux_view a = task->operand[0], table = gp_upload(task);
-    crux_launch(task, "variance", crux_groups(a.rows), 1,
-                CRUX_ARGS(CRUX_INT(a.rows), CRUX_INT(p->ops), CRUX_VIEW(table), CRUX_VIEW(a), CRUX_VIEW(task->operand[1])));
+    crux_launch(
+        task, "variance", crux_groups(a.rows), 1,
+        CRUX_ARGS(CRUX_INT(a.rows), CRUX_INT(p->ops), CRUX_VIEW(table), CRUX_VIEW(a), CRUX_VIEW(task->operand[1])));
 }
 
 static void submit_example(crux_sequence *sequence, crux_example *example, crux_type type) {
@@ -35,6 +36,7 @@ void crux_submit_gp_variance(crux_sequence *sequence, const crux_gp_program *pro
         return;
     struct gp_args args = {0};
     const size_t size = gp_pack(&args, program, type);
-    crux_submit(sequence, &(crux_call){&gp_variance_codelet, type, &args, size,
-                                       CRUX_OPERANDS({a, CRUX_READ}, {out, CRUX_WRITE}), args.flops * (double)crux_tile_rows(a)});
+    crux_submit(sequence,
+                &(crux_call){&gp_variance_codelet, type, &args, size, CRUX_OPERANDS({a, CRUX_READ}, {out, CRUX_WRITE}),
+                             args.flops * (double)crux_tile_rows(a)});
 }

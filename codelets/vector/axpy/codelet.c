@@ -32,8 +32,9 @@ void crux_submit_axpy(crux_sequence *sequence, double alpha, crux_tile x, crux_t
                       crux_tile_is_real(y) && crux_tile_is(x, crux_tile_type(y), rows, columns),
                       "x and y must be real, and of one type and shape"))
         return;
-    crux_submit(sequence, &(crux_call){&vector_axpy_codelet, crux_tile_type(y), CRUX_CALL_ARGS(alpha),
-                                       CRUX_OPERANDS({x, CRUX_READ}, {y, CRUX_READ_WRITE}), 2.0 * (double)(rows * columns)});
+    crux_submit(sequence,
+                &(crux_call){&vector_axpy_codelet, crux_tile_type(y), CRUX_CALL_ARGS(alpha),
+                             CRUX_OPERANDS({x, CRUX_READ}, {y, CRUX_READ_WRITE}), 2.0 * (double)(rows * columns)});
 }
 
 void crux_submit_add(crux_sequence *sequence, crux_tile x, crux_tile y) { crux_submit_axpy(sequence, 1, x, y); }

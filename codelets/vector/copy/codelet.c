@@ -69,7 +69,8 @@ void crux_submit_copy(crux_sequence *sequence, crux_tile from, crux_tile to) {
     const struct copy_args args = find_overlap(from, to);
     if (args.rows * args.columns == 0) return;
     const crux_access access = crux_tile_is(to, type, args.rows, args.columns) ? CRUX_WRITE : CRUX_READ_WRITE;
-    crux_submit(sequence, &(crux_call){&vector_copy_codelet, crux_type_size(type) == sizeof(double) ? CRUX_FLOAT64 : CRUX_FLOAT32,
-                                       CRUX_CALL_ARGS(args), CRUX_OPERANDS({from, CRUX_READ}, {to, access}),
-                                       (double)(args.rows * args.columns)});
+    crux_submit(sequence,
+                &(crux_call){&vector_copy_codelet, crux_type_size(type) == sizeof(double) ? CRUX_FLOAT64 : CRUX_FLOAT32,
+                             CRUX_CALL_ARGS(args), CRUX_OPERANDS({from, CRUX_READ}, {to, access}),
+                             (double)(args.rows * args.columns)});
 }

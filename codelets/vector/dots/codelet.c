@@ -13,9 +13,10 @@ static void run_on_device(const crux_task *task) {
     const crux_view x = task->operand[0], out = task->operand[2];
     const crux_view each = pairing == ALL_IN_ONE ? crux_scratch(task, CRUX_FLOAT64, x.columns, 1) : out;
     crux_launch(task, "dots", each.rows * each.columns, 1,
-                CRUX_ARGS(CRUX_INT(x.rows), CRUX_INT(each.rows), CRUX_INT(each.columns), CRUX_INT(pairing), CRUX_VIEW(x),
-                          CRUX_VIEW(task->operand[1]), CRUX_VIEW(each)));
-    if (pairing == ALL_IN_ONE) crux_launch(task, "add_up", 1, 1, CRUX_ARGS(CRUX_INT(each.rows), CRUX_VIEW(each), CRUX_VIEW(out)));
+                CRUX_ARGS(CRUX_INT(x.rows), CRUX_INT(each.rows), CRUX_INT(each.columns), CRUX_INT(pairing),
+                          CRUX_VIEW(x), CRUX_VIEW(task->operand[1]), CRUX_VIEW(each)));
+    if (pairing == ALL_IN_ONE)
+        crux_launch(task, "add_up", 1, 1, CRUX_ARGS(CRUX_INT(each.rows), CRUX_VIEW(each), CRUX_VIEW(out)));
 }
 
 static void submit_example(crux_sequence *sequence, crux_example *example, crux_type type) {
@@ -46,10 +47,14 @@ static void submit(crux_sequence *sequence, enum pairing pairing, crux_tile x, c
                                        2.0 * (double)rows * (double)(m * n)});
 }
 
-void crux_submit_dots(crux_sequence *sequence, crux_tile x, crux_tile y, crux_tile out) { submit(sequence, EACH_WITH_EACH, x, y, out); }
+void crux_submit_dots(crux_sequence *sequence, crux_tile x, crux_tile y, crux_tile out) {
+    submit(sequence, EACH_WITH_EACH, x, y, out);
+}
 
 void crux_submit_column_dots(crux_sequence *sequence, crux_tile x, crux_tile y, crux_tile out) {
     submit(sequence, EACH_WITH_ITS_OWN, x, y, out);
 }
 
-void crux_submit_dot(crux_sequence *sequence, crux_tile x, crux_tile y, crux_tile out) { submit(sequence, ALL_IN_ONE, x, y, out); }
+void crux_submit_dot(crux_sequence *sequence, crux_tile x, crux_tile y, crux_tile out) {
+    submit(sequence, ALL_IN_ONE, x, y, out);
+}

@@ -25,5 +25,6 @@ CRUX_CPU_FUNCTION(vector_dots_cpu) {
     for (int64_t i = 0; i < x.columns; i++)
         for (int64_t j = 0; j < out.columns; j++)
             ((double *)out.data)[pairing == ALL_IN_ONE ? 0 : i + j * out.ld] +=
-                dot(x.rows, (const real *)x.data + i * x.ld, (const real *)y.data + (pairing == EACH_WITH_EACH ? j : i) * y.ld);
+                dot(x.rows, (const real *)x.data + i * x.ld,
+                    (const real *)y.data + (pairing == EACH_WITH_EACH ? j : i) * y.ld);
 }

@@ -10,7 +10,8 @@ CRUX_KERNEL void dots(int64_t length, int64_t rows, int64_t columns, int64_t pai
     CRUX_GROUP_FOR (e, rows * columns) {
         const int64_t i = e % rows, j = e / rows;
         double mine = 0;
-        CRUX_LOCAL_FOR (k, length) mine += (double)CRUX_AT(x, k, i) * (double)CRUX_AT(y, k, pairing == EACH_WITH_EACH ? j : i);
+        CRUX_LOCAL_FOR (k, length)
+            mine += (double)CRUX_AT(x, k, i) * (double)CRUX_AT(y, k, pairing == EACH_WITH_EACH ? j : i);
         const double total = crux_group_total(work, mine);
         if (CRUX_ITEM == 0) CRUX_AT(out, i, j) = pairing == ALL_IN_ONE ? total : CRUX_AT(out, i, j) + total;
     }

@@ -26,6 +26,7 @@ const crux_codelet vector_fill_codelet = {
 
 void crux_submit_fill(crux_sequence *sequence, double value, crux_tile x) {
     if (!crux_require(sequence, &vector_fill_codelet, crux_tile_is_real(x), "the tile must be real")) return;
-    crux_submit(sequence, &(crux_call){&vector_fill_codelet, crux_tile_type(x), CRUX_CALL_ARGS(value),
-                                       CRUX_OPERANDS({x, CRUX_WRITE}), (double)(crux_tile_rows(x) * crux_tile_columns(x))});
+    crux_submit(sequence,
+                &(crux_call){&vector_fill_codelet, crux_tile_type(x), CRUX_CALL_ARGS(value),
+                             CRUX_OPERANDS({x, CRUX_WRITE}), (double)(crux_tile_rows(x) * crux_tile_columns(x))});
 }

@@ -9,7 +9,8 @@ extern const crux_kernels codelets_vector_random_device_kernels;
 
 static void run_on_device(const crux_task *task) {
     const struct random_args *p = task->args;
-    const crux_view x = task->operand[0], table = crux_upload(task, CRUX_INT64, p->table, STRIDES_FIELDS * p->dimensions);
+    const crux_view x = task->operand[0],
+                    table = crux_upload(task, CRUX_INT64, p->table, STRIDES_FIELDS * p->dimensions);
     crux_launch(task, "draw", crux_groups(x.rows * x.columns), 1,
                 CRUX_ARGS(CRUX_INT(x.rows), CRUX_INT(x.columns), CRUX_INT(p->distribution == CRUX_NORMAL),
                           CRUX_INT((int64_t)p->seed), CRUX_INT((int64_t)p->stream), CRUX_INT(p->corner),
@@ -45,5 +46,6 @@ void crux_submit_random(crux_sequence *sequence, crux_distribution distribution,
     args.corner += crux_tile_start(x, 0) * args.row_stride;
     const double each = distribution == CRUX_NORMAL ? 150 : 70;
     crux_submit(sequence, &(crux_call){&vector_random_codelet, crux_tile_type(x), CRUX_CALL_ARGS(args),
-                                       CRUX_OPERANDS({x, CRUX_WRITE}), each * (double)(crux_tile_rows(x) * crux_tile_columns(x))});
+                                       CRUX_OPERANDS({x, CRUX_WRITE}),
+                                       each * (double)(crux_tile_rows(x) * crux_tile_columns(x))});
 }

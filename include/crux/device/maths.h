@@ -11,7 +11,7 @@
 typedef uint64_t crux_word; /* The bits of a real. */
 #define CRUX_FRACTION_BITS 52
 #define CRUX_EXPONENT_BIAS 1023
-#define CRUX_ROUNDER 6755399441055744.0 /* 1.5 x 2^52: adding it leaves the nearest integer in the low bits. */
+#define CRUX_ROUNDER 6755399441055744.0  /* 1.5 x 2^52: adding it leaves the nearest integer in the low bits. */
 #define CRUX_LN2_HIGH 0.6931471803691238 /* So short that its product with any exponent is exact. */
 #define CRUX_LN2_LOW 1.9082149292705877e-10
 #define CRUX_EXP_FLOOR (-300.0)
@@ -52,8 +52,8 @@ CRUX_INLINE real crux_sqrt(real x) {
 #endif
 }
 
-/* e^x, for x up to 88 (float) or 709 (double). It is 0 below CRUX_EXP_FLOOR, so that the product of two results is never
- * a denormal number, which many processors multiply a hundred times more slowly. */
+/* e^x, for x up to 88 (float) or 709 (double). It is 0 below CRUX_EXP_FLOOR, so that the product of two results is
+ * never a denormal number, which many processors multiply a hundred times more slowly. */
 CRUX_INLINE real crux_exp(real x) {
     const real shifted = x * CRUX_R(1.4426950408889634) + CRUX_ROUNDER;
     const real n = shifted - CRUX_ROUNDER;
@@ -80,8 +80,8 @@ CRUX_INLINE real crux_exp(real x) {
 CRUX_INLINE real crux_log(real x) {
     const crux_word lowest = crux_to_word(CRUX_R(0.70710678118654752));
     const crux_word moved = crux_to_word(x) + (crux_to_word(1) - lowest);
-    const real n =
-        crux_from_word(crux_to_word(CRUX_ROUNDER) + (moved >> CRUX_FRACTION_BITS)) - (CRUX_ROUNDER + CRUX_EXPONENT_BIAS);
+    const real n = crux_from_word(crux_to_word(CRUX_ROUNDER) + (moved >> CRUX_FRACTION_BITS)) -
+                   (CRUX_ROUNDER + CRUX_EXPONENT_BIAS);
     const real f = crux_from_word((moved & (((crux_word)1 << CRUX_FRACTION_BITS) - 1)) + lowest) - 1;
     const real s = f / (2 + f);
     const real z = s * s;
