@@ -52,6 +52,14 @@ crux_status gp_require_fit(const crux_gp_model *gp) {
     return gp->fit.alpha ? CRUX_OK : CRUX_FAIL(CRUX_ERR_INPUT, "the model is not fitted: call crux_gp_fit() first");
 }
 
+crux_status gp_explain_failure(const crux_gp_model *gp, crux_status status) {
+    if (status != CRUX_ERR_NOT_SPD) return status;
+    return CRUX_FAIL(status, "the covariance cannot be factored, even with jitter. The likely cause is %s",
+                     gp->plan.problem.precision == CRUX_FLOAT32
+                         ? "float32, or equal rows with no noise: use 'precision: float64', or more noise"
+                         : "equal rows with no noise, or an extreme value in the kernel: allow more noise");
+}
+
 /* `work` has room for the mean's coefficients and the gradient's slots. */
 static crux_status solve(crux_gp_model *gp, bool gradient, double *work) {
     const struct gp_target *target = &gp->prior.target;
@@ -82,7 +90,7 @@ crux_status crux_gp_fit(crux_gp_model *gp, bool gradient) {
     if (status != CRUX_OK) gp_drop_fit(gp);
     free(work);
     gp->report.timing.solve += gp_clock() - began;
-    return status;
+    return gp_explain_failure(gp, status);
 }
 
 double crux_gp_log_likelihood(const crux_gp_model *gp) { return gp->report.log_likelihood; }

@@ -1,1 +1,8 @@
 # SPDX-License-Identifier: BSD-3-Clause
+# The kernel language; what is worked out from the rows; the model; its optimiser; its files.
+libcore_la_SOURCES += %D%/scan.h %D%/scan.c %D%/kernel.h %D%/kernel.c %D%/parse.c %D%/compile.c %D%/print.c
+libcore_la_SOURCES += %D%/data.h %D%/data.c %D%/mean.c %D%/defaults.c %D%/period.c %D%/subset.c
+libcore_la_SOURCES += %D%/solver.h %D%/options.h %D%/options.c %D%/model.h %D%/model.c %D%/parameters.c %D%/plan.c \
+    %D%/fit.c %D%/predict.c %D%/score.c %D%/warnings.c
+libcore_la_SOURCES += %D%/optimize.c %D%/search.h %D%/search.c %D%/trial.h %D%/trial.c
+libcore_la_SOURCES += %D%/save.c %D%/checkpoint.c

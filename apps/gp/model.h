@@ -83,6 +83,8 @@ void gp_drop_fit(crux_gp_model *gp);
 /* Fills in the fit's `coefficients` from its `mean`. */
 void gp_find_intercept(crux_gp_model *gp);
 crux_status gp_require_fit(const crux_gp_model *gp);
+/* Gives CRUX_ERR_NOT_SPD a message for users, and returns `status`. */
+crux_status gp_explain_failure(const crux_gp_model *gp, crux_status status);
 /* The current parameters in the solver's units. */
 struct gp_covariance gp_covariance(crux_gp_model *gp);
 void gp_parameter_gradient(const crux_gp_model *gp, const double *slots, double *gradient);

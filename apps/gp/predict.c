@@ -33,7 +33,7 @@ static crux_status begin(struct job *job, crux_gp_model *gp, int64_t rows, const
 static crux_status finish(struct job *job, crux_gp_model *gp, crux_status status) {
     free(job->alpha);
     gp->report.timing.predict += gp_clock() - job->began;
-    return status;
+    return gp_explain_failure(gp, status);
 }
 
 /* Fills the job's arrays, in the units of the data. */

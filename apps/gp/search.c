@@ -177,10 +177,7 @@ static crux_status run_stages(struct search *s, struct run **best) {
         }
     CRUX_TRY(go_on(best, s, gp->warm && all ? gp->data.rows : rows, steps));
     if (all && (*best)->trial.progress.rows < gp->data.rows) CRUX_TRY(go_on(best, s, gp->data.rows, steps));
-    if ((*best)->minimizer->stop == CRUX_STOP_BAD_START)
-        return CRUX_FAIL(CRUX_ERR_NOT_SPD,
-                         "the covariance cannot be factored at any start, even with jitter. Equal "
-                         "rows with no noise, float32, or extreme values in the kernel can cause this");
+    if ((*best)->minimizer->stop == CRUX_STOP_BAD_START) return gp_explain_failure(gp, CRUX_ERR_NOT_SPD);
     return reach_bounds(s, *best);
 }
 
