@@ -184,6 +184,18 @@ static void a_job_beyond_memory_is_refused_before_it_learns(void **state) {
     crux_gp_destroy(&gp);
 }
 
+static void a_matrix_beyond_mending_names_the_cause(void **state) {
+    (void)state;
+    struct gp_test_table table;
+    const crux_gp_data data = gp_test_table(&table);
+    crux_gp_model *gp = EXACT_MODEL(&data, "kernel", "fixed(1e60)*rbf", "precision", "float32");
+    assert_fails(crux_gp_optimize(gp), CRUX_ERR_NOT_SPD, "float32");
+    assert_fails(crux_gp_fit(gp, false), CRUX_ERR_NOT_SPD, "float32");
+    assert_ok(crux_gp_set_option(gp, "kernel", "rbf"));
+    assert_ok(crux_gp_fit(gp, false));
+    crux_gp_destroy(&gp);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(two_rows_have_a_closed_form),
@@ -194,6 +206,7 @@ int main(void) {
         cmocka_unit_test(the_solver_equals_the_reference),
         cmocka_unit_test(draws_have_the_predicted_mean_and_deviation),
         cmocka_unit_test(a_job_beyond_memory_is_refused_before_it_learns),
+        cmocka_unit_test(a_matrix_beyond_mending_names_the_cause),
     };
     return cmocka_run_group_tests(tests, gp_test_start, gp_test_stop);
 }
