@@ -42,6 +42,8 @@ CRUX_API crux_status crux_context_create(crux_context **context, const crux_opti
 /** Collective. Destroy the context's arrays, sequences and groups first. */
 CRUX_API void crux_context_destroy(crux_context **context);
 
+/** Whether a launcher started this process, so that other ranks may be waiting for it. Starts nothing. */
+CRUX_API bool crux_launched(void);
 /** This process's rank as its launcher gives it, or 0. Starts nothing. */
 CRUX_API int crux_launcher_rank(void);
 

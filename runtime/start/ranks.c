@@ -30,6 +30,8 @@ static int launcher_number(const char *variable, int absent) {
     return text ? (int)strtol(text, NULL, 10) : absent;
 }
 
+bool crux_launched(void) { return find_launcher() != NULL; }
+
 int crux_launcher_rank(void) {
     const struct launcher *launcher = find_launcher();
     return launcher ? launcher_number(launcher->rank, 0) : 0;
