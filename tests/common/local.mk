@@ -16,3 +16,9 @@ TESTS += %D%/plot.test
 %C%_plot_test_LDADD = $(common_test_libs)
 endif
 endif
+
+check_PROGRAMS += %D%/probe
+%C%_probe_SOURCES = %D%/probe.c
+%C%_probe_LDADD = $(program_libs)
+TESTS += %D%/test_runs.py
+EXTRA_DIST += %D%/test_runs.py
