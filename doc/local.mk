@@ -4,3 +4,5 @@ EXTRA_DIST += %D%/install.md
 EXTRA_DIST += %D%/gp-tutorial.md %D%/gp-reference.md %D%/pictures/gp.png
 dist_man_MANS += %D%/man/crux-gp.1
 EXTRA_DIST += %D%/gp-equations.md
+EXTRA_DIST += %D%/programs.md
+dist_man_MANS += %D%/man/crux-info.1

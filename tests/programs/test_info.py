@@ -1,0 +1,118 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""crux-info."""
+
+import json
+import os
+import shlex
+import socket
+import subprocess
+from pathlib import Path
+
+import pytest
+
+INFO = str(Path(os.environ["CRUX_BUILDDIR"]) / "crux-info")
+MPIEXEC = shlex.split(os.environ.get("MPIEXEC", ""))
+DEVICES = ("cpu", "opencl", "cuda")
+needs_mpi = pytest.mark.skipif(not MPIEXEC, reason="no MPI launcher")
+
+
+def info(*arguments, ranks=0, status=0, **variables):
+    command = [*([*MPIEXEC, "-n", str(ranks)] if ranks else []), INFO, *arguments]
+    done = subprocess.run(command, env=os.environ | variables, capture_output=True, text=True, timeout=500, check=False)
+    assert done.returncode == status, done.stdout + done.stderr
+    return done
+
+
+def summary(*arguments, **options):
+    return json.loads(info("--json", *arguments, **options).stdout)
+
+
+@pytest.fixture(scope="module")
+def plain():
+    return summary("--codelets")
+
+
+def test_the_summary_has_the_agreed_keys(plain):
+    assert info("--version").stdout == f"crux-info {plain['version']}\n"
+    assert {key: type(value) for key, value in plain["starpu"].items()} == {
+        "version": str,
+        "max_cpus": int,
+        "cuda": bool,
+        "opencl": bool,
+    }
+    assert plain["simd"] in ("generic", "avx2", "avx512")
+    assert plain["blas_core"]
+    assert list(plain["runtime"]) == ["ranks", "workers", "tasks", "mpi_bytes", "peak_rss_bytes", "seconds"]
+    assert 1 <= plain["runtime"]["workers"]["cpu"] <= len(os.sched_getaffinity(0))
+
+
+def test_the_text_agrees_and_only_warnings_go_to_standard_error(plain):
+    done = info("--codelets", HOME="/proc/none")
+    names = [codelet["name"] for codelet in plain["codelets"]]
+    for part in (plain["starpu"]["version"], plain["simd"], plain["blas_core"], plain["ranks"][0]["host"], *names):
+        assert part in done.stdout
+    assert done.stderr.splitlines() == [f"crux-info: warning: {warning}" for warning in plain["warnings"]]
+
+
+def test_variables_are_honoured():
+    got = summary(STARPU_NCPU="1", STARPU_SCHED="eager", CRUX_SIMD="generic")
+    assert (got["runtime"]["workers"]["cpu"], got["scheduler"], got["simd"]) == (1, "eager", "generic")
+
+
+def test_narrow_blas_kernels_earn_a_warning(plain):
+    got = summary(OPENBLAS_CORETYPE="Nehalem")
+    if plain["simd"] == "generic" or got["blas_core"].lower() != "nehalem":
+        pytest.skip("this BLAS cannot be made narrower than the processor")
+    assert any("OPENBLAS_CORETYPE" in warning for warning in got["warnings"])
+
+
+def test_every_codelet_has_every_implementation_of_the_build(plain):
+    expected = {"cpu": True, "opencl": plain["build"]["opencl"], "cuda": plain["build"]["cuda"]}
+    names = [codelet["name"] for codelet in plain["codelets"]]
+    assert len(set(names)) == len(names) > 0
+    assert plain["codelets"] == [{"name": name, **expected} for name in names]
+
+
+def test_the_check_covers_each_device_or_says_why_not(plain):
+    got = summary("--check")
+    check = got["check"]
+    present = [device for device in DEVICES if device not in check["skipped_devices"]]
+    assert "cpu" in present
+    passed = {(result["codelet"], result["device"]) for result in check["results"] if result["status"] == "passed"}
+    assert passed == {(codelet["name"], device) for codelet in plain["codelets"] for device in present}
+    assert check["failed"] == 0
+    assert all(got["runtime"]["tasks"][device] >= len(plain["codelets"]) for device in present)
+    assert all(check["skipped_devices"].values())
+
+
+def test_an_absent_device_is_an_error_when_named():
+    done = info("--check", "--device", "cuda", status=2, CUDA_VISIBLE_DEVICES="")
+    assert "cuda" in done.stderr.lower()
+    assert (done.stdout, done.stderr.count("\n")) == ("", 1)
+
+
+def test_it_has_help_and_no_verb():
+    assert "Usage: crux-info [OPTIONS]" in info("--help").stdout
+    assert "unexpected argument 'check'" in info("check", status=2).stderr
+
+
+@needs_mpi
+def test_each_rank_is_listed():
+    got = summary(ranks=3)
+    assert [rank["host"].split(".")[0] for rank in got["ranks"]] == [socket.gethostname().split(".")[0]] * 3
+    assert all(rank["cores"] for rank in got["ranks"])
+    assert sum(rank["workers"]["cpu"] for rank in got["ranks"]) == got["runtime"]["workers"]["cpu"] >= 3
+
+
+@needs_mpi
+def test_ranks_check_together(plain):
+    check = summary("--check", "--device", "cpu", ranks=2)["check"]
+    assert {result["codelet"] for result in check["results"] if result["status"] == "passed"} == {
+        codelet["name"] for codelet in plain["codelets"]
+    }
+
+
+@needs_mpi
+def test_a_context_that_cannot_start_is_one_message():
+    done = info("--device", "cuda", ranks=2, status=2, CUDA_VISIBLE_DEVICES="")
+    assert done.stderr.count("crux-info: ") == 1
