@@ -106,8 +106,8 @@ CRUX_INLINE real crux_log1p(real x) {
 CRUX_INLINE double crux_sinpi(double x) {
     const double rounder = 6755399441055744.0;
     const double turn = x - 2 * ((0.5 * x + rounder) - rounder); /* In [-1, 1], exactly. */
-    const double half = turn > 0.5 ? 1 - turn : (turn < -0.5 ? -1 - turn : turn);
-    const double r = 3.14159265358979324 * half;
+    const double folded = turn > 0.5 ? 1 - turn : (turn < -0.5 ? -1 - turn : turn);
+    const double r = 3.14159265358979324 * folded;
     const double z = r * r;
     double sum = 1 - z * (1.0 / 342) * (1 - z * (1.0 / 420));
     sum = 1 - z * (1.0 / 156) * (1 - z * (1.0 / 210) * (1 - z * (1.0 / 272) * sum));
