@@ -83,12 +83,13 @@ crux_status choose_workers(struct choice *choice, const crux_context *context, c
                            struct environment *environment) {
     const crux_device device = options->device;
     const bool any = device == CRUX_DEVICE_AUTO;
+    const bool asked_on_cpus = environment_text("STARPU_OPENCL_ON_CPUS") != NULL; /* Before Crux sets it. */
     struct census opencl = {0};
     CRUX_TRY(count_cuda(choice, device == CRUX_DEVICE_CUDA));
     CRUX_TRY(count_opencl(choice, &opencl, device == CRUX_DEVICE_OPENCL, environment));
 
     /* OpenCL would drive the same GPUs a second time, or the same cores. */
-    const bool opencl_helps = choice->cuda_seen == 0 && (opencl.gpus > 0 || environment_text("STARPU_OPENCL_ON_CPUS"));
+    const bool opencl_helps = choice->cuda_seen == 0 && (opencl.gpus > 0 || asked_on_cpus);
     CRUX_TRY(take_devices(&choice->cuda, choice->cuda_seen, STARPU_MAXCUDADEVS, any || device == CRUX_DEVICE_CUDA,
                           "STARPU_NCUDA", &context->ranks));
     CRUX_TRY(take_devices(&choice->opencl, choice->opencl_seen, STARPU_MAXOPENCLDEVS,

@@ -81,6 +81,7 @@ def test_the_check_covers_each_device_or_says_why_not(plain):
     passed = {(result["codelet"], result["device"]) for result in check["results"] if result["status"] == "passed"}
     assert passed == {(codelet["name"], device) for codelet in plain["codelets"] for device in present}
     assert check["failed"] == 0
+    assert got["runtime"]["workers"] == plain["runtime"]["workers"]
     assert all(got["runtime"]["tasks"][device] >= len(plain["codelets"]) for device in present)
     assert all(check["skipped_devices"].values())
 
