@@ -209,10 +209,12 @@ def test_a_rank_holds_only_its_share(ranks):
     assert growth.max() <= 1.5 * (8 * rows**2 / 2) / ranks + 64e6
 
 
-def interrupt_at_first_checkpoint(arguments, number):
+def interrupt(arguments, number):
+    """Sends the signal once the checkpoint holds some evaluations."""
+    checkpoint = Path("fit/checkpoint.safetensors")
     process = subprocess.Popen(command(arguments), stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
     try:
-        while process.poll() is None and not Path("fit/checkpoint.safetensors").exists():
+        while process.poll() is None and not (checkpoint.exists() and checkpoint.stat().st_size > 1000):
             time.sleep(0.002)
         process.send_signal(number)
         return process.communicate(timeout=60)[1], process.returncode
@@ -225,7 +227,7 @@ def test_an_interrupted_fit_resumes_to_the_unbroken_result(number):
     write_curve(rows=500)
     fit = ("fit", "curve.csv", "--kernel", "rbf + matern32", "--no-plot")
     whole = summary(*fit, "-o", "whole")
-    errors, status = interrupt_at_first_checkpoint([*fit, "--checkpoint-every", 0.01], number)
+    errors, status = interrupt([*fit, "--checkpoint-every", 0.01], number)
     assert status == (-number if number == signal.SIGKILL else 128 + number)
     assert number == signal.SIGKILL or "--resume" in errors
     assert not Path("fit/model.safetensors").exists()
