@@ -22,6 +22,10 @@ static struct peer *find_peer(crux_context *context, int rank) {
     return peer;
 }
 
+/* The two directions between a pair of ranks must not share a tag. StarPU-MPI keeps synchronous sends that await their
+ * receiver, and those that arrived before their receive, in one table keyed by peer and tag, and would mix them up. */
+static starpu_mpi_tag_t tag_of(starpu_mpi_tag_t count, int from, int to) { return 2 * count + (from > to); }
+
 static void finish(void *sequence) {
     if (sequence) sequence_finish(sequence, 0);
 }
@@ -33,7 +37,7 @@ static void post_send(crux_group *group, starpu_data_handle_t handle, int to, cr
     context->counts.messages++;
     context->counts.bytes_sent += (int64_t)size;
     if (context->dry) return;
-    const starpu_mpi_tag_t tag = find_peer(context, rank)->sent++;
+    const starpu_mpi_tag_t tag = tag_of(find_peer(context, rank)->sent++, group_world_rank(group, group->rank), rank);
     if (sequence) sequence_begin(sequence);
     if (size > LARGEST_EAGER_BYTES)
         starpu_mpi_issend_detached_prio(handle, rank, tag, priority, context->ranks.comm, finish, sequence);
@@ -45,7 +49,8 @@ static void post_receive(crux_group *group, starpu_data_handle_t handle, int fro
     crux_context *context = group->context;
     if (context->dry) return; /* What was to arrive keeps its zeros. */
     const int rank = group_world_rank(group, from);
-    const starpu_mpi_tag_t tag = find_peer(context, rank)->received++;
+    const starpu_mpi_tag_t tag =
+        tag_of(find_peer(context, rank)->received++, rank, group_world_rank(group, group->rank));
     if (sequence) sequence_begin(sequence);
     starpu_mpi_irecv_detached(handle, rank, tag, context->ranks.comm, finish, sequence);
 }
