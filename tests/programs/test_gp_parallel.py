@@ -20,6 +20,7 @@ from gp_support import (
     assert_gradient,
     assert_predictions,
     command,
+    dense_curve,
     execute,
     full_only,
     needs_mpi,
@@ -145,6 +146,13 @@ def test_a_saved_model_serves_anywhere(ranks, device):
     run("sample", "fit", "test.csv", "--draws", 5, "-o", "here.npy")
     run("sample", "fit", "test.csv", "--draws", 5, "-o", "there.npy", "--device", device, ranks=ranks)
     assert np.load("there.npy") == pytest.approx(np.load("here.npy"), abs=1e-6)
+
+
+@pytest.mark.parametrize("ranks", [2, 3])
+def test_tiles_too_large_to_send_eagerly(ranks):
+    t, y = write_curve(rows=1500)
+    found = summary("fit", "curve.csv", *FIXED, "--gradient", "--set", "tile=110", ranks=ranks)
+    assert found["log_likelihood"] == pytest.approx(dense_curve(t, y).log_likelihood, abs=1e-5)
 
 
 def test_ranks_learn_the_same_parameters_and_one_prints():
