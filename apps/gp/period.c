@@ -28,7 +28,7 @@ struct series {
 
 /* At the frequencies k / OVERSAMPLING, the means of y exp(i w t), of exp(i w t), and of exp(2 i w t). */
 struct spectrum {
-    int64_t count;
+    int64_t count, nyquist;
     double complex *signal, *window, *doubled;
 };
 
@@ -150,11 +150,15 @@ static double climb(const struct series *s, int64_t k, double *frequency) {
 }
 
 /* Where the sampling repeats itself at some frequency, all above half of that are aliases. */
-static int64_t unaliased(const struct spectrum *spectrum, int64_t nyquist_index) {
+static int64_t unaliased(const struct spectrum *spectrum) {
+    const int64_t nyquist_index = spectrum->nyquist;
     for (int64_t k = nyquist_index; k < spectrum->count; k++)
         if (norm2(spectrum->window[k]) > 0.5) return k / 2 > nyquist_index ? k / 2 : nyquist_index;
     return spectrum->count / 2 > nyquist_index ? spectrum->count / 2 : nyquist_index;
 }
+
+/* Most frequencies lie past the Nyquist's, and so does the highest peak of noise: there a peak must stand out. */
+static double handicap(const struct spectrum *spectrum, int64_t k) { return k > spectrum->nyquist ? 0.6 : 1; }
 
 /* With no peak at all, one cycle. */
 static double highest_peak(const struct series *s, const struct spectrum *spectrum, int64_t last) {
@@ -166,9 +170,10 @@ static double highest_peak(const struct series *s, const struct spectrum *spectr
     for (int64_t k = OVERSAMPLING - 1; k <= last + 1 && k < spectrum->count; k++) {
         const double after = power(spectrum->signal[k], spectrum->doubled[k]);
         if (here > before && here >= after) {
+            const struct peak peak = {k - 1, here * handicap(spectrum, k - 1)};
             int place = CANDIDATES;
-            for (; place > 0 && top[place - 1].power < here; place--) top[place] = top[place - 1];
-            top[place] = (struct peak){k - 1, here};
+            for (; place > 0 && top[place - 1].power < peak.power; place--) top[place] = top[place - 1];
+            top[place] = peak;
         }
         before = here;
         here = after;
@@ -176,15 +181,15 @@ static double highest_peak(const struct series *s, const struct spectrum *spectr
     double best = 0, best_frequency = 1;
     for (int c = 0; c < CANDIDATES && top[c].power > 0.8 * top[0].power; c++) {
         double frequency;
-        const double height = climb(s, top[c].k, &frequency);
+        const double height = climb(s, top[c].k, &frequency) * handicap(spectrum, top[c].k);
         if (height > best) best = height, best_frequency = frequency;
     }
     return best_frequency;
 }
 
 static crux_status find_frequency(const struct series *s, double nyquist_frequency, double *frequency) {
-    const int64_t nyquist_index = llround(fmin(OVERSAMPLING * nyquist_frequency, MOST_FREQUENCIES));
-    struct spectrum spectrum = {.count = (int64_t)fmin(2.0 * BEYOND_NYQUIST * (double)nyquist_index, MOST_FREQUENCIES)};
+    struct spectrum spectrum = {.nyquist = llround(fmin(OVERSAMPLING * nyquist_frequency, MOST_FREQUENCIES))};
+    spectrum.count = (int64_t)fmin(2.0 * BEYOND_NYQUIST * (double)spectrum.nyquist, MOST_FREQUENCIES);
     int64_t n = 16;
     while (n < 4 * spectrum.count) n *= 2;
     double complex *grid = crux_allocate(n + 3 * spectrum.count, sizeof *grid);
@@ -195,7 +200,7 @@ static crux_status find_frequency(const struct series *s, double nyquist_frequen
     transform(s, s->y, 1, grid, n, spectrum.count, spectrum.signal);
     transform(s, NULL, 1, grid, n, spectrum.count, spectrum.window);
     transform(s, NULL, 2, grid, n, spectrum.count, spectrum.doubled);
-    *frequency = highest_peak(s, &spectrum, unaliased(&spectrum, nyquist_index));
+    *frequency = highest_peak(s, &spectrum, unaliased(&spectrum));
     free(grid);
     return CRUX_OK;
 }
