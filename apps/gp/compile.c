@@ -38,6 +38,8 @@ static double variance(const struct gp_node *node) {
     return total;
 }
 
+double gp_kernel_variance(const crux_gp_kernel *kernel) { return variance(kernel->root); }
+
 static int emit_op(struct compiler *c, crux_gp_op op) {
     c->program->op[c->program->ops] = op;
     return c->program->ops++;

@@ -88,6 +88,8 @@ crux_status gp_parameter_set(struct gp_parameter *parameter, double number);
 /* compile.c. The program is `factor` times the kernel. */
 crux_status gp_program_create(crux_gp_kernel *kernel);
 const crux_gp_program *gp_compile(crux_gp_kernel *kernel, const double *origins, double factor);
+/* The order of magnitude of k(x, x). */
+double gp_kernel_variance(const crux_gp_kernel *kernel);
 /* What `white` adds to the variance of the row x. */
 double gp_program_white(const crux_gp_program *program, const double *x);
 

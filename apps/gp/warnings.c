@@ -13,7 +13,8 @@ static const char *const meanings[GP_ROLES][2] = {
                             "the cycle along %s has no effect, or is a pure sinusoid"},
     [GP_PERIOD] = {"no cycle was found along %s; give a start with period=",
                    "no cycle was found along %s; give a start with period="},
-    [GP_ALPHA] = {"this kernel is nearly constant", "this kernel has become an rbf"},
+    [GP_ALPHA] = {"this kernel acts as a constant plus variation on many lengths at once",
+                  "this kernel has become an rbf"},
     [GP_NOISE] = {"the kernel explains all the scatter, as for exact data", "the model explains none of the data"},
 };
 
@@ -60,6 +61,21 @@ static void warn_of_bound(crux_text *text, const crux_gp_model *gp, const struct
     end_warning(text);
 }
 
+/* The noise bounds the least eigenvalue, which float32 must tell from its errors in the kernel. */
+static void warn_of_precision(crux_text *text, const crux_gp_model *gp) {
+    const struct gp_data *data = &gp->data;
+    double d = gp->prior.noise.value.number + gp_program_white(gp_compile(gp->prior.kernel, data->centre, 1), data->x);
+    for (int64_t i = 0; data->y_error && i < data->rows; i++)
+        d += data->y_error[i] * data->y_error[i] / (double)data->rows;
+    const double share = d / gp_kernel_variance(gp->prior.kernel);
+    if (share > 1e-5) return;
+    crux_text_printf(
+        text,
+        "the noise is only %.2g of the kernel's variance, which float32 cannot resolve well; use 'precision: float64'",
+        share);
+    end_warning(text);
+}
+
 void gp_collect_warnings(crux_gp_model *gp) {
     crux_text *text = &gp->warnings;
     crux_text_clear(text);
@@ -67,8 +83,9 @@ void gp_collect_warnings(crux_gp_model *gp) {
     warn_of_data(text, gp);
     for (int i = 0; i < crux_gp_parameter_count(gp); i++)
         if (gp_parameter_at(gp, i)->at_bound) warn_of_bound(text, gp, gp_parameter_at(gp, i));
+    const bool single = gp->plan.problem.precision == CRUX_FLOAT32;
+    if (single && gp->fit.alpha && gp->report.jitter == 0) warn_of_precision(text, gp);
     if (gp->report.jitter > 0) {
-        const bool single = gp->plan.problem.precision == CRUX_FLOAT32;
         crux_text_printf(text,
                          "a jitter of %.3g was added to the diagonal to factor the covariance, since rows are "
                          "equal or close and the noise is small; %s avoids it",

@@ -196,6 +196,19 @@ static void a_matrix_beyond_mending_names_the_cause(void **state) {
     crux_gp_destroy(&gp);
 }
 
+static void float32_warns_of_a_noise_that_it_cannot_resolve(void **state) {
+    (void)state;
+    struct gp_test_table table;
+    const crux_gp_data data = gp_test_table(&table);
+    for (int faint = 0; faint < 2; faint++) {
+        crux_gp_model *gp =
+            EXACT_MODEL(&data, "kernel", "matern12", "precision", "float32", "noise", faint ? "1e-6" : "0.01");
+        assert_ok(crux_gp_fit(gp, false));
+        assert_int_equal(gp_test_warns(gp, "float32 cannot resolve"), faint);
+        crux_gp_destroy(&gp);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(two_rows_have_a_closed_form),
@@ -207,6 +220,7 @@ int main(void) {
         cmocka_unit_test(draws_have_the_predicted_mean_and_deviation),
         cmocka_unit_test(a_job_beyond_memory_is_refused_before_it_learns),
         cmocka_unit_test(a_matrix_beyond_mending_names_the_cause),
+        cmocka_unit_test(float32_warns_of_a_noise_that_it_cannot_resolve),
     };
     return cmocka_run_group_tests(tests, gp_test_start, gp_test_stop);
 }
