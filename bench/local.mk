@@ -4,10 +4,12 @@ EXTRA_DIST += %D%/README.md %D%/run %D%/requirements.txt %D%/cruxbench/__init__.
     %D%/cruxbench/gp.py %D%/cruxbench/gp_peers.py
 
 # `make check` builds these too, so that they stay in working order.
-bench_programs = %D%/gemm-rate
+bench_programs = %D%/gemm-rate %D%/hop
 check_PROGRAMS += $(bench_programs)
 %C%_gemm_rate_SOURCES = %D%/gemm_rate.c
 %C%_gemm_rate_LDADD = $(BLAS_LIBS)
+%C%_hop_SOURCES = %D%/hop.c
+%C%_hop_LDADD = libcrux.la
 
 bench-programs: $(bin_PROGRAMS) $(bench_programs)
 bench: bench-programs

@@ -1,1 +1,32 @@
 # SPDX-License-Identifier: BSD-3-Clause
+if CMOCKA
+runtime_tests = %D%/maths64.test %D%/maths32.test %D%/context.test %D%/arrays.test %D%/collectives.test %D%/failures.test
+check_PROGRAMS += $(runtime_tests)
+TESTS += $(runtime_tests)
+
+check_LTLIBRARIES += %D%/libworld.la
+%C%_libworld_la_SOURCES = %D%/world.c %D%/world.h
+world_libs = %D%/libworld.la $(test_libs)
+
+%C%_maths64_test_SOURCES = %D%/maths.c
+%C%_maths64_test_CPPFLAGS = $(AM_CPPFLAGS) -DCRUX_REAL_BITS=64
+%C%_maths64_test_LDADD = $(test_libs)
+%C%_maths32_test_SOURCES = %D%/maths.c
+%C%_maths32_test_CPPFLAGS = $(AM_CPPFLAGS) -DCRUX_REAL_BITS=32
+%C%_maths32_test_LDADD = $(test_libs)
+%C%_context_test_SOURCES = %D%/context.c
+%C%_context_test_LDADD = $(world_libs)
+%C%_arrays_test_SOURCES = %D%/arrays.c
+%C%_arrays_test_LDADD = $(world_libs)
+%C%_collectives_test_SOURCES = %D%/collectives.c
+%C%_collectives_test_LDADD = $(world_libs)
+%C%_failures_test_SOURCES = %D%/failures.c
+%C%_failures_test_LDADD = $(world_libs)
+endif
+
+check_PROGRAMS += %D%/host
+%C%_host_SOURCES = %D%/host.c
+%C%_host_LDADD = libcrux.la $(STARPU_LIBS) $(MPI_LIBS)
+
+TESTS += %D%/test_ranks.py
+EXTRA_DIST += %D%/test_ranks.py

@@ -1,0 +1,68 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Runs each codelet on each device, in both precisions, with guard values round its buffers. A family's file gives each
+ * codelet a test that compares it with a reference in long double, which shares no code with it. */
+#ifndef CRUX_TESTS_CODELETS_HARNESS_H
+#define CRUX_TESTS_CODELETS_HARNESS_H
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+#include <crux/crux.h>
+#include <math.h>
+
+/* An operand: the middle tile of a matrix whose other tiles are guards. */
+struct operand {
+    crux_tile tile;
+    int64_t rows, columns;
+    void *memory;
+    long double *before, *after; /* Column-major. The test may change `before` until it calls trial_load(). */
+};
+#define BEFORE(operand, i, j) (operand)->before[(i) + (j) * (operand)->rows]
+#define AFTER(operand, i, j) (operand)->after[(i) + (j) * (operand)->rows]
+
+enum { GUARD = 3, MOST_OPERANDS = 12 };
+
+struct trial {
+    crux_context *context;
+    crux_sequence *sequence;
+    crux_device device;
+    crux_type type;
+    long double epsilon;
+    int operands;
+    struct operand operand[MOST_OPERANDS];
+    crux_counts counts;
+};
+
+/* Values in (-1, 1), plus `diagonal` on the diagonal. */
+struct operand *trial_operand(struct trial *trial, crux_type type, int64_t rows, int64_t columns, double diagonal);
+/* Writes `before` to the tile again, rounding it to the tile's type. */
+void trial_load(struct operand *operand);
+/* Waits, checks that the trial's device ran the tasks and that the guards stand, and fills in `after`. */
+crux_status trial_wait(struct trial *trial);
+/* Drops the operands. */
+void trial_clear(struct trial *trial);
+
+/* |got - wanted| <= tolerance. A NaN fails. */
+#define assert_near(got, wanted, tolerance)                                                                            \
+    do {                                                                                                               \
+        const long double near_got = (got), near_wanted = (wanted), near_tolerance = (tolerance);                      \
+        if (!(fabsl(near_got - near_wanted) <= near_tolerance))                                                        \
+            fail_msg("%s is %.17Lg, not %.17Lg within %.3Lg", #got, near_got, near_wanted, near_tolerance);            \
+    } while (0)
+
+#define FOR_ELEMENTS(operand, i, j)                                                                                    \
+    for (int64_t j = 0; (j) < (operand)->columns; (j)++)                                                               \
+        for (int64_t i = 0; (i) < (operand)->rows; (i)++)
+
+struct codelet_test {
+    const char *codelet;
+    void (*run)(struct trial *trial);
+};
+
+/* Each ends with an empty entry. */
+extern const struct codelet_test blas_tests[], vector_tests[], gp_tests[];
+
+#endif

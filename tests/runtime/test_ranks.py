@@ -1,0 +1,84 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""The library's test programs again on several ranks, schedulers and devices, and Crux inside a host's MPI."""
+
+import itertools
+import json
+import os
+import shlex
+import subprocess
+from pathlib import Path
+
+import pytest
+
+BUILD = Path(os.environ["CRUX_BUILDDIR"])
+MPIEXEC = shlex.split(os.environ.get("MPIEXEC", ""))
+PROGRAMS = ["runtime/arrays", "runtime/collectives", "runtime/failures", "graphs/linalg"]
+SETTINGS = {
+    "lws": {"STARPU_SCHED": "lws"},
+    "eager": {"STARPU_SCHED": "eager"},
+    "dmdas": {"STARPU_SCHED": "dmdas"},
+    "opencl": {"CRUX_TEST_DEVICE": "opencl"},
+}
+SAMPLE = [(2, "lws"), (3, "dmdas"), (4, "eager")]
+MATRIX = [*itertools.product([1, 2, 3, 4], SETTINGS), (6, "lws"), (9, "lws")]
+
+
+def run(ranks, program, *arguments, launcher=(), **variables):
+    if not MPIEXEC:
+        pytest.skip("no MPI launcher")
+    if not (BUILD / program).exists():
+        pytest.skip("built without cmocka")
+    # A rank whose assertion fails must end the job, or the others would wait for it.
+    environment = {**os.environ, "CMOCKA_TEST_ABORT": "1", **variables}
+    command = [*MPIEXEC, *launcher, "-n", str(ranks), str(BUILD / program), *arguments]
+    return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=500, check=False)
+
+
+def check_program(program, ranks, setting):
+    if setting == "opencl" and run(1, "crux-info", "--device", "opencl").returncode != 0:
+        pytest.skip("no OpenCL device")
+    result = run(ranks, f"tests/{program}.test", **SETTINGS[setting])
+    assert result.returncode == 0, result.stdout + result.stderr
+
+
+@pytest.mark.parametrize(("ranks", "setting"), MATRIX if os.environ.get("CRUX_CHECK_FULL") else SAMPLE)
+@pytest.mark.parametrize("program", PROGRAMS)
+def test_on_ranks(program, ranks, setting):
+    check_program(program, ranks, setting)
+
+
+def test_tiles_travel_between_devices_of_different_ranks():
+    check_program("runtime/collectives", 2, "opencl")
+
+
+@pytest.mark.parametrize("owns", ["mpi", "starpu"])
+def test_a_host_calls_crux_on_some_of_its_ranks(owns, tmp_path):
+    variables = {"STARPU_HOME": str(tmp_path), "STARPU_NCPU": "1", "STARPU_NOPENCL": "0", "STARPU_NCUDA": "0"}
+    if owns == "starpu":  # StarPU alone does not survive several ranks that measure the bus at once.
+        run(1, "tests/runtime/host", owns, **variables)
+    result = run(3, "tests/runtime/host", owns, **variables)
+    assert result.returncode == 0, result.stdout + result.stderr
+
+
+def test_ranks_that_start_together_in_a_new_home_do_not_collide(tmp_path):
+    result = run(4, "crux-info", "--json", STARPU_HOME=str(tmp_path))
+    assert (result.returncode, result.stderr) == (0, "")
+
+
+@pytest.mark.parametrize("launcher", [(), ("--bind-to", "none")])
+def test_the_ranks_of_a_node_share_out_its_cores(launcher):
+    alone = subprocess.run([BUILD / "crux-info", "--json", "--device", "cpu"], capture_output=True, check=True)
+    info = json.loads(alone.stdout)
+    workers = info["runtime"]["workers"]["cpu"]
+    if "STARPU_NCPU" in os.environ or workers == info["starpu"]["max_cpus"]:
+        pytest.skip("the cores are not what limits the workers")
+    for ranks in (1, 2, 3):
+        result = run(ranks, "crux-info", "--json", "--device", "cpu", launcher=launcher)
+        assert json.loads(result.stdout)["runtime"]["workers"]["cpu"] == max(workers, ranks)
+
+
+def test_a_launcher_that_mpi_does_not_know_is_refused():
+    environment = {**os.environ, "PMI_SIZE": "4", "PMI_RANK": "0"}
+    result = subprocess.run([BUILD / "crux-info"], env=environment, capture_output=True, text=True, check=False)
+    assert result.returncode == 2
+    assert "started 4 processes, but MPI joined only 1" in result.stderr
