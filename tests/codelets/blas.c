@@ -82,7 +82,7 @@ static void check_triangular(struct trial *t, bool solves) {
                 const long double product =
                     triangular_product(l, right, transposed, solves ? b->after : b->before, b->rows, i, j);
                 assert_near(solves ? product : AFTER(b, i, j), -2 * (solves ? BEFORE(b, i, j) : product),
-                            (*n + 32) * t->epsilon);
+                            (*n + 2) * (fabsl(product) + 2) * t->epsilon);
             }
             trial_clear(t);
         }
