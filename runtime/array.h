@@ -40,7 +40,7 @@ crux_status layout_adopt(crux_array *array, const crux_layout *layout);
 void layout_free(crux_array *array);
 
 static inline bool axis_cuts(const crux_axis *axis) {
-    return axis->spread == CRUX_CYCLIC || axis->spread == CRUX_BLOCKED;
+    return axis->spread != CRUX_REPLICATED && axis->spread != CRUX_PARTIAL;
 }
 /* The seat that holds the tiles with this index, along an axis that cuts. */
 int axis_seat_of_tile(const crux_array *array, int axis, int64_t index);

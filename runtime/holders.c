@@ -8,6 +8,18 @@ crux_box crux_box_of(const crux_array *array, int64_t i0, int64_t i1, int64_t j0
     return box;
 }
 
+/* The tiles [from, to) reach the seats between those of their ends, and on to either end seat at which they turn. */
+static void span_reflected(struct holders *holders, int a, int64_t from, int64_t to) {
+    const int seats = holders->seats[a];
+    const int64_t first_pass = from / seats, turns = (to - 1) / seats - first_pass;
+    const int start = axis_seat_of_tile(holders->array, a, from), end = axis_seat_of_tile(holders->array, a, to - 1);
+    int lowest = start < end ? start : end, highest = start < end ? end : start;
+    if (turns > first_pass % 2) highest = seats - 1;
+    if (turns > 1 - first_pass % 2) lowest = 0;
+    holders->first[a] = lowest;
+    holders->seats[a] = highest - lowest + 1;
+}
+
 struct holders holders_of_box(const crux_box *box) {
     const crux_array *array = box->array;
     struct holders holders = {.array = array};
@@ -26,6 +38,8 @@ struct holders holders_of_box(const crux_box *box) {
             holders.first[a] = axis_seat_of_tile(array, a, from[d]);
             if (axis->spread == CRUX_BLOCKED)
                 holders.seats[a] = axis_seat_of_tile(array, a, to[d] - 1) - holders.first[a] + 1;
+            else if (axis->spread == CRUX_REFLECTED)
+                span_reflected(&holders, a, from[d], to[d]);
             else if (to[d] - from[d] < holders.seats[a])
                 holders.seats[a] = (int)(to[d] - from[d]);
         }

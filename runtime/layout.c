@@ -23,6 +23,12 @@ crux_layout crux_layout_matrix(const crux_group *group, crux_type type, int64_t 
                                   {.spread = CRUX_CYCLIC, .ranks = across, .dimension = 1}}};
 }
 
+crux_layout crux_layout_balanced(const crux_group *group, crux_type type, int64_t rows, int64_t columns, int64_t tile) {
+    crux_layout layout = crux_layout_matrix(group, type, rows, columns, tile);
+    layout.axis[0].spread = layout.axis[1].spread = CRUX_REFLECTED;
+    return layout;
+}
+
 crux_layout crux_layout_replicated(crux_type type, int64_t rows, int64_t columns, int64_t tile) {
     return (crux_layout){.type = type, .dimensions = 2, .shape = {rows, columns}, .tile = {tile}};
 }

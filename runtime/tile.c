@@ -49,6 +49,8 @@ static int64_t first_tile_of_seat(const crux_array *array, int a, int seat) {
 int axis_seat_of_tile(const crux_array *array, int a, int64_t index) {
     const struct axis *axis = &array->axis[a];
     if (array->layout.axis[a].spread == CRUX_CYCLIC) return (int)(index % axis->seats);
+    if (array->layout.axis[a].spread == CRUX_REFLECTED)
+        return (int)(index / axis->seats % 2 == 0 ? index % axis->seats : axis->seats - 1 - index % axis->seats);
     if (axis->first) return (int)search(axis->first, axis->seats, index);
     const int64_t tiles = array->tiles[array->layout.axis[a].dimension];
     const int64_t length = tiles / axis->seats, longer = tiles % axis->seats;
@@ -153,6 +155,11 @@ bool crux_tile_is_mine(crux_tile tile) {
     return crux_tile_exists(tile) && tile_source(tile, tile.array->group->rank) == tile.array->group->rank;
 }
 
+static int64_t next_reflected(const struct axis *axis, int64_t from) {
+    const int64_t period = 2 * (int64_t)axis->seats, phase = from % period, back = period - 1 - axis->mine;
+    return from - phase + (phase <= axis->mine ? axis->mine : phase <= back ? back : period + axis->mine);
+}
+
 static int64_t next_index(const crux_array *array, int dimension, int64_t from) {
     const int a = array->cut_by[dimension];
     const int64_t tiles = array->tiles[dimension];
@@ -160,6 +167,8 @@ static int64_t next_index(const crux_array *array, int dimension, int64_t from) 
         const struct axis *axis = &array->axis[a];
         if (array->layout.axis[a].spread == CRUX_CYCLIC)
             from += (axis->mine - from % axis->seats + axis->seats) % axis->seats;
+        else if (array->layout.axis[a].spread == CRUX_REFLECTED)
+            from = next_reflected(axis, from);
         else if (axis->my_seat < 0 || from >= first_tile_of_seat(array, a, axis->my_seat + 1))
             from = tiles;
         else if (from < first_tile_of_seat(array, a, axis->my_seat))

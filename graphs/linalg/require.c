@@ -13,8 +13,7 @@ bool linalg_require_matrix(crux_sequence *sequence, const char *algorithm, const
                  crux_array_group(a) == crux_sequence_group(sequence);
     for (int i = 0; i < layout->axes; i++) {
         const crux_axis *axis = &layout->axis[i];
-        holds &= axis->spread == CRUX_CYCLIC || axis->spread == CRUX_BLOCKED ||
-                 (axis->spread == CRUX_REPLICATED && axis->ranks == 1);
+        holds &= axis->spread != CRUX_PARTIAL && (axis->spread != CRUX_REPLICATED || axis->ranks == 1);
     }
     return require(sequence, algorithm, holds, "real matrices on the sequence's group, neither replicated nor partial");
 }

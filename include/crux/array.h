@@ -19,6 +19,7 @@ typedef struct crux_array crux_array;
 typedef enum crux_spread {
     CRUX_REPLICATED = 0, /**< Equal copies. */
     CRUX_CYCLIC,         /**< The tiles of one dimension, dealt in turn. */
+    CRUX_REFLECTED,      /**< Likewise, there and back (0 1 2 2 1 0 ...), which balances the work on a triangle. */
     CRUX_BLOCKED,        /**< The tiles of one dimension, in runs. */
     CRUX_PARTIAL         /**< Terms of a sum that is still to be taken. */
 } crux_spread;
@@ -26,7 +27,7 @@ typedef enum crux_spread {
 typedef struct crux_axis {
     crux_spread spread;
     int ranks;
-    int dimension;        /**< The one that a cyclic or blocked axis cuts. No two axes cut the same. */
+    int dimension;        /**< The one whose tiles it shares out. No two axes cut the same. */
     const int64_t *tiles; /**< Blocked: the tiles of each rank, which may be 0. Default: as even as can be. */
 } crux_axis;
 
@@ -46,6 +47,10 @@ typedef struct crux_layout {
 /** A matrix in square tiles, 2-D block-cyclic over the most nearly square grid of the group's ranks. */
 CRUX_API crux_layout crux_layout_matrix(const crux_group *group, crux_type type, int64_t rows, int64_t columns,
                                         int64_t tile);
+/** The same grid, dealt there and back. The rows of a triangle grow longer, so in plain turns the last rank of n tiles
+ *  on p ranks would get about 3 (p - 1) / 2n more of a Cholesky factorisation than its share. */
+CRUX_API crux_layout crux_layout_balanced(const crux_group *group, crux_type type, int64_t rows, int64_t columns,
+                                          int64_t tile);
 /** A matrix in blocks of `tile` whole rows, of which every rank holds a copy. */
 CRUX_API crux_layout crux_layout_replicated(crux_type type, int64_t rows, int64_t columns, int64_t tile);
 /** A matrix in blocks of `tile` whole rows, of which every rank holds a term. */

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Dense linear algebra on distributed matrices. Every call is collective and asynchronous, and a rank submits only the
  * tasks that touch it. Operands have one real type, are cut alike along the dimensions that they share, and have one
- * holder a tile, as with crux_layout_matrix(). A symmetric or triangular operand is its lower triangle. */
+ * holder a tile, as with crux_layout_balanced(). A symmetric or triangular operand is its lower triangle. */
 #ifndef CRUX_LINALG_H
 #define CRUX_LINALG_H
 

@@ -6,7 +6,14 @@
 
 enum { MOST = 47, WIDTH = 11 };
 
-static const struct size { int64_t n, tile; } sizes[] = {{1, 4}, {9, 16}, {12, 6}, {MOST, 5}};
+static const struct size {
+    int64_t n, tile;
+    crux_layout (*deal)(const crux_group *, crux_type, int64_t, int64_t, int64_t);
+} sizes[] = {{1, 4, crux_layout_matrix},
+             {9, 16, crux_layout_balanced},
+             {12, 6, crux_layout_balanced},
+             {MOST, 5, crux_layout_matrix},
+             {MOST, 4, crux_layout_balanced}};
 #define FOR_SIZES(s) for (const struct size *s = sizes; (s) < sizes + CRUX_LEN(sizes); (s)++)
 
 /* Row-major, and only as large as the case. */
@@ -23,14 +30,14 @@ static void make_problem(int64_t n) {
 }
 
 static crux_array *make_lower(const struct size *s, const double *values) {
-    crux_layout layout = crux_layout_matrix(world.group, CRUX_FLOAT64, s->n, s->n, s->tile);
+    crux_layout layout = s->deal(world.group, CRUX_FLOAT64, s->n, s->n, s->tile);
     layout.lower = true;
     return make_array(layout, values);
 }
 
 /* With `blocked`, on another mesh than the triangle's. */
 static crux_array *make_sides(const struct size *s, bool blocked) {
-    crux_layout layout = crux_layout_matrix(world.group, CRUX_FLOAT64, s->n, WIDTH, s->tile);
+    crux_layout layout = s->deal(world.group, CRUX_FLOAT64, s->n, WIDTH, s->tile);
     layout.tile[1] = 4;
     if (blocked) {
         layout.axes = 1;

@@ -3,6 +3,7 @@
 #include "tests/runtime/world.h"
 
 #include "apps/gp/solver.h"
+#include "runtime/holders.h"
 
 /* A rank's rows, and columns, of tiles. */
 enum { TILES_A_SIDE = 8, TILE = 2 };
@@ -103,6 +104,28 @@ static void the_ranks_together_do_the_textbook_work(void **state) {
     assert_in_range(bytes, triangle * SIDE, triangle * 2 * (SIDE - 1));
 }
 
+/* What a box's holders are said to be is what looking at each of its tiles finds. */
+static void a_box_stands_for_the_ranks_of_its_tiles(void **state) {
+    (void)state;
+    enum { RANKS = 5, TILES = 23 };
+    start_dry(0, RANKS);
+    for (crux_spread spread = CRUX_CYCLIC; spread <= CRUX_BLOCKED; spread++) {
+        crux_array *a =
+            make_array((crux_layout){CRUX_FLOAT64, 1, {TILES}, {1}, {0}, 1, {{spread, RANKS, 0, NULL}}, false}, NULL);
+        for (int from = 0; from < TILES; from++)
+            for (int to = from + 1, wanted = 0; to <= TILES; to++) {
+                wanted |= 1 << tile_source(crux_tile_at(a, to - 1, 0), 0);
+                const crux_box box = crux_box_of(a, from, to, 0, 1);
+                const struct holders holders = holders_of_box(&box);
+                int found = 0;
+                for (int place = 0; place < holders.count; place++) found += 1 << holders_rank(&holders, place);
+                assert_int_equal(found, wanted);
+            }
+        crux_array_destroy(&a);
+    }
+    world_stop(NULL);
+}
+
 static void a_rank_holds_little_more_than_its_share(void **state) {
     (void)state;
     enum { RANKS = 16, N = 96, SIZE = 96 };
@@ -121,6 +144,7 @@ int main(void) {
         cmocka_unit_test(the_dense_algorithms_cost_a_rank_its_own_tasks),
         cmocka_unit_test(a_gaussian_process_costs_a_rank_its_own_tasks),
         cmocka_unit_test(the_ranks_together_do_the_textbook_work),
+        cmocka_unit_test(a_box_stands_for_the_ranks_of_its_tiles),
         cmocka_unit_test(a_rank_holds_little_more_than_its_share),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-enum { COUNT = 7 * 5 * 6, LAYOUTS = 7 };
+enum { COUNT = 7 * 5 * 6, LAYOUTS = 8 };
 static double ramp[COUNT];
 
 /* Layouts of one 7 x 5 x 6 array, with ragged and uneven tiles, and ranks that hold nothing. */
@@ -22,11 +22,13 @@ static crux_layout layout_number(int which, crux_type type) {
     blocks[size - 1] += 2;
     if (which == 1) layout.axes = 0;
     if (which == 2) layout.axis[0].dimension = 1;
+    if (which == 7)
+        layout = (crux_layout){type, 3, {7, 5, 6}, {1, 0, 4}, {0}, 1, {{CRUX_REFLECTED, size, 0, NULL}}, false};
     if (which == 3)
         layout = (crux_layout){type, 3, {7, 5, 6}, {3, 2, 1}, {0}, 1, {{CRUX_BLOCKED, size, 2, NULL}}, false};
     if (which == 4)
         layout = (crux_layout){type, 3, {7, 5, 6}, {0}, {uneven}, 1, {{CRUX_BLOCKED, size, 0, blocks}}, false};
-    if (which >= 5) {
+    if (which == 5 || which == 6) {
         layout.axes = 2;
         layout.axis[0].ranks = size / across;
         layout.axis[1] = (crux_axis){which == 5 ? CRUX_BLOCKED : CRUX_REPLICATED, across, 2, NULL};

@@ -51,6 +51,13 @@ def test_tiles_travel_between_devices_of_different_ranks():
     check_program("runtime/collectives", 2, "opencl")
 
 
+@pytest.mark.parametrize("ranks", [1, 2])
+@pytest.mark.parametrize("example", ["graph", "regression"])
+def test_an_example_checks_its_own_result(example, ranks):
+    result = run(ranks, f"examples/{example}")
+    assert (result.returncode, result.stderr, len(result.stdout.splitlines())) == (0, "", 1)
+
+
 @pytest.mark.parametrize("owns", ["mpi", "starpu"])
 def test_a_host_calls_crux_on_some_of_its_ranks(owns, tmp_path):
     variables = {"STARPU_HOME": str(tmp_path), "STARPU_NCPU": "1", "STARPU_NOPENCL": "0", "STARPU_NCUDA": "0"}

@@ -26,9 +26,9 @@ static crux_status create_sampler(const struct gp_solver_state *state, struct sa
     CRUX_TRY(exact_require_memory(problem->group, shared + 16 * m * (double)out->count, "drawing jointly at", rows));
 
     const int64_t tile = exact_choose_tile(rows, state->workers, false);
-    crux_layout covariance = crux_layout_matrix(problem->group, problem->precision, rows, rows, tile);
+    crux_layout covariance = crux_layout_balanced(problem->group, problem->precision, rows, rows, tile);
     covariance.lower = true;
-    crux_layout draws = crux_layout_matrix(problem->group, problem->precision, rows, out->count, tile);
+    crux_layout draws = crux_layout_balanced(problem->group, problem->precision, rows, out->count, tile);
     draws.tile[1] = exact_test_tile(state, out->count);
     CRUX_TRY(exact_points_create(state, &sampler->points, program, rows, tile, x));
     if (!out->prior) CRUX_TRY(exact_array(state, &sampler->cross, exact_cross_layout(state, rows, tile), NULL));

@@ -18,7 +18,7 @@ crux_status exact_array(const struct gp_solver_state *state, crux_array **array,
 
 crux_layout exact_cross_layout(const struct gp_solver_state *state, int64_t rows, int64_t tile) {
     const struct gp_problem *problem = &state->problem;
-    crux_layout layout = crux_layout_matrix(problem->group, problem->precision, problem->rows, rows, problem->tile);
+    crux_layout layout = crux_layout_balanced(problem->group, problem->precision, problem->rows, rows, problem->tile);
     layout.tile[1] = tile;
     return layout;
 }
