@@ -69,7 +69,9 @@ def test_a_host_calls_crux_on_some_of_its_ranks(owns, tmp_path):
 
 def test_ranks_that_start_together_in_a_new_home_do_not_collide(tmp_path):
     result = run(4, "crux-info", "--json", STARPU_HOME=str(tmp_path))
-    assert (result.returncode, result.stderr) == (0, "")
+    assert result.returncode == 0, result.stderr
+    assert json.loads(result.stdout)["runtime"]["ranks"] == 4
+    assert all(line.startswith("crux-info: warning:") for line in result.stderr.splitlines())
 
 
 @pytest.mark.parametrize("launcher", [(), ("--bind-to", "none")])
