@@ -31,6 +31,8 @@ static crux_status start(crux_context *context, const MPI_Comm *comm, const crux
     /* These plug-ins would load every OpenCL driver and call on X displays, for devices that Crux finds otherwise. */
     environment_default(environment, "HWLOC_PLUGINS_BLACKLIST", "hwloc_opencl,hwloc_gl");
     context->dry = options->dry_ranks != 0;
+    context->device =
+        options->cpu_workers > 0 && options->device != CRUX_DEVICE_CPU ? CRUX_DEVICE_AUTO : options->device;
     context->ranks = (struct ranks){.size = 1, .node_size = 1};
     if (!context->dry) CRUX_TRY(ranks_join(&context->ranks, comm, environment));
     context->all = (crux_group){.context = context,

@@ -35,6 +35,8 @@ struct crux_context {
     crux_group all;
     bool dry;
     crux_simd simd;
+    crux_device
+        device; /* The kind that computes, whatever other workers STARPU_* variables or the host have started. */
 
     bool owns_starpu, paused, uses_models;
     const char *scheduler;

@@ -41,7 +41,7 @@ int crux_group_size(const crux_group *group) { return group->size; }
 
 void group_all_reduce(crux_group *group, void *value, size_t size, void (*join)(void *, const void *, size_t)) {
     if (group->size == 1 || size == 0) return;
-    void *arrived = malloc(size);
+    void *arrived = calloc(1, size);
     if (!arrived) {
         context_lost_memory(group->context);
         return;

@@ -161,7 +161,8 @@ static uint32_t where_to_run(const crux_sequence *sequence, const struct job *jo
     uint32_t where = 0;
     for (int id = 0; id < context->workers; id++)
         if (can_run(job, &context->worker[id])) where |= mask[context->worker[id].kind];
-    return sequence->place == CRUX_DEVICE_AUTO ? where : where & mask[sequence->place];
+    if (sequence->place != CRUX_DEVICE_AUTO) return where & mask[sequence->place];
+    return where & mask[context->device] ? mask[context->device] : where; /* It may lack float64. */
 }
 
 static uint32_t footprint(struct starpu_task *task) {
@@ -170,7 +171,7 @@ static uint32_t footprint(struct starpu_task *task) {
 }
 
 static struct starpu_codelet *find_bridge(const crux_context *context, const crux_codelet *codelet, crux_type type) {
-    const uint64_t key = (uintptr_t)codelet + 2U * type + context->uses_models;
+    const uint64_t key = (uintptr_t)codelet + 2 * (uint64_t)type + context->uses_models;
     struct bridge *bridge = map_find(&bridges, key);
     if (bridge) return &bridge->codelet;
     bridge = map_add(&bridges, key, sizeof *bridge);

@@ -49,9 +49,7 @@ static inline bool gp_block_prepare(struct gp_block *block, const crux_task *tas
     const struct gp_args *args = task->args;
     real *scratch = crux_scratch(task, task->type, GP_BLOCK, 2 * (int64_t)args->ops).data;
     if (!scratch) return false;
-    block->ops = args->ops;
-    block->lda = a.ld;
-    block->ldb = b.ld;
+    *block = (struct gp_block){.ops = args->ops, .lda = a.ld, .ldb = b.ld};
     for (int64_t o = 0; o < args->ops; o++) {
         block->op[o] = gp_op_at((const real *)&args->table, o);
         block->q[o] = scratch + 2 * o * GP_BLOCK;
@@ -96,7 +94,7 @@ static inline void gp_block_run(const struct gp_block *block) {
     for (int o = 0; o < block->ops; o++) {
         const struct gp_op op = block->op[o];
         real *restrict value = block->value[o];
-        if (op.kind == CRUX_GP_SUM || op.kind == CRUX_GP_PRODUCT) {
+        if (o >= 2 && op.kind >= CRUX_GP_SUM) { /* It follows its two operands. */
             const real *restrict left = block->value[op.left], *restrict right = block->value[o - 1];
             if (op.kind == CRUX_GP_SUM)
                 for (int64_t i = 0; i < n; i++) value[i] = left[i] + right[i];

@@ -55,7 +55,7 @@ static bool list_sources(struct tile_list *list, crux_array *from, const crux_ar
         if (!append(list, tile)) return false;
     crux_box all = {.array = to};
     for (int d = 0; d < layout->dimensions; d++) all.to[d] = crux_array_tiles(to, d);
-    int64_t target[CRUX_MAX_DIMENSIONS], source[CRUX_MAX_DIMENSIONS];
+    int64_t target[CRUX_MAX_DIMENSIONS] = {0}, source[CRUX_MAX_DIMENSIONS] = {0};
     for (bool more = advance(&all, true, target, true); more; more = advance(&all, true, target, false)) {
         crux_box box = {.array = from};
         for (int d = 0; d < layout->dimensions; d++) {
@@ -72,7 +72,7 @@ static bool list_sources(struct tile_list *list, crux_array *from, const crux_ar
 static void copy_tile(crux_sequence *sequence, crux_tile source, crux_array *to) {
     const crux_box box = overlapped(to, source);
     crux_share(sequence, source, 1, &box);
-    int64_t index[CRUX_MAX_DIMENSIONS];
+    int64_t index[CRUX_MAX_DIMENSIONS] = {0};
     for (bool more = advance(&box, true, index, true); more; more = advance(&box, true, index, false)) {
         const crux_tile target = crux_tile_of(to, index);
         if (crux_tile_exists(target)) crux_submit_copy(sequence, source, target);

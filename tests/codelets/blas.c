@@ -7,7 +7,7 @@
 
 /* One element; below, and past, the kernels' leaves and vectors. */
 static const int64_t sizes[] = {1, 15, 33, 101};
-#define FOR_SIZES(n) for (const int64_t *n = sizes; (n) < sizes + CRUX_LEN(sizes); (n)++)
+#define FOR_SIZES(n) for (const int64_t *(n) = sizes; (n) < sizes + CRUX_LEN(sizes); (n)++)
 
 static long double op_of(const struct operand *a, int transposed, int64_t i, int64_t j) {
     return transposed ? BEFORE(a, j, i) : BEFORE(a, i, j);

@@ -14,7 +14,7 @@ static const struct size {
              {12, 6, crux_layout_balanced},
              {MOST, 5, crux_layout_matrix},
              {MOST, 4, crux_layout_balanced}};
-#define FOR_SIZES(s) for (const struct size *s = sizes; (s) < sizes + CRUX_LEN(sizes); (s)++)
+#define FOR_SIZES(s) for (const struct size *(s) = sizes; (s) < sizes + CRUX_LEN(sizes); (s)++)
 
 /* Row-major, and only as large as the case. */
 static double factor[MOST * MOST], symmetric[MOST * MOST], sides[MOST * WIDTH];

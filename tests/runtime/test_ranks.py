@@ -86,6 +86,19 @@ def test_the_ranks_of_a_node_share_out_its_cores(launcher):
         assert json.loads(result.stdout)["runtime"]["workers"]["cpu"] == max(workers, ranks)
 
 
+@pytest.mark.parametrize(("device", "idle"), [("opencl", "cpu"), ("cpu", "opencl")])
+def test_only_the_named_device_computes_whatever_workers_exist(device, idle, tmp_path):
+    if run(1, "crux-info", "--device", "opencl").returncode != 0:
+        pytest.skip("no OpenCL device")
+    table = tmp_path / "table.csv"
+    table.write_text("x,y\n" + "".join(f"{i},{i % 7}\n" for i in range(40)))
+    options = ["--device", device, "--no-optimize", "--no-plot", "--set", "tile=8", "--json", "-o", tmp_path / "fit"]
+    both = {"STARPU_NCPU": "1", "STARPU_NOPENCL": "1", "STARPU_OPENCL_ON_CPUS": "1", "STARPU_SCHED": "eager"}
+    runtime = json.loads(run(1, "crux-gp", "fit", table, *options, **both).stdout)["runtime"]
+    assert (runtime["workers"][idle], runtime["tasks"][idle]) == (1, 0)
+    assert runtime["tasks"][device] > 0
+
+
 def test_a_launcher_that_mpi_does_not_know_is_refused():
     environment = {**os.environ, "PMI_SIZE": "4", "PMI_RANK": "0"}
     result = subprocess.run([BUILD / "crux-info"], env=environment, capture_output=True, text=True, check=False)

@@ -60,6 +60,7 @@ typedef float real;
 #endif
 
 /* A matrix among a kernel's parameters, which CRUX_VIEW() fills, and its element (i, j). */
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): it declares. */
 #define CRUX_MATRIX(type, name) CRUX_GLOBAL type *name, int64_t name##_offset, int64_t name##_ld
 #define CRUX_AT(name, i, j) (name)[name##_offset + (i) + (j)*name##_ld]
 
