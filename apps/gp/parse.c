@@ -279,6 +279,8 @@ crux_status gp_parse_noise(const char *text, struct gp_value *value) {
     *value = (struct gp_value){0};
     if (crux_same_name(text, "auto")) return CRUX_OK;
     CRUX_TRY(gp_scan_value(&s, gp_roles[GP_NOISE].noun, true, value));
+    if (value->number == 0 && value->bounded && value->high > 0)
+        return GP_MISTAKE(&s, text, "the noise cannot be learned from 0: start above it, or use fixed(0)");
     if (value->number == 0)
         *value = (struct gp_value){.given = true, .fixed = true}; /* It has no logarithm to learn. */
     return gp_expect(&s, '\0', "the end");

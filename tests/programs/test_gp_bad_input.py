@@ -37,6 +37,7 @@ def test_help_has_an_example(verb):
         (("--kernel", "0*rbf"), ["scale", "^"]),
         (("--kernel", "rbf(length=within(5, 1, 2))"), ["within", "^"]),
         (("--noise", "-1"), ["--noise"]),
+        (("--noise", "within(0, 0, 1)"), ["--noise", "fixed(0)", "^"]),
         (("--mean", "quadratic"), ["--mean", "linear"]),
         (("--solver", "exakt"), ["--solver", "exact"]),
         (("--precision", "float16"), ["--precision", "float32"]),
