@@ -54,6 +54,7 @@ struct crux_gp_model {
     struct gp_fit fit;
     struct gp_log log;
     crux_gp_report report;
+    double draw_jitter_share; /* Of the latest draws' variance, how much was jitter. */
 
     void (*watch)(void *data, const crux_gp_progress *progress);
     void *watch_data;
@@ -88,6 +89,9 @@ crux_status gp_explain_failure(const crux_gp_model *gp, crux_status status);
 /* The current parameters in the solver's units. */
 struct gp_covariance gp_covariance(crux_gp_model *gp);
 void gp_parameter_gradient(const crux_gp_model *gp, const double *slots, double *gradient);
+
+/* plan.c: crux_gp_plan(), but for the check that a solve would fit. */
+crux_status gp_open_solver(crux_gp_model *gp);
 
 /* warnings.c */
 void gp_collect_warnings(crux_gp_model *gp);

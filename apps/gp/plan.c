@@ -49,7 +49,7 @@ static void explain(crux_gp_model *gp) {
         GP_OPTION_PRECISION, plan->problem.precision == CRUX_FLOAT32 ? GP_PRECISION_FLOAT32 : GP_PRECISION_FLOAT64);
 }
 
-crux_status crux_gp_plan(crux_gp_model *gp) {
+crux_status gp_open_solver(crux_gp_model *gp) {
     if (!gp->data.rows) return CRUX_FAIL(CRUX_ERR_INPUT, "the model has no data: call crux_gp_set_data() first");
     if (!gp->group)
         return CRUX_FAIL(CRUX_ERR_INPUT, "the model has no ranks to run on: call crux_gp_set_group() first");
@@ -72,4 +72,9 @@ crux_status crux_gp_plan(crux_gp_model *gp) {
     CRUX_TRY(plan->solver->create(&plan->state, &plan->problem));
     explain(gp);
     return CRUX_OK;
+}
+
+crux_status crux_gp_plan(crux_gp_model *gp) {
+    CRUX_TRY(gp_open_solver(gp));
+    return gp->plan.solver->admit ? gp->plan.solver->admit(gp->plan.state) : CRUX_OK;
 }

@@ -19,7 +19,7 @@ static crux_status begin(struct job *job, crux_gp_model *gp, int64_t rows, const
     *job = (struct job){.began = gp_clock()};
     CRUX_TRY(gp_require_fit(gp));
     CRUX_TRY(gp_check_rows(&gp->data, rows, x, y_error));
-    CRUX_TRY(crux_gp_plan(gp));
+    CRUX_TRY(gp_open_solver(gp));
     job->alpha = crux_allocate(gp->data.rows + 3 * rows, sizeof(double));
     CRUX_TRY(crux_agree(gp->group, job->alpha ? CRUX_OK : CRUX_ERR_MEMORY));
     if (!job->alpha) return CRUX_ERR_MEMORY;
@@ -82,6 +82,10 @@ static crux_status sample(struct job *job, crux_gp_model *gp, int64_t rows, cons
     for (int64_t i = 0; draws->prior && i < rows; i++)
         job->mean[i] = gp_mean_at(&gp->data, gp->fit.mean, x + i * gp->data.columns);
     CRUX_TRY(gp->plan.solver->sample(gp->plan.state, gp_covariance(gp), rows, x, draws));
+    double squares = 0;
+    for (int64_t i = 0; i < draws->count * rows; i++) squares += draws->values[i] * draws->values[i];
+    gp->draw_jitter_share = squares > 0 ? fmin(1, draws->jitter * (double)(draws->count * rows) / squares) : 0;
+    gp_collect_warnings(gp);
     for (double *draw = draws->values; draw < draws->values + draws->count * rows; draw += rows)
         for (int64_t i = 0; i < rows; i++) draw[i] = job->mean[i] + gp->prior.target.unit * draw[i];
     return CRUX_OK;
@@ -98,6 +102,6 @@ crux_status crux_gp_sample(crux_gp_model *gp, int64_t rows, const double *x, int
         return CRUX_FAIL(CRUX_ERR_INPUT, "cannot store %" PRId64 " draws of %" PRId64 " rows", draws, rows);
     struct job job;
     crux_status status = begin(&job, gp, rows, x, NULL);
-    if (status == CRUX_OK) status = sample(&job, gp, rows, x, &(struct gp_draws){gp->seed, draws, prior, values});
+    if (status == CRUX_OK) status = sample(&job, gp, rows, x, &(struct gp_draws){gp->seed, draws, prior, values, 0});
     return finish(&job, gp, status);
 }

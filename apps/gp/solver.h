@@ -50,6 +50,7 @@ struct gp_draws {
     int64_t count;
     bool prior;     /* From k** alone. */
     double *values; /* count x rows */
+    double jitter;  /* The variance of the white noise that they had to be given. */
 };
 
 struct gp_solver_state;
@@ -60,8 +61,10 @@ struct gp_solver {
     const char *name;
     /* The most bytes that a rank needs for a problem of these sizes; its arrays are not read. */
     double (*memory)(const struct gp_problem *problem);
-    /* CRUX_ERR_TOO_LARGE, with the estimate, if the problem cannot fit. Allocates the matrix only at its first use. */
+    /* Allocates the matrix only at its first use, since means and prior draws do not need it. */
     crux_status (*create)(struct gp_solver_state **state, const struct gp_problem *problem);
+    /* CRUX_ERR_TOO_LARGE, with the estimate, if a solve would not fit. NULL where memory is no concern. */
+    crux_status (*admit)(const struct gp_solver_state *state);
     void (*destroy)(struct gp_solver_state **state);
     /* With `jitter` false, the first failure to factor is final: that is for the optimiser's trial points. */
     crux_status (*solve)(struct gp_solver_state *state, struct gp_covariance a, bool jitter, struct gp_solution *out);

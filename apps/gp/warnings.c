@@ -85,6 +85,13 @@ void gp_collect_warnings(crux_gp_model *gp) {
         if (gp_parameter_at(gp, i)->at_bound) warn_of_bound(text, gp, gp_parameter_at(gp, i));
     const bool single = gp->plan.problem.precision == CRUX_FLOAT32;
     if (single && gp->fit.alpha && gp->report.jitter == 0) warn_of_precision(text, gp);
+    if (gp->draw_jitter_share > 0.03) {
+        crux_text_printf(
+            text, "about %.0f%% of the draws' variance is white noise that was needed to factor their covariance; %s",
+            100 * gp->draw_jitter_share,
+            single ? "fit with 'precision: float64'" : "the function is known almost to rounding there");
+        end_warning(text);
+    }
     if (gp->report.jitter > 0) {
         crux_text_printf(text,
                          "a jitter of %.3g was added to the diagonal to factor the covariance, since rows are "

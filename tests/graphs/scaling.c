@@ -126,6 +126,28 @@ static void a_box_stands_for_the_ranks_of_its_tiles(void **state) {
     world_stop(NULL);
 }
 
+/* The matrix of these rows would take 16 TB. */
+static void means_need_no_room_for_the_matrix(void **state) {
+    (void)state;
+    enum { ROWS = 2000000 };
+    world_start(NULL);
+    double *x = calloc(ROWS, sizeof *x), *alpha = calloc(ROWS, sizeof *alpha), at = 1, mean = 0;
+    alpha[ROWS - 1] = 3;
+    crux_gp_program program = {1, 1, &(crux_gp_op){CRUX_GP_RBF, 0, 0, 1, 1, 0}, &(crux_gp_input){0, 0, 1, 0}};
+    const struct gp_covariance a = {&program, 0.1};
+    struct gp_solver_state *solver = NULL;
+    assert_ok(gp_exact_solver.create(&solver,
+                                     &(struct gp_problem){world.group, CRUX_FLOAT64, 0, ROWS, 1, 0, x, x, NULL, NULL}));
+    assert_ok(gp_exact_solver.predict(solver, a, alpha, 1, &at, &(struct gp_prediction){.mean = &mean}));
+    assert_true(fabs(mean - 3 * exp(-0.5)) < 1e-14);
+    assert_fails(gp_exact_solver.predict(solver, a, alpha, 1, &at, &(struct gp_prediction){.variance = &mean}),
+                 CRUX_ERR_TOO_LARGE, "TB");
+    gp_exact_solver.destroy(&solver);
+    free(x);
+    free(alpha);
+    world_stop(NULL);
+}
+
 static void a_rank_holds_little_more_than_its_share(void **state) {
     (void)state;
     enum { RANKS = 16, N = 96, SIZE = 96 };
@@ -145,6 +167,7 @@ int main(void) {
         cmocka_unit_test(a_gaussian_process_costs_a_rank_its_own_tasks),
         cmocka_unit_test(the_ranks_together_do_the_textbook_work),
         cmocka_unit_test(a_box_stands_for_the_ranks_of_its_tiles),
+        cmocka_unit_test(means_need_no_room_for_the_matrix),
         cmocka_unit_test(a_rank_holds_little_more_than_its_share),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -161,3 +161,16 @@ def test_pictures(columns, transform, grid):
     run("predict", "fit", "--grid", grid, "--plot", "grid.png", "--variance", "none")
     for name in ("fit/fit.png", "table.png", "grid.png"):
         assert_picture(name)
+
+
+@pytest.mark.parametrize("precision", ["float64", "float32"])
+def test_draws_have_the_predicted_spread_or_a_warning(precision):
+    t = np.linspace(0, 10, 1500)
+    write_table("dense.csv", t=t, y=np.sin(t))
+    model = ["--kernel", "2*rbf(length=2.3)", "--noise", "0.0009", "--no-optimize", "--precision", precision]
+    run("fit", "dense.csv", *model, "--no-plot", "-o", "dense")
+    warnings = summary("sample", "dense", "--grid", "1:9:300", "--draws", "2000", "-o", "draws.npy")["warnings"]
+    assert any("white noise" in warning for warning in warnings) == (precision == "float32")
+    if precision == "float64":
+        run("predict", "dense", "--grid", "1:9:300", "-o", "grid.csv")
+        np.testing.assert_allclose(np.load("draws.npy").std(0), np.ravel(read_numbers("grid.csv", "sd")), rtol=0.08)

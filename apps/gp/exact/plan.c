@@ -44,7 +44,7 @@ int64_t exact_chunk_rows(const struct gp_solver_state *state) {
     /* For each test row a rank may hold its rows of the cross-covariance, or its terms of them, and a handle a tile. */
     const double my_rows = (double)problem->rows / layout.axis[0].ranks;
     const double bytes = my_rows * (double)crux_type_size(problem->precision) + 64 * (double)problem->columns;
-    return (int64_t)fmin(MOST, fmax(LEAST, (0.2 * share_bytes(problem) + 20e6) / bytes));
+    return (int64_t)fmin(MOST, fmax(LEAST, ((state->matrix ? 0.2 * share_bytes(problem) : 0) + 20e6) / bytes));
 }
 
 /* Tiles as large as the matrix's, but enough of them that each worker has a column to solve. */

@@ -71,7 +71,7 @@ static crux_status predict_chunk(const struct gp_solver_state *state, const stru
 crux_status exact_predict(struct gp_solver_state *state, struct gp_covariance a, const double *alpha, int64_t rows,
                           const double *x, struct gp_prediction *out) {
     if (rows == 0) return CRUX_OK;
-    CRUX_TRY(exact_prepare(state, a.program));
+    CRUX_TRY(exact_prepare(state, a.program, false));
     if (out->variance) CRUX_TRY(exact_ensure_factor(state, a));
     if (out->mean) CRUX_TRY(crux_array_set(state->alpha, alpha));
     exact_submit_features(state->sequence, a.program, state->rows);

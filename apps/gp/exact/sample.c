@@ -49,15 +49,15 @@ static crux_status mean_prior_variance(const struct gp_solver_state *state, cons
 }
 
 /* Near rows make this covariance singular to rounding as a rule, so it always gets jitter: at first, in float64, a
- * hundredth of a fit's least. Its scale is the prior's variance, of which the rounding errors are a share. */
+ * ten-thousandth of a fit's least. Its scale is the prior's variance, of which the rounding errors are a share. */
 static crux_status factor_covariance(const struct gp_solver_state *state, const struct sampler *sampler,
-                                     const crux_gp_program *program, double scale) {
+                                     const crux_gp_program *program, double scale, double *jitter) {
     const struct exact_jitters jitters = exact_jitters(state->problem.precision);
     crux_status status = CRUX_ERR_NOT_SPD;
-    for (int i = state->problem.precision == CRUX_FLOAT64 ? -2 : 0; i < jitters.count && status == CRUX_ERR_NOT_SPD;
+    for (int i = state->problem.precision == CRUX_FLOAT64 ? -4 : 0; i < jitters.count && status == CRUX_ERR_NOT_SPD;
          i++) {
-        exact_submit_lower(state->sequence, program, sampler->points, false, jitters.first * pow(10, i) * scale, NULL,
-                           sampler->covariance);
+        *jitter = jitters.first * pow(10, i) * scale;
+        exact_submit_lower(state->sequence, program, sampler->points, false, *jitter, NULL, sampler->covariance);
         if (sampler->cross)
             crux_gemm(state->sequence, CRUX_TRANSPOSED, CRUX_PLAIN, -1, sampler->cross, sampler->cross,
                       sampler->covariance);
@@ -80,7 +80,7 @@ static crux_status draw(struct gp_solver_state *state, const struct sampler *sam
     double scale = 0;
     CRUX_TRY(mean_prior_variance(state, sampler, program, rows, &scale));
     if (scale > 0) { /* Otherwise the kernel is `white` alone, and the latent function is 0. */
-        CRUX_TRY(factor_covariance(state, sampler, program, scale));
+        CRUX_TRY(factor_covariance(state, sampler, program, scale, &out->jitter));
         crux_random(sequence, CRUX_NORMAL, out->seed, crux_random_stream("gp.sample"), sampler->draws);
         crux_triangular_product(sequence, CRUX_PLAIN, sampler->covariance, sampler->draws);
         CRUX_TRY(crux_wait(sequence));

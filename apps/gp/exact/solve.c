@@ -173,7 +173,7 @@ static crux_status finish(struct gp_solver_state *state, const crux_gp_program *
 }
 
 crux_status exact_solve(struct gp_solver_state *state, struct gp_covariance a, bool jitter, struct gp_solution *out) {
-    CRUX_TRY(exact_prepare(state, a.program));
+    CRUX_TRY(exact_prepare(state, a.program, true));
     const int64_t width = state->problem.bases + 1;
     double *work = crux_allocate(width * (width + 1), sizeof *work);
     crux_status status = crux_agree(state->problem.group, work ? CRUX_OK : CRUX_ERR_MEMORY);

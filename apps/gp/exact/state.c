@@ -37,7 +37,7 @@ static crux_status create_sides(struct gp_solver_state *state) {
     return status;
 }
 
-static crux_status create_arrays(struct gp_solver_state *state, const crux_gp_program *program) {
+static crux_status create_system(struct gp_solver_state *state, const crux_gp_program *program) {
     const struct gp_problem *problem = &state->problem;
     const int64_t rows = problem->rows, tile = problem->tile, width = problem->bases + 1;
     const crux_layout column = crux_layout_replicated(problem->precision, rows, 1, tile);
@@ -48,9 +48,7 @@ static crux_status create_arrays(struct gp_solver_state *state, const crux_gp_pr
     crux_layout matrix = exact_cross_layout(state, rows, tile);
     matrix.lower = true;
 
-    CRUX_TRY(exact_points_create(state, &state->rows, program, rows, tile, problem->x));
     if (problem->y_variance) CRUX_TRY(exact_array(state, &state->y_variance, column, problem->y_variance));
-    CRUX_TRY(exact_array(state, &state->alpha, column, NULL));
     CRUX_TRY(create_sides(state));
     CRUX_TRY(exact_array(state, &state->solved, exact_cross_layout(state, width, 0), NULL));
     CRUX_TRY(exact_array(state, &state->mix, crux_layout_replicated(problem->precision, width, 1, 0), NULL));
@@ -69,9 +67,23 @@ static void destroy_arrays(struct gp_solver_state *state) {
     exact_points_destroy(&state->rows);
 }
 
-crux_status exact_prepare(struct gp_solver_state *state, const crux_gp_program *program) {
-    if (state->matrix) return CRUX_OK;
-    const crux_status status = create_arrays(state, program);
+static crux_status admit(const struct gp_solver_state *state) {
+    const struct gp_problem *problem = &state->problem;
+    return state->matrix
+               ? CRUX_OK
+               : exact_require_memory(problem->group, exact_memory(problem), "the exact solver on", problem->rows);
+}
+
+crux_status exact_prepare(struct gp_solver_state *state, const crux_gp_program *program, bool system) {
+    const struct gp_problem *problem = &state->problem;
+    if (system) CRUX_TRY(admit(state));
+    crux_status status = CRUX_OK;
+    if (!state->alpha)
+        status = exact_points_create(state, &state->rows, program, problem->rows, problem->tile, problem->x);
+    if (!state->alpha && status == CRUX_OK)
+        status = exact_array(state, &state->alpha,
+                             crux_layout_replicated(problem->precision, problem->rows, 1, problem->tile), NULL);
+    if (system && !state->matrix && status == CRUX_OK) status = create_system(state, program);
     if (status != CRUX_OK) destroy_arrays(state);
     return status;
 }
@@ -93,7 +105,6 @@ static crux_status create(struct gp_solver_state **created, const struct gp_prob
     struct gp_problem problem = *given;
     if (problem.tile == 0) problem.tile = exact_choose_tile(problem.rows, (int)workers[0], workers[1] < workers[0]);
     if (problem.tile > problem.rows) problem.tile = problem.rows;
-    CRUX_TRY(exact_require_memory(problem.group, exact_memory(&problem), "the exact solver on", problem.rows));
 
     struct gp_solver_state *state = crux_allocate(1, sizeof *state);
     crux_status status = crux_agree(problem.group, state ? CRUX_OK : CRUX_ERR_MEMORY);
@@ -109,6 +120,7 @@ static crux_status create(struct gp_solver_state **created, const struct gp_prob
 const struct gp_solver gp_exact_solver = {.name = "exact",
                                           .memory = exact_memory,
                                           .create = create,
+                                          .admit = admit,
                                           .destroy = destroy,
                                           .solve = exact_solve,
                                           .predict = exact_predict,

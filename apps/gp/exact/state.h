@@ -45,8 +45,8 @@ crux_status exact_require_memory(crux_group *group, double bytes, const char *wh
 /* Collective, as is all that follows. A NULL `values` leaves zeros. */
 crux_status exact_array(const struct gp_solver_state *state, crux_array **array, crux_layout layout,
                         const double *values);
-/* Allocates the training rows' arrays, if they are not there yet. */
-crux_status exact_prepare(struct gp_solver_state *state, const crux_gp_program *program);
+/* Allocates the training rows and alpha, and with `system` all that a solve needs, if they are not there yet. */
+crux_status exact_prepare(struct gp_solver_state *state, const crux_gp_program *program, bool system);
 /* The layout of a matrix between the training rows and `rows` others. */
 crux_layout exact_cross_layout(const struct gp_solver_state *state, int64_t rows, int64_t tile);
 
