@@ -173,4 +173,4 @@ def test_draws_have_the_predicted_spread_or_a_warning(precision):
     assert any("white noise" in warning for warning in warnings) == (precision == "float32")
     if precision == "float64":
         run("predict", "dense", "--grid", "1:9:300", "-o", "grid.csv")
-        np.testing.assert_allclose(np.load("draws.npy").std(0), np.ravel(read_numbers("grid.csv", "sd")), rtol=0.08)
+        np.testing.assert_allclose(np.load("draws.npy").std(0), read_numbers("grid.csv", "sd")["sd"], rtol=0.08)
