@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-SOURCE = Path(os.environ.get("CRUX_SRCDIR", Path(__file__).resolve().parents[2]))
+SOURCE = Path(os.environ.get("CRUX_SRCDIR", Path(__file__).parent / "../..")).resolve()
 BUILD = Path(os.environ.get("CRUX_BUILDDIR", SOURCE / "build"))
 PROGRAM = str(BUILD / "crux-gp")
 DATA = SOURCE.parent / "shared" / "data" / "gp"
