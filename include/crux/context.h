@@ -55,7 +55,7 @@ CRUX_API size_t crux_type_size(crux_type type);
 CRUX_API void crux_context_pause(crux_context *context);
 
 /** Makes this rank skip the tasks that have not started, so that the next crux_wait() returns CRUX_ERR_INTERRUPTED on
- *  every rank. That wait clears the request. Safe in a signal handler. */
+ *  every rank. That wait clears the request. What they were to write is undefined. Safe in a signal handler. */
 CRUX_API void crux_context_interrupt(crux_context *context);
 
 /** Has `watch` called on the submitting thread a few times a second while it waits for tasks. `done` is the finished

@@ -69,16 +69,19 @@ static void ranks_agree_on_what_one_alone_knows(void **state) {
 
 static void an_interruption_on_one_rank_stops_all(void **state) {
     (void)state;
-    crux_array *line = make_line();
+    crux_array *ones = make_line(), *line = make_line();
+    crux_fill(world.sequence, 1, ones);
+    assert_ok(crux_wait(world.sequence));
     if (world.rank == world.size - 1) crux_context_interrupt(world.context);
     submit_failure(world.sequence, 1, crux_tile_at(line, 0, 0));
-    crux_fill(world.sequence, 1, line);
+    crux_axpy(world.sequence, 1, ones, line);
     assert_fails(crux_wait(world.sequence), CRUX_ERR_INTERRUPTED, "interrupted");
-    double *values = gather(line);
-    assert_true(values[world.size - 1] == 0);
-    free(values);
-    crux_fill(world.sequence, 1, line);
+    crux_axpy(world.sequence, 2, ones, line);
     assert_ok(crux_wait(world.sequence));
+    double *values = gather(line);
+    assert_true(values[world.size - 1] == 2); /* The first sum was skipped there, and the second was not. */
+    free(values);
+    crux_array_destroy(&ones);
     crux_array_destroy(&line);
 }
 
