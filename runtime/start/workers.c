@@ -35,6 +35,9 @@ static void configure(struct starpu_conf *conf, const struct choice *choice) {
     starpu_conf_init(conf);
     conf->precedence_over_environment_variables = 1; /* The choice has heeded them. */
     conf->sched_policy_name = choice->scheduler;
+    /* Otherwise StarPU starts to time a codelet when it first meets a new size, and aborts if one of that codelet's
+     * tasks is ending just then, since it finds half a measurement. */
+    if (!environment_text("STARPU_CALIBRATE")) conf->calibrate = 1;
     conf->ncpus = choice->cpus;
     conf->nopencl = choice->opencl.count;
     conf->ncuda = choice->cuda.count;

@@ -105,6 +105,29 @@ static void starpus_variables_win(void **state) {
     free(swap_variable("STARPU_SCHED", scheduler));
 }
 
+static void require_timing(const crux_task *task) {
+    if (!starpu_task_get_current()->cl->model->benchmarking) crux_task_fail(task, CRUX_ERR_DEVICE, "it is not timed");
+}
+
+/* StarPU aborts if timing begins while a task ends, so it must be on even for a model that is calibrated already. */
+static void tasks_are_timed_from_the_start(void **state) {
+    (void)state;
+    static const crux_codelet timed = {.name = "timed", .cpu = {{require_timing}}};
+    char *scheduler = swap_variable("STARPU_SCHED", strdup("dmdas")), *mode = swap_variable("STARPU_CALIBRATE", NULL);
+    for (int turn = 0; turn < 3; turn++) {
+        world_start(NULL);
+        crux_array *x = make_array(crux_layout_replicated(CRUX_FLOAT64, 1, 1, 0), NULL);
+        const crux_operand operand = {crux_tile_at(x, 0, 0), CRUX_READ_WRITE};
+        for (int i = 0; i < 50; i++)
+            crux_submit(world.sequence, &(crux_call){&timed, CRUX_FLOAT64, NULL, 0, 1, &operand, 0});
+        assert_ok(crux_wait(world.sequence));
+        crux_array_destroy(&x);
+        world_stop(NULL);
+    }
+    free(swap_variable("STARPU_SCHED", scheduler));
+    free(swap_variable("STARPU_CALIBRATE", mode));
+}
+
 static void a_home_that_cannot_be_written_is_no_obstacle(void **state) {
     (void)state;
     char *home = swap_variable("HOME", strdup("/proc")), *own = swap_variable("STARPU_HOME", strdup("/proc/absent"));
@@ -153,6 +176,7 @@ int main(void) {
         cmocka_unit_test(contexts_follow_one_another_but_do_not_overlap),
         cmocka_unit_test(a_bad_variable_is_a_message),
         cmocka_unit_test(starpus_variables_win),
+        cmocka_unit_test(tasks_are_timed_from_the_start),
         cmocka_unit_test(a_home_that_cannot_be_written_is_no_obstacle),
         cmocka_unit_test(a_users_starpu_task_joins_the_graph),
         cmocka_unit_test(portions_cover_the_items_once),
