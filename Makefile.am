@@ -44,6 +44,7 @@ include apps/gp/local.mk
 include apps/gp/exact/local.mk
 include apps/common/local.mk
 include apps/gp/cli/local.mk
+include apps/lens/cli/local.mk
 include apps/info/local.mk
 include tests/local.mk
 include examples/local.mk
