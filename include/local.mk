@@ -6,3 +6,4 @@ pkginclude_HEADERS = %D%/crux/array.h %D%/crux/blas.h %D%/crux/codelet.h %D%/cru
 deviceincludedir = $(pkgincludedir)/device
 deviceinclude_HEADERS = %D%/crux/device/dialect.h %D%/crux/device/gp_kind.h %D%/crux/device/maths.h \
     %D%/crux/device/philox.h
+pkginclude_HEADERS += %D%/crux/diagnostics.h

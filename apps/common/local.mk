@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 # What every program does alike. It is linked into the programs, never into the library.
 noinst_LTLIBRARIES += libcommon.la
-libcommon_la_SOURCES = %D%/app.h %D%/run.h %D%/summary.h %D%/plot.h \
+libcommon_la_SOURCES = %D%/app.h %D%/run.h %D%/summary.h %D%/plot.h %D%/plot_fit.h \
     %D%/state.h %D%/app.c %D%/flags.c %D%/parse.c %D%/help.c %D%/run.c %D%/signals.c %D%/summary.c %D%/results.c \
     %D%/folder.h %D%/folder.c %D%/progress.h %D%/progress.c %D%/valid_text.h %D%/valid_text.c \
     %D%/plot/figure.h %D%/plot/figure.c %D%/plot/ranges.c %D%/plot/colors.c \

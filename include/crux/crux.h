@@ -8,6 +8,7 @@
 #include <crux/codelet.h>
 #include <crux/collective.h>
 #include <crux/context.h>
+#include <crux/diagnostics.h>
 #include <crux/fft.h>
 #include <crux/gp.h>
 #include <crux/gp_codelets.h>

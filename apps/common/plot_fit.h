@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The pictures of any Bayesian fit. Each call is local work that writes one PNG, atomically. `title` may be NULL. */
+#ifndef CRUX_COMMON_PLOT_FIT_H
+#define CRUX_COMMON_PLOT_FIT_H
+
+#include <crux/diagnostics.h>
+
+typedef struct crux_posterior_view {
+    const char *title;
+    crux_draws draws;
+    const char *const *names;            /**< [parameters] */
+    const crux_diagnostics *diagnostics; /**< [parameters], of CRUX_DIAGNOSE_ALL. */
+    const double *truth;                 /**< [parameters], or NULL; NaN where it is not known. */
+} crux_posterior_view;
+
+enum { CRUX_CORNER_MOST = 12 };
+
+/** Histograms with the median and its errors, and 68 and 95% contours of each pair, for the `count` parameters listed
+ *  in `which` (NULL: the first `count`). Of more than CRUX_CORNER_MOST it shows the first, and says so. */
+crux_status crux_draw_corner(const crux_posterior_view *posterior, int64_t count, const int64_t *which,
+                             const char *path);
+/** The chains of the parameters that mix worst. */
+crux_status crux_draw_traces(const crux_posterior_view *posterior, const char *path);
+
+/** A quantity that an optimiser raises. */
+typedef struct crux_plot_history {
+    int64_t count;       /**< 0 if the stage was not run. */
+    const double *value; /**< [count] */
+    const double *step;  /**< [count], or NULL for stride, 2 stride, ... */
+    double stride;       /**< Default 1. */
+} crux_plot_history;
+
+typedef struct crux_loss_view {
+    const char *title;
+    crux_plot_history map_best, map_median; /**< The log density of the best start so far, and of the median one. */
+    double map_final;                       /**< After polishing, in the same measure; 0 or NaN if unknown. */
+    crux_plot_history elbo;
+} crux_loss_view;
+
+/** A panel for MAP and one for SVI. With no history at all it writes nothing. */
+crux_status crux_draw_loss(const crux_loss_view *loss, const char *path);
+
+typedef struct crux_recovery_view {
+    const char *title;
+    int64_t systems, parameters;
+    const char *const *names;
+    const double *truth, *median, *sd; /**< [systems, parameters]; NaN leaves one out. */
+    const unsigned char *converged;    /**< [systems], or NULL for all; the others are marked. */
+} crux_recovery_view;
+
+/** Fitted against true values, a panel a parameter, and the histogram of all errors in sds beside the unit normal. */
+crux_status crux_draw_recovery(const crux_recovery_view *recovery, const char *path);
+
+#endif
