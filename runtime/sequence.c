@@ -74,6 +74,14 @@ static void drain(crux_sequence *sequence) {
     if (idle) records_free_retired(context);
 }
 
+bool crux_sequence_is_idle(const crux_sequence *sequence) {
+    crux_context *context = sequence->group->context;
+    pthread_mutex_lock(&context->mutex);
+    const bool idle = sequence->in_flight == 0;
+    pthread_mutex_unlock(&context->mutex);
+    return idle;
+}
+
 void crux_sequence_destroy(crux_sequence **sequence) {
     if (*sequence) drain(*sequence);
     free(*sequence);
