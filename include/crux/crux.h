@@ -13,7 +13,10 @@
 #include <crux/gp.h>
 #include <crux/gp_codelets.h>
 #include <crux/gp_program.h>
+#include <crux/infer.h>
+#include <crux/infer_codelets.h>
 #include <crux/linalg.h>
+#include <crux/prior.h>
 #include <crux/random.h>
 #include <crux/sequence.h>
 #include <crux/status.h>
