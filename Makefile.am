@@ -2,7 +2,7 @@
 # One Makefile. Each folder's local.mk adds to the lists that start here.
 ACLOCAL_AMFLAGS = -I m4
 
-AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/include -I$(srcdir) $(YAML_CFLAGS) $(JANSSON_CFLAGS) $(CAIRO_CFLAGS) \
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/include -I$(srcdir) $(YAML_CFLAGS) $(JANSSON_CFLAGS) $(CAIRO_CFLAGS) $(CFITSIO_CFLAGS) \
     $(BLAS_CFLAGS) $(STARPU_CFLAGS) $(MPI_CFLAGS) $(OPENCL_CFLAGS) $(CUDA_CFLAGS) $(CMOCKA_CFLAGS)
 AM_CFLAGS = -std=gnu11 -fvisibility=hidden $(WARN_CFLAGS)
 
@@ -21,7 +21,7 @@ EXTRA_DIST = LICENSE autogen.sh
 # libcore: the rest of the library. Tests link these two, so that they reach what libcrux hides.
 noinst_LTLIBRARIES = libsupport.la libcore.la
 libsupport_la_SOURCES =
-libsupport_la_LIBADD = $(YAML_LIBS) $(JANSSON_LIBS)
+libsupport_la_LIBADD = $(YAML_LIBS) $(JANSSON_LIBS) $(CFITSIO_LIBS)
 libcore_la_SOURCES =
 nodist_libcore_la_SOURCES =
 libcore_la_LIBADD = $(STARPU_LIBS) $(MPI_LIBS) $(OPENCL_LIBS) $(CUDA_LIBS) $(BLAS_LIBS) $(LBFGSB_LIBS)

@@ -25,6 +25,7 @@ CRUX_BLAS
 CRUX_OPENCL
 CRUX_CUDA
 CRUX_LIBRARIES
+CRUX_FITS
 CRUX_TEST_TOOLS
 
 AC_CONFIG_FILES([Makefile crux.pc])
@@ -40,6 +41,7 @@ AC_MSG_NOTICE([
     OpenCL     $crux_opencl
     CUDA       $crux_cuda
     pictures   $crux_cairo
+    FITS       $crux_cfitsio
     C tests    $crux_cmocka
     programs' tests  $crux_pytest
 ])

@@ -8,6 +8,10 @@ libsupport_la_SOURCES += \
     %D%/dtype.c \
     %D%/dtype.h \
     %D%/encoding.c \
+    %D%/fits.h \
+    %D%/fits_write.c \
+    %D%/image.c \
+    %D%/image.h \
     %D%/input.c \
     %D%/input.h \
     %D%/npy.c \
@@ -26,6 +30,8 @@ libsupport_la_SOURCES += \
     %D%/table_private.h \
     %D%/table_read.c \
     %D%/table_split.c \
+    %D%/wcs.c \
+    %D%/wcs.h \
     %D%/yaml.h \
     %D%/yaml_edit.c \
     %D%/yaml_emit.c \
@@ -34,3 +40,9 @@ libsupport_la_SOURCES += \
     %D%/yaml_read.c \
     %D%/yaml_tree.c \
     %D%/yaml_tree.h
+
+if CFITSIO
+libsupport_la_SOURCES += %D%/fits_read.c
+else
+libsupport_la_SOURCES += %D%/fits_absent.c
+endif

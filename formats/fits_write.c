@@ -1,0 +1,139 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Writing FITS (standard 4.0): cards of 80 characters and big-endian doubles, each padded to blocks of 2880 bytes.
+ * The bytes go through formats/output.h, so a file is atomic and a cube can be streamed. */
+#include "formats/fits.h"
+
+#include "base/number.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { CARD = 80, BLOCK = 2880 };
+
+typedef struct header {
+    crux_output *output;
+    int64_t cards;
+} header;
+
+static void pad(crux_output *output, int64_t bytes, char filler) {
+    char block[BLOCK];
+    memset(block, filler, sizeof block);
+    crux_output_write(output, block, (size_t)((BLOCK - bytes % BLOCK) % BLOCK));
+}
+
+static void card(header *h, const char *text) {
+    crux_output_printf(h->output, "%-80.80s", text);
+    h->cards++;
+}
+
+static void value_card(header *h, const char *key, const char *value) {
+    char text[2 * CARD];
+    snprintf(text, sizeof text, "%-8s= %20s", key, value);
+    card(h, text);
+}
+
+static void integer_card(header *h, const char *key, int64_t value) {
+    char digits[CRUX_NUMBER_SIZE];
+    snprintf(digits, sizeof digits, "%" PRId64, value);
+    value_card(h, key, digits);
+}
+
+/* FITS wants a decimal point and a capital E. */
+static void real_card(header *h, const char *key, double value) {
+    char digits[CRUX_NUMBER_SIZE], text[2 * CRUX_NUMBER_SIZE];
+    const int mantissa = (int)strcspn(crux_format_double(digits, value), "e");
+    if (digits[mantissa]) digits[mantissa] = 'E';
+    snprintf(text, sizeof text, "%.*s%s%s", mantissa, digits, strchr(digits, '.') ? "" : ".0", digits + mantissa);
+    value_card(h, key, text);
+}
+
+static void text_card(header *h, const char *key, const char *value) {
+    char text[2 * CARD];
+    int length = 0;
+    while (length < 68 && value[length] >= ' ' && value[length] <= '~' && value[length] != '\'') length++;
+    snprintf(text, sizeof text, "%-8s= '%-8.*s'", key, length, value);
+    card(h, text);
+}
+
+static void sip_cards(header *h, const crux_wcs *wcs) {
+    for (int axis = 0; axis < 2; axis++) {
+        integer_card(h, axis ? "B_ORDER" : "A_ORDER", wcs->order);
+        for (int p = 0; p <= wcs->order; p++)
+            for (int q = 0; p + q <= wcs->order; q++) {
+                const char key[] = {"AB"[axis], '_', (char)('0' + p), '_', (char)('0' + q), '\0'};
+                if (wcs->sip[axis][p][q] != 0) real_card(h, key, wcs->sip[axis][p][q]);
+            }
+    }
+}
+
+static void wcs_cards(header *h, const crux_wcs *wcs) {
+    const bool sky = wcs->kind == CRUX_WCS_TAN, sip = sky && wcs->order > 0;
+    text_card(h, "CTYPE1", sip ? "RA---TAN-SIP" : sky ? "RA---TAN" : "XOFFSET");
+    text_card(h, "CTYPE2", sip ? "DEC--TAN-SIP" : sky ? "DEC--TAN" : "YOFFSET");
+    for (int i = 0; i < 2; i++) {
+        text_card(h, i ? "CUNIT2" : "CUNIT1", sky ? "deg" : "arcsec");
+        real_card(h, i ? "CRPIX2" : "CRPIX1", wcs->reference[i] + 1);
+        real_card(h, i ? "CRVAL2" : "CRVAL1", !sky ? 0 : i ? wcs->dec : wcs->ra);
+        real_card(h, i ? "CD2_1" : "CD1_1", wcs->matrix[i][0] / (sky ? 3600 : 1));
+        real_card(h, i ? "CD2_2" : "CD1_2", wcs->matrix[i][1] / (sky ? 3600 : 1));
+    }
+    if (sky && wcs->frame[0]) text_card(h, "RADESYS", wcs->frame);
+    if (sky && wcs->equinox != 0) real_card(h, "EQUINOX", wcs->equinox);
+    if (sip) sip_cards(h, wcs);
+}
+
+void crux_fits_begin(crux_output *output, const crux_fits_image *image) {
+    header h = {output, 0};
+    if (image->name)
+        text_card(&h, "XTENSION", "IMAGE");
+    else
+        value_card(&h, "SIMPLE", "T");
+    integer_card(&h, "BITPIX", -64);
+    integer_card(&h, "NAXIS", image->dims);
+    for (int d = 0; d < image->dims; d++)
+        integer_card(&h, (const char[]){'N', 'A', 'X', 'I', 'S', (char)('1' + d), '\0'},
+                     image->shape[image->dims - 1 - d]);
+    if (image->name) {
+        integer_card(&h, "PCOUNT", 0);
+        integer_card(&h, "GCOUNT", 1);
+        text_card(&h, "EXTNAME", image->name);
+    } else {
+        value_card(&h, "EXTEND", "T");
+    }
+    if (image->wcs && image->wcs->kind != CRUX_WCS_NONE) wcs_cards(&h, image->wcs);
+    card(&h, "END");
+    pad(output, h.cards * CARD, ' ');
+}
+
+void crux_fits_append(crux_output *output, const double *values, int64_t count) {
+    double piece[1024];
+    for (int64_t first = 0; first < count; first += CRUX_LEN(piece)) {
+        const int64_t length = count - first < CRUX_LEN(piece) ? count - first : CRUX_LEN(piece);
+        memcpy(piece, values + first, (size_t)length * sizeof *piece);
+        if (!CRUX_BIG_ENDIAN) crux_swap_bytes(piece, length, sizeof *piece);
+        crux_output_write(output, piece, (size_t)length * sizeof *piece);
+    }
+}
+
+static int64_t count_of(const crux_fits_image *image) {
+    int64_t count = image->dims > 0;
+    for (int d = 0; d < image->dims; d++) count *= image->shape[d];
+    return count;
+}
+
+void crux_fits_end(crux_output *output, const crux_fits_image *image) {
+    pad(output, count_of(image) * (int64_t)sizeof(double), '\0');
+}
+
+crux_status crux_fits_write(const char *path, int count, const crux_fits_image *images) {
+    crux_output *output = NULL;
+    CRUX_TRY(crux_output_create(&output, path));
+    if (images[0].name) crux_fits_begin(output, &(crux_fits_image){0});
+    for (int i = 0; i < count; i++) {
+        crux_fits_begin(output, &images[i]);
+        crux_fits_append(output, images[i].values, count_of(&images[i]));
+        crux_fits_end(output, &images[i]);
+    }
+    return crux_output_commit(&output);
+}
