@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: BSD-3-Clause
 pkginclude_HEADERS = %D%/crux/array.h %D%/crux/blas.h %D%/crux/codelet.h %D%/crux/collective.h %D%/crux/context.h \
-    %D%/crux/crux.h %D%/crux/gp.h %D%/crux/gp_codelets.h %D%/crux/gp_program.h %D%/crux/launch.h %D%/crux/linalg.h \
+    %D%/crux/crux.h %D%/crux/gp.h %D%/crux/gp_codelets.h %D%/crux/gp_program.h %D%/crux/lens.h %D%/crux/launch.h %D%/crux/linalg.h \
     %D%/crux/mpi.h %D%/crux/random.h %D%/crux/sequence.h %D%/crux/status.h %D%/crux/vector.h
 
 deviceincludedir = $(pkgincludedir)/device
