@@ -4,6 +4,7 @@
 #define CRUX_COMMON_PLOT_FIT_H
 
 #include <crux/diagnostics.h>
+#include <crux/infer.h>
 
 typedef struct crux_posterior_view {
     const char *title;
@@ -22,19 +23,10 @@ crux_status crux_draw_corner(const crux_posterior_view *posterior, int64_t count
 /** The chains of the parameters that mix worst. */
 crux_status crux_draw_traces(const crux_posterior_view *posterior, const char *path);
 
-/** A quantity that an optimiser raises. */
-typedef struct crux_plot_history {
-    int64_t count;       /**< 0 if the stage was not run. */
-    const double *value; /**< [count] */
-    const double *step;  /**< [count], or NULL for stride, 2 stride, ... */
-    double stride;       /**< Default 1. */
-} crux_plot_history;
-
 typedef struct crux_loss_view {
     const char *title;
-    crux_plot_history map_best, map_median; /**< The log density of the best start so far, and of the median one. */
-    double map_final;                       /**< After polishing, in the same measure; 0 or NaN if unknown. */
-    crux_plot_history elbo;
+    crux_history map, svi; /**< Empty for a stage that was not run. */
+    double logp_z;         /**< Of the polished MAP. */
 } crux_loss_view;
 
 /** A panel for MAP and one for SVI. With no history at all it writes nothing. */
