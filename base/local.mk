@@ -3,6 +3,7 @@
 libcore_la_SOURCES += %D%/status.c
 libsupport_la_SOURCES += %D%/ascii.h \
     %D%/c_locale.c %D%/c_locale.h \
+    %D%/clock.h \
     %D%/crc32.c %D%/crc32.h \
     %D%/number.c %D%/number.h \
     %D%/path.c %D%/path.h \

@@ -8,15 +8,8 @@
 #include <crux/mpi.h>
 #include <starpu.h>
 #include <stdlib.h>
-#include <time.h>
 
 static bool context_exists;
-
-double clock_seconds(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
-}
 
 static crux_status check_options(crux_context *context, const crux_options *options) {
     if ((unsigned)options->device >= CRUX_DEVICE_COUNT || options->cpu_workers < 0)

@@ -76,6 +76,4 @@ void group_all_reduce(crux_group *group, void *value, size_t size, void (*join)(
 /* Whoever is about to wait for StarPU calls this first. */
 void context_resume(crux_context *context);
 
-double clock_seconds(void);
-
 #endif

@@ -2,6 +2,7 @@
 /* Waiting for work, bounding it, and agreeing on its failures. */
 #include "runtime/sequence.h"
 
+#include "base/clock.h"
 #include "runtime/record.h"
 
 #include <crux/collective.h>
@@ -29,9 +30,9 @@ static void wait_for_change(crux_context *context) {
         pthread_cond_wait(&context->changed, &context->mutex);
         return;
     }
-    if (clock_seconds() >= context->next_watch) {
+    if (crux_clock() >= context->next_watch) {
         const double done = context->flops_expected > 0 ? fmin(1, context->flops_done / context->flops_expected) : 0;
-        context->next_watch = clock_seconds() + WATCH_SECONDS;
+        context->next_watch = crux_clock() + WATCH_SECONDS;
         pthread_mutex_unlock(&context->mutex);
         context->watch(context->watch_data, done);
         pthread_mutex_lock(&context->mutex);

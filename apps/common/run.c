@@ -4,13 +4,6 @@
 #include "base/size.h"
 
 #include <stdlib.h>
-#include <time.h>
-
-double crux_clock(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
-}
 
 double crux_run_seconds(const crux_run *run) { return crux_clock() - run->state->began; }
 

@@ -17,9 +17,7 @@ static atomic_llong caught_at_ms;
 
 static void on_signal(int number) {
     const int saved_errno = errno;
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    const long long now_ms = 1000LL * now.tv_sec + now.tv_nsec / 1000000;
+    const long long now_ms = (long long)(1000 * crux_clock());
 
     int none = 0;
     if (atomic_compare_exchange_strong(&caught, &none, number)) {

@@ -6,6 +6,7 @@
 #include "apps/common/folder.h"
 #include "apps/common/progress.h"
 #include "apps/common/run.h"
+#include "base/clock.h"
 #include "base/text.h"
 
 typedef struct crux_argument {
@@ -56,7 +57,6 @@ void crux_write_help(crux_text *text, const crux_app *app, const crux_verb *verb
 
 /* run.c */
 
-double crux_clock(void);
 /** crux_run_start() for a rank that brings a status to the agreement. */
 crux_status crux_run_start_after(crux_run *run, crux_status status);
 /** Takes `string` over until the end of the run, and returns it. NULL fails the run at its end. */

@@ -2,6 +2,7 @@
 /* The solve on all rows, and the passage between the units of the data and the solver's, in which y has variance 1. */
 #include "apps/gp/model.h"
 
+#include "base/clock.h"
 #include "base/size.h"
 
 #include <math.h>
@@ -82,14 +83,14 @@ static crux_status solve(crux_gp_model *gp, bool gradient, double *work) {
 }
 
 crux_status crux_gp_fit(crux_gp_model *gp, bool gradient) {
-    const double began = gp_clock();
+    const double began = crux_clock();
     CRUX_TRY(crux_gp_plan(gp));
     double *work = crux_allocate(gp->prior.target.basis.size + crux_gp_slots(&gp->prior.kernel->program), sizeof *work);
     crux_status status = crux_agree(gp->group, work ? gp_allocate_fit(gp) : CRUX_ERR_MEMORY);
     if (status == CRUX_OK && work) status = solve(gp, gradient, work);
     if (status != CRUX_OK) gp_drop_fit(gp);
     free(work);
-    gp->report.timing.solve += gp_clock() - began;
+    gp->report.timing.solve += crux_clock() - began;
     return gp_explain_failure(gp, status);
 }
 

@@ -2,18 +2,12 @@
 /* The model's life, settings, notes and data. A call that is refused leaves the model as it was. */
 #include "apps/gp/model.h"
 
+#include "base/clock.h"
 #include "base/size.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
-
-double gp_clock(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
-}
 
 static void forget_learning(crux_gp_model *gp) {
     free(gp->log.entries);
@@ -92,7 +86,7 @@ static crux_status build_prior(struct gp_prior *prior, const struct gp_data *dat
 
 /* Replaces the prior, and drops all that followed from the old one. */
 static crux_status renew_prior(crux_gp_model *gp, const struct gp_data *data, const struct gp_setting *setting) {
-    const double began = gp_clock();
+    const double began = crux_clock();
     struct gp_prior prior = {0};
     const crux_status status = build_prior(&prior, data, setting);
     if (status != CRUX_OK) {
@@ -103,7 +97,7 @@ static crux_status renew_prior(crux_gp_model *gp, const struct gp_data *data, co
     free_prior(&gp->prior);
     gp->prior = prior;
     forget_learning(gp);
-    gp->report.timing.optimize += gp_clock() - began;
+    gp->report.timing.optimize += crux_clock() - began;
     return CRUX_OK;
 }
 

@@ -69,8 +69,6 @@ static inline struct gp_parameter *gp_parameter_at(const crux_gp_model *gp, int 
     return index < kernel->parameters ? kernel->parameter[index] : (struct gp_parameter *)&gp->prior.noise;
 }
 
-/* model.c */
-double gp_clock(void);
 /* The option as a fitted model file has it: with the current values if it is `kernel` or `noise`. */
 void gp_print_option(crux_text *text, const crux_gp_model *gp, enum gp_option option);
 

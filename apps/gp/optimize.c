@@ -2,6 +2,7 @@
 /* Learning the parameters: the ranks share out the roles, and the model takes the result or stays as it was. */
 #include "apps/gp/search.h"
 
+#include "base/clock.h"
 #include "base/size.h"
 
 #include <stdlib.h>
@@ -69,13 +70,13 @@ static crux_status learn(crux_gp_model *gp, int method, struct gp_search_result 
 }
 
 crux_status crux_gp_optimize(crux_gp_model *gp) {
-    const double began = gp_clock();
+    const double began = crux_clock();
     CRUX_TRY(crux_gp_plan(gp));
     const int method = choose_method(gp);
     struct gp_search_result result = {.converged = true};
     open_log(gp);
     const crux_status status = method == GP_METHOD_NONE ? CRUX_OK : learn(gp, method, &result);
-    gp->report.timing.optimize += gp_clock() - began;
+    gp->report.timing.optimize += crux_clock() - began;
     CRUX_TRY(status);
     gp->report.converged = result.converged;
     gp->report.optimize.method = gp_option_word(GP_OPTION_METHOD, method);

@@ -2,6 +2,7 @@
 /* What a fit gives: predictions, leave-one-out, and draws. */
 #include "apps/gp/model.h"
 
+#include "base/clock.h"
 #include "base/size.h"
 
 #include <inttypes.h>
@@ -16,7 +17,7 @@ struct job {
 
 /* Collective. Call finish() whatever it returns. */
 static crux_status begin(struct job *job, crux_gp_model *gp, int64_t rows, const double *x, const double *y_error) {
-    *job = (struct job){.began = gp_clock()};
+    *job = (struct job){.began = crux_clock()};
     CRUX_TRY(gp_require_fit(gp));
     CRUX_TRY(gp_check_rows(&gp->data, rows, x, y_error));
     CRUX_TRY(gp_open_solver(gp));
@@ -32,7 +33,7 @@ static crux_status begin(struct job *job, crux_gp_model *gp, int64_t rows, const
 
 static crux_status finish(struct job *job, crux_gp_model *gp, crux_status status) {
     free(job->alpha);
-    gp->report.timing.predict += gp_clock() - job->began;
+    gp->report.timing.predict += crux_clock() - job->began;
     return gp_explain_failure(gp, status);
 }
 

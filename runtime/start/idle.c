@@ -3,7 +3,7 @@
  */
 #include "runtime/start/idle.h"
 
-#include "runtime/context.h"
+#include "base/clock.h"
 
 #include <math.h>
 #include <sched.h>
@@ -18,7 +18,7 @@ void idle_reset(void) { idle_since = 0; }
 
 static unsigned give_way(void *unused) {
     (void)unused;
-    const double now = clock_seconds();
+    const double now = crux_clock();
     if (idle_since == 0) idle_since = now;
     if (now - idle_since < YIELD_SECONDS) {
         sched_yield();
