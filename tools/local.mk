@@ -1,3 +1,3 @@
 # SPDX-License-Identifier: BSD-3-Clause
-EXTRA_DIST += quickstart %D%/check-layers %D%/install-packages tests/tools/test_layers.py
+EXTRA_DIST += quickstart %D%/build-starpu %D%/check-layers %D%/install-packages tests/tools/test_layers.py
 TESTS += tests/tools/test_layers.py
