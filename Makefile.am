@@ -31,9 +31,6 @@ libcrux_la_SOURCES =
 libcrux_la_LIBADD = libcore.la libsupport.la
 libcrux_la_LDFLAGS = -version-info 0:0:0
 
-pkgconfigdir = $(libdir)/pkgconfig
-pkgconfig_DATA = crux.pc
-
 include include/local.mk
 include base/local.mk
 include formats/local.mk
@@ -47,6 +44,7 @@ include apps/gp/cli/local.mk
 include apps/lens/cli/local.mk
 include apps/info/local.mk
 include tests/local.mk
+include sdk/local.mk
 include examples/local.mk
 include bench/local.mk
 include doc/local.mk

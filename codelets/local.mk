@@ -5,6 +5,10 @@ codelets = \
     vector/fill vector/random vector/axpy vector/dots vector/copy \
     gp/features gp/kernel gp/variance gp/gradient
 
+# Patterns of those whose cpu.c only calls a library, and so needs no vector paths, and of those that have no float32.
+portable_codelets = blas/% fft/%
+float64_codelets = infer/%
+
 libcore_la_SOURCES += codelets/registry.c codelets/wide.h codelets/blas/args.h codelets/blas/cpu.h \
     codelets/vector/strides.h codelets/gp/block.h codelets/gp/formula.h codelets/gp/program.c codelets/gp/program.h \
     codelets/gp/table.h

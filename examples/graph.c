@@ -1,60 +1,59 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A task graph of one's own from Crux's codelets: a draw from a Gaussian process, and its likelihood's misfit.
- * It runs alone or under mpirun. Build it with `cc graph.c $(pkg-config --cflags --libs crux) -lm`. */
+/* A first task graph: Cholesky's factorisation as the textbook's loop over tiles. It runs alone or under mpirun. */
 #include <crux/crux.h>
 #include <math.h>
 #include <stdio.h>
 
-enum { ROWS = 1500, TILE = 256 };
-enum { X, FEATURES, K, Y, ARRAYS };
+enum { N = 700, TILE = 128 };
+static double matrix[N][N];
 
-static void submit_graph(crux_sequence *sequence, const crux_gp_program *kernel, crux_array **a) {
-    crux_random(sequence, CRUX_UNIFORM, 1, crux_random_stream("x"), a[X]);
-    CRUX_FOR_MY_TILES (a[X], x)
-        crux_submit_gp_features(sequence, kernel, x, crux_tile_at(a[FEATURES], crux_tile_index(x, 0), 0));
-    CRUX_FOR_MY_TILES (a[K], k) {
-        const int64_t i = crux_tile_index(k, 0), j = crux_tile_index(k, 1);
-        const crux_tile rows = crux_tile_at(a[FEATURES], i, 0), columns = crux_tile_at(a[FEATURES], j, 0);
-        if (i == j)
-            crux_submit_gp_kernel_lower(sequence, kernel, rows, (crux_gp_noise){.constant = 0.01}, k);
-        else
-            crux_submit_gp_kernel(sequence, kernel, rows, columns, k);
+/* Each call submits a task and returns. The tiles that it reads and writes give the order, and the messages. */
+static void submit_cholesky(crux_sequence *sequence, crux_array *a) {
+    const int64_t n = crux_array_tiles(a, 0);
+    for (int64_t k = 0; k < n; k++) {
+        crux_submit_potrf(sequence, crux_tile_at(a, k, k));
+        for (int64_t i = k + 1; i < n; i++) {
+            const crux_tile ik = crux_tile_at(a, i, k);
+            crux_submit_trsm(sequence, CRUX_RIGHT, CRUX_TRANSPOSED, 1, crux_tile_at(a, k, k), ik);
+            crux_submit_syrk(sequence, CRUX_PLAIN, -1, ik, 1, crux_tile_at(a, i, i));
+            for (int64_t j = k + 1; j < i; j++)
+                crux_submit_gemm(sequence, CRUX_PLAIN, CRUX_TRANSPOSED, -1, ik, crux_tile_at(a, j, k), 1,
+                                 crux_tile_at(a, i, j));
+        }
     }
-    crux_cholesky(sequence, a[K]);
-    crux_random(sequence, CRUX_NORMAL, 1, crux_random_stream("y"), a[Y]);
-    crux_triangular_product(sequence, CRUX_PLAIN, a[K], a[Y]); /* y = L z has the covariance K. */
-    crux_triangular_solve(sequence, CRUX_PLAIN, a[K], a[Y]);   /* y^T K^-1 y is the square of this. */
 }
 
-static crux_status compute(crux_group *group, double *misfit) {
-    crux_gp_input inputs[] = {{.column = 0, .length = 0.2}, {.column = 1, .length = 0.5}};
-    crux_gp_op matern = {.kind = CRUX_GP_MATERN52, .inputs = 2, .coefficient = 1};
-    const crux_gp_program kernel = {.ops = 1, .op = &matern, .inputs = 2, .input = inputs};
-    crux_layout layout[ARRAYS] = {[X] = crux_layout_replicated(CRUX_FLOAT64, ROWS, 2, TILE),
-                                  [FEATURES] =
-                                      crux_layout_replicated(CRUX_FLOAT64, ROWS, crux_gp_feature_count(&kernel), TILE),
-                                  [K] = crux_layout_balanced(group, CRUX_FLOAT64, ROWS, ROWS, TILE),
-                                  [Y] = crux_layout_balanced(group, CRUX_FLOAT64, ROWS, 1, TILE)};
-    layout[K].lower = true;
-    crux_array *a[ARRAYS] = {NULL};
+/* The covariance of a random walk, min(i, j) + 1, has a factor of ones. Adds up the errors. */
+static crux_status factor_a_random_walk(crux_group *group, double *error) {
+    for (int i = 0; i < N; i++)
+        for (int j = 0; j <= i; j++) matrix[i][j] = j + 1;
+    const crux_layout layout = crux_layout_matrix(group, CRUX_FLOAT64, N, N, TILE);
+    const crux_layout everywhere = crux_layout_replicated(CRUX_FLOAT64, N, N, TILE);
     crux_sequence *sequence = NULL;
+    crux_array *a = NULL, *gathered = NULL;
     crux_status status = crux_sequence_create(&sequence, group);
-    for (int i = 0; i < ARRAYS && status == CRUX_OK; i++) status = crux_array_create(&a[i], group, &layout[i]);
-    if (status == CRUX_OK) submit_graph(sequence, &kernel, a);
-    if (status == CRUX_OK) status = crux_dot(sequence, a[Y], a[Y], misfit); /* The only wait. */
-    for (int i = 0; i < ARRAYS; i++) crux_array_destroy(&a[i]);
+    if (status == CRUX_OK) status = crux_array_create(&a, group, &layout);
+    if (status == CRUX_OK) status = crux_array_create(&gathered, group, &everywhere);
+    if (status == CRUX_OK) status = crux_array_set(a, &matrix[0][0]);
+    if (status == CRUX_OK) submit_cholesky(sequence, a);
+    if (status == CRUX_OK) crux_copy(sequence, a, gathered);
+    if (status == CRUX_OK) status = crux_wait(sequence);
+    if (status == CRUX_OK) status = crux_array_get(gathered, &matrix[0][0]);
+    for (int i = 0; i < N; i++)
+        for (int j = 0; j <= i; j++) *error += fabs(matrix[i][j] - 1);
+    crux_array_destroy(&a);
+    crux_array_destroy(&gathered);
     crux_sequence_destroy(&sequence);
     return status;
 }
 
 int main(void) {
     crux_context *context = NULL;
-    double misfit = 0, wanted = 0;
+    double error = 0;
     crux_status status = crux_context_create(&context, NULL);
-    if (status == CRUX_OK) status = compute(crux_context_group(context), &misfit);
-    for (int i = 0; i < ROWS; i++) wanted += pow(crux_random_normal(1, crux_random_stream("y"), i), 2);
+    if (status == CRUX_OK) status = factor_a_random_walk(crux_context_group(context), &error);
     if (crux_launcher_rank() == 0 && status != CRUX_OK) fprintf(stderr, "%s\n", crux_error_message());
-    if (crux_launcher_rank() == 0 && status == CRUX_OK) printf("misfit %.6f, of the draws %.6f\n", misfit, wanted);
+    if (crux_launcher_rank() == 0 && status == CRUX_OK) printf("the factor is off by %g\n", error);
     crux_context_destroy(&context);
-    return !(fabs(misfit - wanted) < 1e-6);
+    return !(status == CRUX_OK && error < 1e-9);
 }

@@ -1,7 +1,20 @@
 # SPDX-License-Identifier: BSD-3-Clause
-# `make check` builds these, and tests/runtime/test_ranks.py runs them.
-check_PROGRAMS += %D%/graph %D%/regression
-%C%_graph_SOURCES = %D%/graph.c
-%C%_graph_LDADD = libcrux.la
-%C%_regression_SOURCES = %D%/regression.c
-%C%_regression_LDADD = libcrux.la
+# An example is NAME.c and a word in this list. Its status says whether its result is right. `make check` builds it,
+# `make install` installs its source, and `make installcheck` builds that outside the tree and runs it on 1 and 2 ranks.
+examples = %D%/graph %D%/regression %D%/own-codelet %D%/host
+
+check_PROGRAMS += $(examples)
+LDADD = libcrux.la
+%C%_host_LDADD = libcrux.la $(STARPU_LIBS) $(MPI_LIBS)
+example_codelets = %D%/softplus
+%C%_own_codelet_LDADD = $(softplus_objects) libcrux.la
+softplus_objects = $(call crux_objects_of,%D%/softplus)
+%C%_own_codelet_DEPENDENCIES = $(softplus_objects) libcrux.la
+
+examplesdir = $(docdir)
+nobase_dist_examples_DATA = %D%/Makefile $(addsuffix .c,$(examples)) $(filter %D%/%,$(codelet_files))
+
+EXTRA_DIST += tests/installcheck
+installcheck-local:
+	CC='$(CC)' CFLAGS='$(CFLAGS) $(WARN_CFLAGS)' LDFLAGS='$(LDFLAGS)' PKG_CONFIG='$(PKG_CONFIG)' MAKE='$(MAKE)' \
+	    $(srcdir)/tests/installcheck '$(pkgconfigdir)' '$(examplesdir)/%D%' $(notdir $(examples))

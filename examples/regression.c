@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Gaussian-process regression from C: learns a noisy sine, and predicts a point between the rows.
- * It runs alone or under mpirun. Build it with `cc regression.c $(pkg-config --cflags --libs crux) -lm`. */
+ * It runs alone or under mpirun. */
 #include <crux/crux.h>
 #include <math.h>
 #include <stdio.h>

@@ -27,6 +27,9 @@ typedef struct crux_kernels {
     const void *cuda[2];
 } crux_kernels;
 
+/** In a codelet.c, the device.cl beside it: the make rules define this name as the symbol that they gave that text. */
+extern const crux_kernels CRUX_KERNELS;
+
 typedef struct crux_example crux_example;
 
 typedef struct crux_codelet {
@@ -42,16 +45,23 @@ typedef struct crux_codelet {
 } crux_codelet;
 
 /* A codelet's cpu.c is compiled once for each instruction set and precision, and CRUX_CPU_FUNCTION(name) in it defines
- * a function with a suffix for both. CRUX_CPU_DECLARE(name) declares them all, and CRUX_CPU_TABLE(name) is `cpu`. */
-#ifdef __x86_64__
+ * a function with a suffix for both. CRUX_CPU_DECLARE(name) declares them all, and CRUX_CPU_TABLE(name) is `cpu`.
+ * The make rules define CRUX_ONLY_FLOAT64 and CRUX_ONLY_PORTABLE for a codelet of which they compile fewer. */
 #define CRUX_CPU_DECLARE(name)                                                                                         \
     crux_function name##_generic64, name##_generic32, name##_avx2_64, name##_avx2_32, name##_avx512_64, name##_avx512_32
-#define CRUX_CPU_TABLE(name)                                                                                           \
-    { {name##_generic64, name##_generic32}, {name##_avx2_64, name##_avx2_32}, {name##_avx512_64, name##_avx512_32}, }
+#ifdef CRUX_ONLY_FLOAT64
+#define CRUX_CPU_PRECISIONS(set)                                                                                       \
+    { set##64 }
 #else
-#define CRUX_CPU_DECLARE(name) crux_function name##_generic64, name##_generic32
+#define CRUX_CPU_PRECISIONS(set)                                                                                       \
+    { set##64, set##32 }
+#endif
+#if defined(__x86_64__) && !defined(CRUX_ONLY_PORTABLE)
 #define CRUX_CPU_TABLE(name)                                                                                           \
-    { {name##_generic64, name##_generic32}, }
+    { CRUX_CPU_PRECISIONS(name##_generic), CRUX_CPU_PRECISIONS(name##_avx2_), CRUX_CPU_PRECISIONS(name##_avx512_) }
+#else
+#define CRUX_CPU_TABLE(name)                                                                                           \
+    { CRUX_CPU_PRECISIONS(name##_generic) }
 #endif
 #define CRUX_CPU_PASTE(name, suffix) name##_##suffix
 #define CRUX_CPU_NAME(name, suffix) CRUX_CPU_PASTE(name, suffix)
@@ -92,7 +102,6 @@ CRUX_API bool crux_require(crux_sequence *sequence, const crux_codelet *codelet,
 /** The usual rest of a call: `crux_submit(sequence, &(crux_call){&codelet, type, CRUX_CALL_ARGS(args),
  *  CRUX_OPERANDS({x, CRUX_READ}, {y, CRUX_WRITE}), flops})`. */
 #define CRUX_CALL_ARGS(args) &(args), sizeof(args)
-#define CRUX_NO_ARGS NULL, 0
 #define CRUX_OPERANDS(...) CRUX_LEN(((const crux_operand[]){__VA_ARGS__})), ((const crux_operand[]){__VA_ARGS__})
 
 /** Whether a tile exists, and has this type and shape. */
@@ -110,6 +119,9 @@ CRUX_API void crux_task_fail(const crux_task *task, crux_status status, const ch
 
 /** A matrix in the worker's memory until the task ends. If there is no room, the task has failed and `data` is NULL. */
 CRUX_API crux_view crux_scratch(const crux_task *task, crux_type type, int64_t rows, int64_t columns);
+
+/** Element (i, j) of a view in the host's memory, as CRUX_AT is in a kernel. */
+#define CRUX_VIEW_AT(type, view, i, j) ((type *)(view).data)[(view).offset + (i) + (j) * (view).ld]
 
 static inline crux_view crux_view_block(crux_view view, int64_t i, int64_t j, int64_t rows, int64_t columns) {
     view.offset += i + j * view.ld;

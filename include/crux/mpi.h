@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Crux inside a program that has started MPI itself. Compile with your MPI's wrapper; <crux/crux.h> leaves this out. */
+/* Crux inside a program that has started MPI itself. <crux/crux.h> leaves this out. The pkg-config module
+ * crux-mpi has the flags of the MPI that Crux was built with, and crux-starpu those of its StarPU too. */
 #ifndef CRUX_MPI_H
 #define CRUX_MPI_H
 

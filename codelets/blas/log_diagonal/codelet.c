@@ -3,7 +3,6 @@
 #include <crux/launch.h>
 
 CRUX_CPU_DECLARE(blas_log_diagonal_cpu);
-extern const crux_kernels codelets_blas_log_diagonal_device_kernels;
 
 static void run_on_device(const crux_task *task) {
     const crux_view l = task->operand[0];
@@ -21,7 +20,7 @@ const crux_codelet blas_log_diagonal_codelet = {
     .name = "log_diagonal",
     .cpu = CRUX_CPU_TABLE(blas_log_diagonal_cpu),
     .device = run_on_device,
-    .kernels = &codelets_blas_log_diagonal_device_kernels,
+    .kernels = &CRUX_KERNELS,
     .example = submit_example,
 };
 

@@ -6,7 +6,6 @@
 #include <stdlib.h>
 
 CRUX_CPU_DECLARE(gp_features_cpu);
-extern const crux_kernels codelets_gp_features_device_kernels;
 
 static void run_on_device(const crux_task *task) {
     const double *args = task->args;
@@ -25,7 +24,7 @@ const crux_codelet gp_features_codelet = {
     .name = "gp_features",
     .cpu = CRUX_CPU_TABLE(gp_features_cpu),
     .device = run_on_device,
-    .kernels = &codelets_gp_features_device_kernels,
+    .kernels = &CRUX_KERNELS,
     .example = submit_example,
 };
 

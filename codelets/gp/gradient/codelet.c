@@ -7,7 +7,6 @@
 #include <crux/launch.h>
 
 CRUX_CPU_DECLARE(gp_gradient_cpu);
-extern const crux_kernels codelets_gp_gradient_device_kernels;
 
 static void run_on_device(const crux_task *task) {
     enum { MOST_GROUPS = 1024, ELEMENTS_AN_ITEM = 16 };
@@ -37,7 +36,7 @@ const crux_codelet gp_gradient_codelet = {
     .name = "gp_gradient",
     .cpu = CRUX_CPU_TABLE(gp_gradient_cpu),
     .device = run_on_device,
-    .kernels = &codelets_gp_gradient_device_kernels,
+    .kernels = &CRUX_KERNELS,
     .example = submit_example,
 };
 

@@ -6,7 +6,6 @@
 #include <crux/launch.h>
 
 CRUX_CPU_DECLARE(gp_kernel_cpu);
-extern const crux_kernels codelets_gp_kernel_device_kernels;
 
 static void run_on_device(const crux_task *task) {
     const struct gp_args *p = task->args;
@@ -39,7 +38,7 @@ const crux_codelet gp_kernel_codelet = {
     .name = "gp_kernel",
     .cpu = CRUX_CPU_TABLE(gp_kernel_cpu),
     .device = run_on_device,
-    .kernels = &codelets_gp_kernel_device_kernels,
+    .kernels = &CRUX_KERNELS,
     .example = submit_example,
 };
 

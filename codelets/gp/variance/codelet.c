@@ -5,7 +5,6 @@
 #include <crux/launch.h>
 
 CRUX_CPU_DECLARE(gp_variance_cpu);
-extern const crux_kernels codelets_gp_variance_device_kernels;
 
 static void run_on_device(const crux_task *task) {
     const struct gp_args *p = task->args;
@@ -24,7 +23,7 @@ const crux_codelet gp_variance_codelet = {
     .name = "gp_variance",
     .cpu = CRUX_CPU_TABLE(gp_variance_cpu),
     .device = run_on_device,
-    .kernels = &codelets_gp_variance_device_kernels,
+    .kernels = &CRUX_KERNELS,
     .example = submit_example,
 };
 

@@ -4,7 +4,6 @@
 #include <crux/vector.h>
 
 CRUX_CPU_DECLARE(vector_axpy_cpu);
-extern const crux_kernels codelets_vector_axpy_device_kernels;
 
 static void run_on_device(const crux_task *task) {
     const crux_view y = task->operand[1];
@@ -22,7 +21,7 @@ const crux_codelet vector_axpy_codelet = {
     .name = "axpy",
     .cpu = CRUX_CPU_TABLE(vector_axpy_cpu),
     .device = run_on_device,
-    .kernels = &codelets_vector_axpy_device_kernels,
+    .kernels = &CRUX_KERNELS,
     .example = submit_example,
 };
 

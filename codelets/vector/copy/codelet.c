@@ -5,7 +5,6 @@
 #include <crux/launch.h>
 
 CRUX_CPU_DECLARE(vector_copy_cpu);
-extern const crux_kernels codelets_vector_copy_device_kernels;
 
 static void run_on_device(const crux_task *task) {
     const struct copy_args *p = task->args;
@@ -26,7 +25,7 @@ const crux_codelet vector_copy_codelet = {
     .name = "copy",
     .cpu = CRUX_CPU_TABLE(vector_copy_cpu),
     .device = run_on_device,
-    .kernels = &codelets_vector_copy_device_kernels,
+    .kernels = &CRUX_KERNELS,
     .example = submit_example,
 };
 

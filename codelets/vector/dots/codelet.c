@@ -6,7 +6,6 @@
 #include <crux/vector.h>
 
 CRUX_CPU_DECLARE(vector_dots_cpu);
-extern const crux_kernels codelets_vector_dots_device_kernels;
 
 static void run_on_device(const crux_task *task) {
     const enum pairing pairing = *(const enum pairing *)task->args;
@@ -30,7 +29,7 @@ const crux_codelet vector_dots_codelet = {
     .name = "dots",
     .cpu = CRUX_CPU_TABLE(vector_dots_cpu),
     .device = run_on_device,
-    .kernels = &codelets_vector_dots_device_kernels,
+    .kernels = &CRUX_KERNELS,
     .example = submit_example,
 };
 

@@ -4,7 +4,6 @@
 #include <crux/vector.h>
 
 CRUX_CPU_DECLARE(vector_fill_cpu);
-extern const crux_kernels codelets_vector_fill_device_kernels;
 
 static void run_on_device(const crux_task *task) {
     const crux_view x = task->operand[0];
@@ -20,7 +19,7 @@ const crux_codelet vector_fill_codelet = {
     .name = "fill",
     .cpu = CRUX_CPU_TABLE(vector_fill_cpu),
     .device = run_on_device,
-    .kernels = &codelets_vector_fill_device_kernels,
+    .kernels = &CRUX_KERNELS,
     .example = submit_example,
 };
 

@@ -5,7 +5,6 @@
 #include <crux/launch.h>
 
 CRUX_CPU_DECLARE(vector_random_cpu);
-extern const crux_kernels codelets_vector_random_device_kernels;
 
 static void run_on_device(const crux_task *task) {
     const struct random_args *p = task->args;
@@ -26,7 +25,7 @@ const crux_codelet vector_random_codelet = {
     .name = "random",
     .cpu = CRUX_CPU_TABLE(vector_random_cpu),
     .device = run_on_device,
-    .kernels = &codelets_vector_random_device_kernels,
+    .kernels = &CRUX_KERNELS,
     .needs_float64 = true,
     .example = submit_example,
 };
