@@ -35,6 +35,7 @@ include include/local.mk
 include base/local.mk
 include formats/local.mk
 include runtime/local.mk
+include runtime/fft/local.mk
 include codelets/local.mk
 include graphs/local.mk
 include apps/gp/local.mk

@@ -10,3 +10,4 @@ pkginclude_HEADERS += %D%/crux/diagnostics.h
 pkginclude_HEADERS += %D%/crux/infer.h %D%/crux/infer_codelets.h %D%/crux/prior.h
 deviceinclude_HEADERS += %D%/crux/device/infer_layout.h
 pkginclude_HEADERS += %D%/crux/lens_codelets.h
+pkginclude_HEADERS += %D%/crux/fft.h

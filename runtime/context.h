@@ -27,6 +27,7 @@ struct worker {
     size_t scratch_size[CRUX_MAX_SCRATCH];
     const struct backend *backend; /* NULL on a core. */
     void *device;                  /* The backend's state, made at its first use. */
+    struct fft_store *fft;         /* Its plans, likewise. */
 };
 
 struct crux_context {

@@ -3,7 +3,10 @@
  *
  * Each column of a tile or view is one transform. A column of values holds n0 x n1 x n2 reals, first dimension fastest.
  * A column of a spectrum holds (n0/2 + 1) x n1 x n2 complex numbers, each as its real and then its imaginary part.
- * Forward is X_k = sum_j x_j exp(-2 pi i j k / n). Neither way is normalised: there and back multiplies by n0 n1 n2. */
+ * Forward is X_k = sum_j x_j exp(-2 pi i j k / n). Neither way is normalised: there and back multiplies by n0 n1 n2.
+ *
+ * A host program may use FFTW too, and neither changes the other's plans. But FFTW's planner is not thread-safe: the
+ * host must not make or destroy plans while these tasks run, nor call fftw_cleanup() while it has a context. */
 #ifndef CRUX_FFT_H
 #define CRUX_FFT_H
 
@@ -15,6 +18,11 @@ CRUX_BEGIN_DECLS
 typedef struct crux_fft_shape {
     int64_t n[3];
 } crux_fft_shape;
+
+#define CRUX_FFT_MOST_VALUES (INT64_C(1) << 40)
+
+/** Whether no length is negative, and their product is within the limit. */
+CRUX_API bool crux_fft_shape_is_valid(crux_fft_shape shape);
 
 static inline int64_t crux_fft_length(crux_fft_shape shape, int dimension) {
     return shape.n[dimension] ? shape.n[dimension] : 1;

@@ -5,6 +5,7 @@
 #include "runtime/start/workers.h"
 
 #include "runtime/device/backend.h"
+#include "runtime/fft/library.h"
 #include "runtime/start/cache.h"
 #include "runtime/start/choice.h"
 #include "runtime/start/idle.h"
@@ -160,6 +161,7 @@ static void release_worker(void *argument) {
     const crux_context *context = argument;
     struct worker *worker = &context->worker[starpu_worker_get_id()];
     task_free_scratch(worker);
+    fft_release(worker);
     if (worker->device) worker->backend->close(worker->device);
 }
 
