@@ -106,18 +106,6 @@ static int leave(crux_run *run, crux_status status) {
     return exit_status;
 }
 
-static void free_run(crux_run *run) {
-    struct crux_run_state *state = run->state;
-    for (int64_t i = 0; i < state->string_count; i++) free(state->strings[i]);
-    free((void *)state->strings);
-    free((void *)state->claimed_files);
-    free(state->arguments);
-    crux_text_free(&state->report);
-    json_decref(state->warnings);
-    json_decref(run->summary);
-    free((void *)run->files);
-}
-
 int crux_app_main(const crux_app *app, int argc, char **argv) {
     guard_streams();
     struct crux_run_state state = {.began = crux_clock()};
@@ -126,6 +114,6 @@ int crux_app_main(const crux_app *app, int argc, char **argv) {
     const int exit_status = crux_run_given(&run, "help") || crux_run_given(&run, "version")
                                 ? answer_question(&run)
                                 : leave(&run, finish(&run, status == CRUX_OK ? run_verb(&run) : status));
-    free_run(&run);
+    crux_run_free(&run);
     return exit_status;
 }

@@ -237,3 +237,27 @@ crux_status crux_folder_commit(crux_folder *folder, json_t *summary) {
         return fail(folder, CRUX_ERR_IO, "write in");
     return move_ready_files(folder);
 }
+
+json_t *crux_folder_summary(const char *path) {
+    const int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (folder < 0) return NULL;
+    json_t *summary = read_summary(folder);
+    close(folder);
+    return summary;
+}
+
+void crux_folder_remove(const char *path, const char *const *names) {
+    struct stat about;
+    crux_folder *folder = NULL;
+    if (lstat(path, &about) != 0 || !S_ISDIR(about.st_mode) || crux_folder_open(&folder, path, names) != CRUX_OK)
+        return;
+    json_t *summary = read_summary(folder->descriptor);
+    const json_t *files = json_object_get(summary, "files");
+    for (size_t i = 0; i < json_array_size(files); i++) { /* The summary is the last. */
+        const char *name = name_at(files, i);
+        if (is_result(folder, name) || strcmp(name, CRUX_CHECKPOINT_FILE) == 0) unlinkat(folder->descriptor, name, 0);
+    }
+    json_decref(summary);
+    crux_folder_close(&folder);
+    rmdir(path);
+}

@@ -23,4 +23,10 @@ const char *crux_folder_earlier(const crux_folder *folder);
 /** Lists the new files under `files` in `summary`, writes that among them, and moves them all into the folder. */
 crux_status crux_folder_commit(crux_folder *folder, json_t *summary);
 
+/** The summary of the result in the folder `path`, for the caller to release; NULL if it has none that can be read. */
+json_t *crux_folder_summary(const char *path);
+/** Removes the files that Crux wrote for the result in `path`, and the folder too if it is then empty. It leaves a
+ *  link to a folder alone. */
+void crux_folder_remove(const char *path, const char *const *names);
+
 #endif

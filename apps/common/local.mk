@@ -4,6 +4,8 @@ noinst_LTLIBRARIES += libcommon.la
 libcommon_la_SOURCES = %D%/app.h %D%/run.h %D%/summary.h %D%/plot.h %D%/plot_fit.h \
     %D%/state.h %D%/app.c %D%/flags.c %D%/parse.c %D%/help.c %D%/run.c %D%/signals.c %D%/summary.c %D%/results.c \
     %D%/folder.h %D%/folder.c %D%/progress.h %D%/progress.c %D%/valid_text.h %D%/valid_text.c \
+    %D%/roster.h %D%/roster.c %D%/batch.h %D%/batch/batch.h %D%/batch/batch.c %D%/batch/folders.c %D%/batch/flight.c \
+    %D%/batch/board.h %D%/batch/board.c \
     %D%/plot/figure.h %D%/plot/figure.c %D%/plot/ranges.c %D%/plot/colors.c \
     %D%/plot/ticks.h %D%/plot/ticks.c %D%/plot/dates.c
 if CAIRO
@@ -12,7 +14,7 @@ libcommon_la_SOURCES += %D%/plot/draw.h %D%/plot/render.c %D%/plot/axes.c %D%/pl
 else
 libcommon_la_SOURCES += %D%/plot/no_cairo.c
 endif
-libcommon_la_LIBADD = $(JANSSON_LIBS) $(CAIRO_LIBS)
+libcommon_la_LIBADD = $(JANSSON_LIBS) $(CAIRO_LIBS) -lpthread
 
 # What a program links.
 program_libs = libcommon.la libsupport.la libcrux.la

@@ -68,7 +68,7 @@ static crux_status claim_folder(crux_run *run, const char *path, const char *con
 }
 
 crux_status crux_run_claim_folder(crux_run *run, const char *path, const char *const *names) {
-    crux_catch_signals(run->context); /* There is now something to tidy up. */
+    crux_run_catch_signals(run); /* There is now something to tidy up. */
     run->state->folder_path = crux_run_keep(run, strdup(path));
     crux_status status = run->state->folder_path ? CRUX_OK : CRUX_FAIL(CRUX_ERR_MEMORY, "out of memory");
     if (status == CRUX_OK && run->rank == 0) status = claim_folder(run, path, names);

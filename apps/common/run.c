@@ -16,6 +16,19 @@ char *crux_run_keep(crux_run *run, char *string) {
     return NULL;
 }
 
+void crux_run_free(crux_run *run) {
+    struct crux_run_state *state = run->state;
+    for (int64_t i = 0; i < state->string_count; i++) free(state->strings[i]);
+    free((void *)state->strings);
+    free((void *)state->claimed_files);
+    crux_text_free(&state->report);
+    json_decref(state->warnings);
+    json_decref(run->summary);
+    if (state->inner) return;
+    free(state->arguments);
+    free((void *)run->files);
+}
+
 crux_status crux_run_agree(crux_run *run, crux_status status) {
     return run->group ? crux_agree(run->group, status) : status;
 }
@@ -28,7 +41,7 @@ crux_status crux_run_start_after(crux_run *run, crux_status status) {
         crux_context_create(&run->context, &(crux_options){.device = run->device, .cpu_workers = run->cpu_workers}));
     run->group = crux_context_group(run->context);
     run->rank = crux_group_rank(run->group);
-    crux_catch_signals(run->context);
+    crux_run_catch_signals(run);
     if (run->rank == 0 && run->state->progress.stream) crux_context_watch(run->context, crux_run_watch, run);
 
     if (status != CRUX_OK) crux_error_set("%s", message);
@@ -89,7 +102,7 @@ void crux_run_warn(crux_run *run, const char *format, ...) {
         return;
     }
     crux_json_append(warnings, warning);
-    say(run, "warning: ", message);
+    if (!run->state->inner) say(run, "warning: ", message);
 }
 
 void crux_run_conclude(crux_run *run, crux_exit status, const char *format, ...) {

@@ -94,6 +94,9 @@ void crux_run_progress(crux_run *run, double done, const char *format, ...) CRUX
  * SIGINT, SIGTERM and SIGUSR2 make the next crux_wait() return CRUX_ERR_INTERRUPTED. The verb writes its checkpoint,
  * if it has one, and returns that status. */
 
+/** While `defer` holds, a signal interrupts no task: for a verb whose state is whole only between its steps. It asks
+ *  the two functions below after each step. */
+void crux_run_defer_signals(crux_run *run, bool defer);
 /** Collective. CRUX_ERR_INTERRUPTED if any rank has had a signal: for loops that do not wait for tasks. */
 crux_status crux_run_interrupted(crux_run *run);
 /** Collective. Whether --checkpoint-every has passed since the last time that this said so, or a signal has come. */

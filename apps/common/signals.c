@@ -44,6 +44,15 @@ void crux_catch_signals(crux_context *context) {
     for (int i = 0; i < CRUX_LEN(numbers); i++) sigaction(numbers[i], &action, NULL);
 }
 
+void crux_run_catch_signals(crux_run *run) { crux_catch_signals(run->state->signals_deferred ? NULL : run->context); }
+
+void crux_run_defer_signals(crux_run *run, bool defer) {
+    run->state->signals_deferred = defer;
+    crux_run_catch_signals(run);
+}
+
+bool crux_signal_caught(void) { return caught != 0; }
+
 int crux_run_signal(crux_run *run) {
     double number = caught;
     if (run->group) crux_group_max(run->group, &number, 1);

@@ -20,6 +20,8 @@ struct crux_run_state {
 
     double began, checkpoint_at;
     bool start_tried;
+    bool signals_deferred; /**< Signals are recorded, but interrupt no task. */
+    bool inner;            /**< The run of a member of a batch: it borrows the arguments, and is silent. */
     int64_t earlier_tasks[CRUX_DEVICE_COUNT], earlier_bytes; /**< Of the contexts that were stopped. */
 
     crux_text report;
@@ -61,6 +63,8 @@ void crux_write_help(crux_text *text, const crux_app *app, const crux_verb *verb
 crux_status crux_run_start_after(crux_run *run, crux_status status);
 /** Takes `string` over until the end of the run, and returns it. NULL fails the run at its end. */
 char *crux_run_keep(crux_run *run, char *string);
+/** Frees what the run and its state hold. */
+void crux_run_free(crux_run *run);
 /** The function that crux_context_watch() calls. */
 void crux_run_watch(void *run, double done);
 
@@ -68,6 +72,10 @@ void crux_run_watch(void *run, double done);
 
 /** From now on a signal is recorded, and passed to `context` unless that is NULL. */
 void crux_catch_signals(crux_context *context);
+/** The same with the run's context, unless the run defers signals. */
+void crux_run_catch_signals(crux_run *run);
+/** Whether this process has had a signal. */
+bool crux_signal_caught(void);
 /** Collective. The number of the signal that any rank has had, or 0. */
 int crux_run_signal(crux_run *run);
 

@@ -5,10 +5,11 @@
 #include "base/size.h"
 
 #include <math.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 
-static bool value_lost; /* Memory ran out. A process has one run. */
+static atomic_bool value_lost; /* Memory ran out, on any thread. */
 
 json_t *crux_json_number(double value) { return isfinite(value) ? json_real(value) : json_null(); }
 
@@ -32,13 +33,13 @@ json_t *crux_json_set(json_t *object, const char *key, json_t *value) {
     json_t *valid_key = crux_json_text(key);
     const bool set = json_object_set_new(object, json_string_value(valid_key), value) == 0;
     json_decref(valid_key);
-    value_lost |= !set;
+    if (!set) value_lost = true;
     return set ? value : NULL;
 }
 
 json_t *crux_json_append(json_t *array, json_t *value) {
     const bool appended = json_array_append_new(array, value) == 0;
-    value_lost |= !appended;
+    if (!appended) value_lost = true;
     return appended ? value : NULL;
 }
 

@@ -1,0 +1,82 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* A batch from its claim of the folder to the gathering of its results. The ranks meet at the start and at the end. */
+#include "apps/common/batch/batch.h"
+
+#include "base/size.h"
+
+#include <stdlib.h>
+
+static crux_status create(crux_batch **made, crux_run *run, const crux_roster *roster, const crux_batch_plan *plan) {
+    crux_batch *batch = *made = crux_allocate(1, sizeof *batch);
+    if (!batch) return CRUX_ERR_MEMORY;
+    *batch = (crux_batch){.run = run, .roster = roster, .plan = *plan};
+    batch->wanted = crux_allocate(crux_roster_count(roster), sizeof *batch->wanted);
+    batch->failures = (char **)crux_allocate(run->rank == 0 ? crux_roster_count(roster) : 0, sizeof(char *));
+    if (!batch->wanted || !batch->failures) return CRUX_ERR_MEMORY;
+    return run->rank == 0 ? crux_batch_survey(batch) : CRUX_OK;
+}
+
+static crux_status start(crux_batch *batch) {
+    crux_run *run = batch->run;
+    const int64_t count = crux_roster_count(batch->roster);
+    CRUX_TRY(crux_run_start(run));
+    crux_group_broadcast(run->group, 0, batch->wanted, (size_t)count * sizeof *batch->wanted);
+    for (int64_t i = 0; i < count; i++) batch->wanted_count += batch->wanted[i];
+    if (batch->wanted_count < count)
+        crux_run_note(run, "finished before: %lld of %lld", (long long)(count - batch->wanted_count), (long long)count);
+    CRUX_TRY(crux_run_agree(run, crux_group_create(&batch->alone, run->group, 1, &run->rank)));
+    CRUX_TRY(crux_board_open(&batch->board, run, batch->wanted, count));
+    return crux_run_agree(run, run->rank == 0 ? crux_batch_prepare(batch) : CRUX_OK);
+}
+
+static crux_status conclude(crux_batch *batch) {
+    for (int64_t i = 0; i < crux_roster_count(batch->roster); i++)
+        if (batch->wanted[i]) batch->failures[i] = crux_board_failure(batch->board, i);
+    return crux_batch_conclude(batch);
+}
+
+static crux_status run_members(crux_batch *batch) {
+    crux_run *run = batch->run;
+    CRUX_TRY(start(batch));
+    CRUX_TRY(crux_run_agree(run, crux_batch_fly(batch)));
+    double stopped = batch->stopped;
+    crux_group_max(run->group, &stopped, 1);
+    if (stopped > 0) {
+        CRUX_TRY(crux_run_interrupted(run));
+        return CRUX_FAIL(CRUX_ERR_IO, "the batch's own files in %s were removed while it ran", batch->plan.folder);
+    }
+    crux_context_pause(run->context);
+    return crux_run_agree(run, run->rank == 0 ? conclude(batch) : CRUX_OK);
+}
+
+crux_status crux_batch_run(crux_batch **batch, crux_run *run, const crux_roster *roster, const crux_batch_plan *plan) {
+    crux_run_defer_signals(run, true);
+    CRUX_TRY(crux_run_claim_folder(run, plan->folder, plan->files));
+    CRUX_TRY(crux_run_agree(run, create(batch, run, roster, plan)));
+    const crux_status status = run_members(*batch);
+    crux_board_close(&(*batch)->board);
+    crux_group_destroy(&(*batch)->alone);
+    return status;
+}
+
+json_t *crux_batch_summary(crux_batch *batch, int64_t index) {
+    if (batch->failures[index]) return NULL;
+    char *folder = crux_batch_folder(batch, index);
+    json_t *summary = folder ? crux_folder_summary(folder) : NULL;
+    free(folder);
+    return summary;
+}
+
+const char *crux_batch_failure(const crux_batch *batch, int64_t index) {
+    return batch->failures[index] ? batch->failures[index] : "its " CRUX_SUMMARY_FILE " cannot be read";
+}
+
+void crux_batch_destroy(crux_batch **batch) {
+    crux_batch *b = *batch;
+    if (!b) return;
+    for (int64_t i = 0; b->failures && b->run->rank == 0 && i < crux_roster_count(b->roster); i++) free(b->failures[i]);
+    free((void *)b->failures);
+    free(b->wanted);
+    free(b);
+    *batch = NULL;
+}
