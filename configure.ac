@@ -40,6 +40,7 @@ AC_MSG_NOTICE([
     BLAS       $BLAS_LIBS
     CPU paths  $crux_simd
     OpenCL     $crux_opencl
+    VkFFT      $crux_vkfft
     CUDA       $crux_cuda
     pictures   $crux_cairo
     FITS       $crux_cfitsio

@@ -2,15 +2,17 @@
 # A codelet is a folder FAMILY/STEP and a word in this list. The registry, the objects and the tarball follow from it.
 codelets = \
     blas/gemm blas/syrk blas/trsm blas/trmm blas/potrf blas/trtri blas/lauum blas/log_diagonal \
+    fft/forward fft/backward fft/product \
     vector/fill vector/random vector/axpy vector/dots vector/copy \
     gp/features gp/kernel gp/variance gp/gradient
 
 # Patterns of those whose cpu.c only calls a library, and so needs no vector paths, and of those that have no float32.
-portable_codelets = blas/% fft/%
+portable_codelets = blas/% fft/forward fft/backward
 float64_codelets = infer/%
 
 libcore_la_SOURCES += codelets/registry.c codelets/wide.h codelets/blas/args.h codelets/blas/cpu.h \
     codelets/vector/strides.h codelets/gp/block.h codelets/gp/formula.h codelets/gp/program.c codelets/gp/program.h \
     codelets/gp/table.h
+libcore_la_SOURCES += codelets/fft/transform.h
 
 include codelets/rules.mk

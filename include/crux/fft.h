@@ -62,9 +62,9 @@ CRUX_API void crux_submit_fft_product(crux_sequence *sequence, crux_fft_pairing 
 
 /* ---- Inside a task ----
  *
- * The same transforms, for a codelet's own implementations. The two views have one real type and as many columns, may
- * have any offset and ld, and must not overlap. Forward keeps its input and backward may destroy it. A failure is
- * recorded for the task. None takes any of the task's scratch space; the worker keeps the plans. */
+ * The same transforms, for a codelet's own implementations. The two views have the task's precision and as many
+ * columns, may have any offset and ld, and must not overlap. Forward keeps its input and backward may destroy it. A
+ * failure is recorded for the task. None takes any of the task's scratch space; the worker keeps the plans. */
 
 /** In a CPU implementation. On one kind of processor, the bytes of a column's result depend on that column alone: not
  *  on the batch, the addresses, the process or the run. False if the task has failed. */

@@ -28,6 +28,12 @@ extern const struct fft_library fftw_library, cufft_library, vkfft_library;
 
 static inline int fft_rank(crux_fft_shape shape) { return shape.n[2] > 1 ? 3 : shape.n[1] > 1 ? 2 : 1; }
 
+static inline bool fft_is_packed(crux_view view) { return view.ld == view.rows || view.columns == 1; }
+
+static inline crux_view fft_packed_like(crux_view view, void *data) {
+    return (crux_view){data, 0, view.rows, view.columns, view.rows, view.type};
+}
+
 bool fft_same_problem(const struct fft_problem *a, const struct fft_problem *b);
 
 /* The worker's space for transforms, which only grows: a pointer, or a cl_mem. It holds nothing between two runs. */

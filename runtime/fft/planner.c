@@ -8,11 +8,13 @@
 #include <stdlib.h>
 
 /* The search of FFTW_PATIENT, with the estimates of FFTW_ESTIMATE in place of its timings. The latter's own search
- * never vectorises across the transforms of a batch, which for short ones is up to three times as fast. */
+ * never vectorises across the transforms of a batch, which for short ones is up to three times as fast. Of two
+ * loops that cost the same, FFTW_NO_VRANK_SPLITS leaves the vectors to the contiguous one. */
 static const unsigned WIDE_SEARCH = FFTW_PATIENT | FFTW_ESTIMATE_PATIENT | FFTW_ALLOW_PRUNING | FFTW_NO_INDIRECT_OP |
                                     FFTW_NO_BUFFERING | FFTW_NO_VRANK_SPLITS;
 
-/* These are NULL unless the host has linked FFTW's threads. */
+/* These are NULL unless the host has linked FFTW's threads. Before 3.3.9 their number cannot be asked. */
+int fftw_planner_nthreads(void), fftwf_planner_nthreads(void); /* NOLINT(readability-redundant-declaration) */
 #pragma weak fftw_planner_nthreads
 #pragma weak fftwf_planner_nthreads
 #pragma weak fftw_plan_with_nthreads

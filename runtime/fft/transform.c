@@ -28,7 +28,7 @@ static const struct fft_library *const libraries[CRUX_DEVICE_COUNT] = {
 #ifdef CRUX_HAVE_VKFFT
     [CRUX_DEVICE_OPENCL] = &vkfft_library,
 #endif
-#ifdef CRUX_HAVE_CUFFT
+#ifdef CRUX_HAVE_CUDA
     [CRUX_DEVICE_CUDA] = &cufft_library,
 #endif
 };
@@ -106,13 +106,15 @@ static crux_status run(const crux_task *task, struct worker *worker, crux_fft_sh
                        crux_view values, crux_view spectrum) {
     if (!crux_fft_shape_is_valid(shape) || values.rows != crux_fft_value_rows(shape) ||
         spectrum.rows != crux_fft_spectrum_rows(shape) || spectrum.columns != values.columns ||
-        spectrum.type != values.type || (values.type != CRUX_FLOAT64 && values.type != CRUX_FLOAT32))
-        return CRUX_FAIL(CRUX_ERR_INPUT, "the values and the spectrum must be real, of one type, and fit the shape");
+        spectrum.type != values.type || values.type != task->type)
+        return CRUX_FAIL(CRUX_ERR_INPUT,
+                         "the values and the spectrum must have the task's precision, and fit the shape");
     if (values.columns == 0) return CRUX_OK;
     const struct fft_library *library = libraries[worker->kind];
     if (!library)
         return CRUX_FAIL(CRUX_ERR_UNAVAILABLE,
-                         "this build has no Fourier transforms on OpenCL: install libvkfft-dev and configure again");
+                         "this build has no Fourier transforms on OpenCL: install libvkfft-dev and configure again, "
+                         "or choose another device");
     const struct fft_problem problem = {simplest(shape), values.type, backward, library->batched ? values.columns : 1};
     void *plan = NULL;
     CRUX_TRY(find_plan(worker, &problem, &plan));

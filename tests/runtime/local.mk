@@ -22,6 +22,11 @@ world_libs = %D%/libworld.la $(test_libs)
 %C%_collectives_test_LDADD = $(world_libs)
 %C%_failures_test_SOURCES = %D%/failures.c
 %C%_failures_test_LDADD = $(world_libs)
+
+check_PROGRAMS += %D%/fft.test
+TESTS += %D%/fft.test
+%C%_fft_test_SOURCES = %D%/fft.c
+%C%_fft_test_LDADD = $(world_libs)
 endif
 
 check_PROGRAMS += %D%/host
