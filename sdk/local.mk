@@ -8,9 +8,10 @@ EXTRA_DIST += $(pkgconfig_DATA:%=%D%/%.in)
 CLEANFILES += $(pkgconfig_DATA)
 
 # StarPU's and MPI's flags are written out and not required by name, since the name could find another build of them.
-# Their folders go on the run path for the same reason. -R is Libtool's own flag, and some pkg-configs drop an -isystem.
+# Their folders go on the run path for the same reason. -R is Libtool's own flag, and some pkg-configs part an
+# -isystem from its folder.
 comma = ,
-exported_cflags = $(strip $(subst -isystem ,-I,$1))
+exported_cflags = $(strip $(subst -isystem ,-isystem,$(subst \,\\,$1)))
 exported_libs = $(strip $(filter-out -R%,$1) $(patsubst -L%,-Wl$(comma)-rpath$(comma)%,$(filter -L%,$1)))
 $(pkgconfig_DATA): Makefile
 %.pc: %D%/%.pc.in
