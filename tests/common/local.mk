@@ -22,3 +22,9 @@ check_PROGRAMS += %D%/probe
 %C%_probe_LDADD = $(program_libs)
 TESTS += %D%/test_runs.py
 EXTRA_DIST += %D%/test_runs.py
+
+check_PROGRAMS += %D%/batch_probe
+%C%_batch_probe_SOURCES = %D%/batch_probe.c
+%C%_batch_probe_LDADD = $(program_libs)
+TESTS += %D%/test_batches.py
+EXTRA_DIST += %D%/test_batches.py
