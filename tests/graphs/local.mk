@@ -7,3 +7,11 @@ TESTS += %D%/linalg.test %D%/scaling.test
 %C%_scaling_test_SOURCES = %D%/scaling.c
 %C%_scaling_test_LDADD = $(world_libs)
 endif
+
+EXTRA_DIST += %D%/diagnostics/make_reference.py %D%/diagnostics/draws.npy %D%/diagnostics/expected.csv
+if CMOCKA
+check_PROGRAMS += %D%/diagnostics.test
+TESTS += %D%/diagnostics.test
+%C%_diagnostics_test_SOURCES = %D%/diagnostics.c
+%C%_diagnostics_test_LDADD = $(test_libs)
+endif
