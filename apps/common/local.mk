@@ -7,7 +7,9 @@ libcommon_la_SOURCES = %D%/app.h %D%/run.h %D%/summary.h %D%/plot.h %D%/plot_fit
     %D%/roster.h %D%/roster.c %D%/batch.h %D%/batch/batch.h %D%/batch/batch.c %D%/batch/folders.c %D%/batch/flight.c \
     %D%/batch/board.h %D%/batch/board.c \
     %D%/plot/figure.h %D%/plot/figure.c %D%/plot/ranges.c %D%/plot/colors.c \
-    %D%/plot/ticks.h %D%/plot/ticks.c %D%/plot/dates.c
+    %D%/plot/ticks.h %D%/plot/ticks.c %D%/plot/dates.c %D%/plot_contour.h %D%/plot/contour.c \
+    %D%/plot/marginal.h %D%/plot/marginal.c %D%/plot/regions.c %D%/plot/corner.c %D%/plot/traces.c %D%/plot/loss.c \
+    %D%/plot/recovery.c
 if CAIRO
 libcommon_la_SOURCES += %D%/plot/draw.h %D%/plot/render.c %D%/plot/axes.c %D%/plot/text.c %D%/plot/legend.c \
     %D%/plot/curves.c %D%/plot/raster.c

@@ -3,12 +3,15 @@
  *
  *     crux_figure *figure = crux_figure_create(900, 600, "Mauna Loa");
  *     crux_panel *top = crux_figure_panel(figure, &(crux_panel_options){.rows = 3, .y.label = "CO2 (ppm)"});
- *     crux_panel *below = crux_figure_panel(figure, &(crux_panel_options){.row = 3, .x.label = "year", .share_x =
- * top}); crux_plot_band(top, n, x, lower, upper, &(crux_style){.label = "95%"}); crux_plot_line(top, n, x, mean,
- * &(crux_style){.label = "mean"}); status = crux_figure_save(figure, "fit.png"); crux_figure_destroy(&figure);
+ *     crux_panel *below = crux_figure_panel(figure, &(crux_panel_options){.row = 3, .share_x = top});
+ *     crux_plot_band(top, n, x, lower, upper, &(crux_style){.label = "95%"});
+ *     crux_plot_line(top, n, x, mean, &(crux_style){.label = "mean"});
+ *     status = crux_figure_save(figure, "fit.png");
+ *     crux_figure_destroy(&figure);
  *
  * Arrays and text are copied. Only crux_figure_save() reports failure: the other calls accept the NULL that an earlier
- * one returned. Zero is the default in every struct, and a style may be NULL. Values that are not finite leave gaps. */
+ * one returned. Zero is the default in every struct, and a style may be NULL. Values that are not finite leave gaps.
+ * In any text, _{this} is a subscript and ^{this} a superscript. Each thread may draw figures of its own. */
 #ifndef CRUX_COMMON_PLOT_H
 #define CRUX_COMMON_PLOT_H
 
@@ -19,28 +22,41 @@
 typedef struct crux_figure crux_figure;
 typedef struct crux_panel crux_panel;
 
-typedef enum crux_scale { CRUX_SCALE_LINEAR = 0, CRUX_SCALE_LOG, CRUX_SCALE_DATE } crux_scale;
+typedef enum crux_scale { CRUX_SCALE_LINEAR = 0, CRUX_SCALE_LOG, CRUX_SCALE_DATE, CRUX_SCALE_ASINH } crux_scale;
+
+typedef enum crux_axis_marks {
+    CRUX_MARKS_NUMBERS = 0,
+    CRUX_MARKS_SLANTED, /**< Numbers at 45 degrees, for a short x axis. */
+    CRUX_MARKS_TICKS,   /**< No numbers and no name. */
+    CRUX_MARKS_NONE     /**< Nor ticks. A colour bar is left out. */
+} crux_axis_marks;
 
 typedef struct crux_plot_axis {
     const char *label;
     crux_scale scale;
     double low, high;           /**< The range, if low < high; otherwise that of the data. */
     double epoch, unit_seconds; /**< Dates: the value at 1970-01-01 UTC, and the seconds in a unit (default 1). */
+    double soft;                /**< CRUX_SCALE_ASINH is linear below this size (default 1), logarithmic above. */
+    bool reversed;              /**< It grows leftwards or downwards. */
+    crux_axis_marks marks;
 } crux_plot_axis;
 
 typedef enum crux_colormap {
     CRUX_COLORMAP_SEQUENTIAL = 0, /**< Dark to light, evenly in perceived lightness. */
-    CRUX_COLORMAP_DIVERGING       /**< Blue, white, red; the automatic range is symmetric about 0. */
+    CRUX_COLORMAP_DIVERGING,      /**< Blue, white, red; the automatic range is symmetric about 0. */
+    CRUX_COLORMAP_HEAT            /**< Black through red to pale yellow, as evenly: for the sky. */
 } crux_colormap;
 
 typedef struct crux_panel_options {
     int row, column;   /**< Its first cell in the figure's grid, which is as large as its panels need. */
     int rows, columns; /**< The cells that it spans (default 1). */
-    const char *title;
+    const char *title, *subtitle;
     crux_plot_axis x, y;
     crux_plot_axis color; /**< The colour bar, drawn if the panel has an image or points coloured by value. */
     crux_colormap colormap;
     bool equal;          /**< A unit is as long on x as on y. */
+    bool packed;         /**< It lies close to its neighbours and has no grid. Its titles go in the cell above. */
+    bool legend_only;    /**< No axes and no frame: a key to the other panels. */
     crux_panel *share_x; /**< A panel above, which gets the same x range and leaves its tick labels to this one. */
 } crux_panel_options;
 
@@ -67,7 +83,8 @@ typedef struct crux_style {
     bool dashed;
 } crux_style;
 
-/** CRUX_ERR_UNAVAILABLE, with the mend, if this build has no Cairo. Ask before computing. */
+/** CRUX_ERR_UNAVAILABLE, with the mend, if this build has no Cairo. Ask before computing, and before another thread
+ *  draws: the first call loads the font, with standard error shut meanwhile. */
 crux_status crux_plot_available(void);
 
 /** The size is in points, of which text is 13 high; the PNG has 1.5 pixels to a point. `title` may be NULL. */
@@ -86,10 +103,28 @@ void crux_plot_band(crux_panel *panel, int64_t count, const double *x, const dou
 /** `error`, the half-length of each point's vertical bar, and `value`, which gives its colour, may be NULL. */
 void crux_plot_points(crux_panel *panel, int64_t count, const double *x, const double *y, const double *error,
                       const double *value, const crux_style *style);
+/** Fills the inside of closed rings, which NaNs separate. A ring inside another is a hole. */
+void crux_plot_area(crux_panel *panel, int64_t count, const double *x, const double *y, const crux_style *style);
+/** Bins of equal width from `low` to `high`: a pale area with an outline. */
+void crux_plot_histogram(crux_panel *panel, int bins, double low, double high, const double *heights,
+                         const crux_style *style);
+/** A hairline through points of growing x. For a jagged series it is far cheaper than crux_plot_line(). */
+void crux_plot_trace(crux_panel *panel, int64_t count, const double *x, const double *y, const crux_style *style);
 /** The line y = intercept + slope x across the panel, which does not widen the ranges. */
 void crux_plot_rule(crux_panel *panel, double intercept, double slope, const crux_style *style);
 /** `values` is row-major with row 0 at the bottom. `extent` is {left, right, bottom, top}, of the outer pixels' edges.
  */
 void crux_plot_image(crux_panel *panel, int64_t rows, int64_t columns, const double *values, const double extent[4]);
+
+typedef struct crux_plot_pixels {
+    int64_t rows, columns;
+    const double *values;
+    const unsigned char *used; /**< Optional. Where it is 0 the pixel is greyed. */
+    double center[2];          /**< The x and y of the middle of the image. */
+    double step[2][2];         /**< From one pixel to the next: step[0] is x's by column and by row, step[1] is y's. */
+} crux_plot_pixels;
+
+/** An image that may be turned, mirrored or sheared. The axes of its panel are linear. */
+void crux_plot_turned_image(crux_panel *panel, const crux_plot_pixels *pixels);
 
 #endif

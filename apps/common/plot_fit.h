@@ -10,6 +10,7 @@ typedef struct crux_posterior_view {
     const char *title;
     crux_draws draws;
     const char *const *names;            /**< [parameters] */
+    const char *const *units;            /**< [parameters], of which any may be NULL; or NULL. */
     const crux_diagnostics *diagnostics; /**< [parameters], of CRUX_DIAGNOSE_ALL. */
     const double *truth;                 /**< [parameters], or NULL; NaN where it is not known. */
 } crux_posterior_view;
@@ -40,7 +41,8 @@ typedef struct crux_recovery_view {
     const unsigned char *converged;    /**< [systems], or NULL for all; the others are marked. */
 } crux_recovery_view;
 
-/** Fitted against true values, a panel a parameter, and the histogram of all errors in sds beside the unit normal. */
+/** Each fit's error against the truth, a panel a parameter, and the histogram of all errors in sds beside the unit
+ * normal. */
 crux_status crux_draw_recovery(const crux_recovery_view *recovery, const char *path);
 
 #endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Pictures, read back pixel by pixel. With CRUX_KEEP_PICTURES=FOLDER they stay there, to be looked at. */
-#include "apps/common/plot/draw.h"
-#include "tests/common/support.h"
+#include "tests/common/picture.h"
 
 #include <math.h>
 
@@ -10,19 +9,9 @@ static cairo_surface_t *save_and_read(crux_figure *figure, const char *name) {
     char path[4096];
     snprintf(path, sizeof path, "%s/%s", keep ? keep : ".", name);
     assert_int_equal(crux_figure_save(figure, path), CRUX_OK);
-    cairo_surface_t *picture = cairo_image_surface_create_from_png(path);
-    assert_int_equal(cairo_surface_status(picture), CAIRO_STATUS_SUCCESS);
-    return picture;
+    return read_picture(path);
 }
 
-static crux_rgb color_at(cairo_surface_t *picture, const crux_panel *panel, double x, double y) {
-    const int64_t row = (int64_t)crux_pixel_y(panel, y), column = (int64_t)crux_pixel_x(panel, x);
-    const unsigned char *bytes = cairo_image_surface_get_data(picture) + row * cairo_image_surface_get_stride(picture);
-    const uint32_t pixel = ((const uint32_t *)bytes)[column];
-    return (crux_rgb){(pixel >> 16 & 255) / 255.0, (pixel >> 8 & 255) / 255.0, (pixel & 255) / 255.0};
-}
-
-static bool is_near(crux_rgb a, crux_rgb b) { return fabs(a.r - b.r) + fabs(a.g - b.g) + fabs(a.b - b.b) < 0.25; }
 static bool is_blank(crux_rgb color) { return is_near(color, crux_color_rgb(CRUX_COLOR_WHITE)); }
 
 /* Evenly spread over (-0.5, 0.5), in no order. */

@@ -21,7 +21,8 @@ void crux_set_pen(cairo_t *cr, const crux_layer *layer) {
     static const double dashes[] = {5 * CRUX_POINT, 4 * CRUX_POINT};
     const crux_style *style = &layer->style;
     const double usual_width = layer->kind == CRUX_LAYER_RULE ? 1 : 1.4;
-    crux_set_color(cr, style->color, style->opacity > 0 ? style->opacity : layer->kind == CRUX_LAYER_BAND ? 0.25 : 1);
+    const double usual_opacity = layer->kind == CRUX_LAYER_BAND || layer->kind == CRUX_LAYER_AREA ? 0.25 : 1;
+    crux_set_color(cr, style->color, style->opacity > 0 ? style->opacity : usual_opacity);
     cairo_set_line_width(cr, CRUX_POINT * (style->size > 0 ? style->size : usual_width));
     cairo_set_dash(cr, dashes, style->dashed ? CRUX_LEN(dashes) : 0, 0);
     cairo_set_line_cap(cr, CAIRO_LINE_CAP_ROUND);
@@ -76,6 +77,19 @@ void crux_draw_line(cairo_t *cr, const crux_panel *panel, const crux_layer *laye
         }
     }
     cairo_stroke(cr);
+}
+
+void crux_draw_area(cairo_t *cr, const crux_panel *panel, const crux_layer *layer) {
+    crux_set_pen(cr, layer);
+    for (int64_t i = 0; i < layer->count; i++) {
+        const double x = crux_pixel_x(panel, layer->x[i]), y = crux_pixel_y(panel, layer->y[i]);
+        if (isnan(x) || isnan(y))
+            cairo_new_sub_path(cr);
+        else
+            cairo_line_to(cr, x, y);
+    }
+    cairo_set_fill_rule(cr, CAIRO_FILL_RULE_EVEN_ODD);
+    cairo_fill(cr);
 }
 
 /* Out along the top of each unbroken stretch, and back along its bottom. */

@@ -20,9 +20,11 @@ typedef struct crux_text_place {
     double x, y;       /**< `y` is halfway up a digit; for upright text, `x` is. */
     double size, room; /**< Text longer than `room`, if that is not 0, is cut short. */
     double align;      /**< 0 begins at the place, 0.5 is centred on it, 1 ends at it. */
-    bool upright;
+    bool upright, slanted;
 } crux_text_place;
 
+/** Starts Fontconfig, unless that has been done. */
+void crux_load_font(void);
 void crux_choose_font(cairo_t *cr);
 double crux_text_width(cairo_t *cr, const char *text, double size);
 void crux_draw_text(cairo_t *cr, const char *text, crux_text_place place);
@@ -44,10 +46,13 @@ double crux_pixel_y(const crux_panel *panel, double y);
 void crux_set_pen(cairo_t *cr, const crux_layer *layer);
 
 void crux_draw_line(cairo_t *cr, const crux_panel *panel, const crux_layer *layer);
+void crux_draw_trace(cairo_t *cr, const crux_panel *panel, const crux_layer *layer);
+void crux_draw_area(cairo_t *cr, const crux_panel *panel, const crux_layer *layer);
 void crux_draw_band(cairo_t *cr, const crux_panel *panel, const crux_layer *layer);
 void crux_draw_rule(cairo_t *cr, const crux_panel *panel, const crux_layer *layer);
 void crux_draw_points(cairo_t *cr, const crux_panel *panel, const crux_layer *layer);
 void crux_draw_image(cairo_t *cr, const crux_panel *panel, const crux_layer *layer);
+void crux_draw_turned_image(cairo_t *cr, const crux_panel *panel, const crux_layer *layer);
 /** How far from white the pixels of `box` are, in all. */
 double crux_ink(cairo_t *cr, crux_rect box);
 void crux_draw_legend(cairo_t *cr, const crux_panel *panel);

@@ -3,6 +3,7 @@
 #include "apps/common/plot/figure.h"
 #include "apps/common/valid_text.h"
 
+#include <math.h>
 #include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
@@ -59,6 +60,11 @@ void crux_figure_destroy(crux_figure **figure) {
     *figure = NULL;
 }
 
+static void adopt_axis(crux_figure *figure, crux_plot_axis *axis) {
+    axis->label = copy_text(figure, axis->label);
+    if (!(axis->soft > 0)) axis->soft = 1;
+}
+
 static bool fits_grid(int first, int count) { return first >= 0 && count <= CRUX_MAX_GRID - first; }
 
 crux_panel *crux_figure_panel(crux_figure *figure, const crux_panel_options *options) {
@@ -75,9 +81,11 @@ crux_panel *crux_figure_panel(crux_figure *figure, const crux_panel_options *opt
     if (figure->rows < own->row + own->rows) figure->rows = own->row + own->rows;
     if (figure->columns < own->column + own->columns) figure->columns = own->column + own->columns;
     own->title = copy_text(figure, own->title);
-    own->x.label = copy_text(figure, own->x.label);
-    own->y.label = copy_text(figure, own->y.label);
-    own->color.label = copy_text(figure, own->color.label);
+    own->subtitle = copy_text(figure, own->subtitle);
+    adopt_axis(figure, &own->x);
+    adopt_axis(figure, &own->y);
+    adopt_axis(figure, &own->color);
+    if (own->legend_only) own->x.marks = own->y.marks = CRUX_MARKS_NONE;
     if (own->share_x) own->share_x->x_shared = true;
 
     panel->figure = figure;
@@ -110,6 +118,29 @@ void crux_plot_line(crux_panel *panel, int64_t count, const double *x, const dou
     add_series(panel, CRUX_LAYER_LINE, count, x, y, style);
 }
 
+void crux_plot_trace(crux_panel *panel, int64_t count, const double *x, const double *y, const crux_style *style) {
+    add_series(panel, CRUX_LAYER_TRACE, count, x, y, style);
+}
+
+void crux_plot_area(crux_panel *panel, int64_t count, const double *x, const double *y, const crux_style *style) {
+    add_series(panel, CRUX_LAYER_AREA, count, x, y, style);
+}
+
+void crux_plot_histogram(crux_panel *panel, int bins, double low, double high, const double *heights,
+                         const crux_style *style) {
+    const int64_t count = 2 * (int64_t)bins + 2;
+    double *x = panel && bins > 0 ? allocate(panel->figure, 2 * count, sizeof *x) : NULL;
+    if (!x) return;
+    double *y = x + count;
+    for (int64_t edge = 0; edge <= bins; edge++) {
+        x[2 * edge] = x[2 * edge + 1] = low + (high - low) * (double)edge / bins;
+        if (edge < bins) y[2 * edge + 1] = y[2 * edge + 2] = heights[edge];
+    }
+    const crux_style area = style ? *style : (crux_style){0};
+    crux_plot_area(panel, count, x, y, &area);
+    crux_plot_line(panel, count, x, y, &(crux_style){.color = area.color, .size = area.size > 0 ? area.size : 1});
+}
+
 void crux_plot_band(crux_panel *panel, int64_t count, const double *x, const double *lower, const double *upper,
                     const crux_style *style) {
     crux_layer *layer = add_series(panel, CRUX_LAYER_BAND, count, x, lower, style);
@@ -135,4 +166,22 @@ void crux_plot_image(crux_panel *panel, int64_t rows, int64_t columns, const dou
     if (!layer) return;
     layer->value = copy_values(panel->figure, layer->count, values);
     memcpy(layer->extent, extent, sizeof layer->extent);
+}
+
+void crux_plot_turned_image(crux_panel *panel, const crux_plot_pixels *pixels) {
+    const int64_t rows = pixels->rows, columns = pixels->columns;
+    if (rows < 1 || columns < 1) return;
+    const crux_layer model = {
+        .kind = CRUX_LAYER_TURNED_IMAGE, .count = rows * columns, .rows = rows, .columns = columns};
+    crux_layer *layer = add_layer(panel, model, NULL);
+    if (!layer) return;
+    layer->value = copy_values(panel->figure, layer->count, pixels->values);
+    layer->used = pixels->used ? allocate(panel->figure, layer->count, 1) : NULL;
+    if (layer->used) memcpy(layer->used, pixels->used, (size_t)layer->count);
+    memcpy(layer->step, pixels->step, sizeof layer->step);
+    for (int side = 0; side < 4; side++) {
+        const double *step = pixels->step[side / 2];
+        const double half = (fabs(step[0]) * (double)columns + fabs(step[1]) * (double)rows) / 2;
+        layer->extent[side] = pixels->center[side / 2] + (side % 2 ? half : -half);
+    }
 }

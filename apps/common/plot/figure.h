@@ -9,10 +9,13 @@ enum { CRUX_MAX_GRID = 64 }; /* Cells along a side of a figure. */
 
 typedef enum crux_layer_kind {
     CRUX_LAYER_LINE,
+    CRUX_LAYER_TRACE,
     CRUX_LAYER_BAND,
+    CRUX_LAYER_AREA,
     CRUX_LAYER_POINTS,
     CRUX_LAYER_RULE,
-    CRUX_LAYER_IMAGE
+    CRUX_LAYER_IMAGE,
+    CRUX_LAYER_TURNED_IMAGE
 } crux_layer_kind;
 
 typedef struct crux_layer {
@@ -22,7 +25,9 @@ typedef struct crux_layer {
     int64_t count;                         /**< Of points, or of an image's pixels. */
     double *x, *y, *upper, *error, *value; /**< NULL where the kind has none. A band's lower edge is `y`. */
     int64_t rows, columns;
-    double extent[4];
+    double extent[4]; /**< Of a turned image, the box around it. */
+    double step[2][2];
+    unsigned char *used;
     double intercept, slope;
 } crux_layer;
 
@@ -53,9 +58,13 @@ struct crux_figure {
     crux_status status;
 };
 
+static inline bool crux_layer_is_image(const crux_layer *layer) {
+    return layer->kind == CRUX_LAYER_IMAGE || layer->kind == CRUX_LAYER_TURNED_IMAGE;
+}
+
 /** Sets every panel's `x`, `y`, `color` and `colored`. */
 void crux_figure_find_ranges(crux_figure *figure);
-/** Where `value` lies on the axis: 0 at its low end, 1 at its high end, NaN if it cannot be shown. */
+/** Where `value` lies on the axis: 0 at its left or bottom end, 1 at the other, NaN if it cannot be shown. */
 double crux_axis_place(const crux_plot_axis *axis, double value);
 
 typedef struct crux_rgb {

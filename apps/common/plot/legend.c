@@ -36,7 +36,7 @@ static void draw_sample(cairo_t *cr, const crux_layer *layer, double x, double y
         cairo_new_sub_path(cr);
         cairo_arc(cr, round(x + SAMPLE / 2), y, 2.2 * CRUX_POINT, 0, 2 * M_PI);
         cairo_fill(cr);
-    } else if (layer->kind == CRUX_LAYER_BAND) {
+    } else if (layer->kind == CRUX_LAYER_BAND || layer->kind == CRUX_LAYER_AREA) {
         cairo_rectangle(cr, x, y - 0.3 * ROW, SAMPLE, 0.6 * ROW);
         cairo_fill(cr);
     } else {

@@ -8,7 +8,7 @@
 #define HUGE_VALUE 1e300 /* Beyond this a difference could overflow. */
 #define RESOLUTION 1e-13 /* A range narrower than this share of its values is rounding. */
 
-/* The least and greatest values met, as logarithms on a log axis. */
+/* The least and greatest values met, after transform(). */
 typedef struct span {
     const crux_plot_axis *axis;
     double low, high;
@@ -16,14 +16,25 @@ typedef struct span {
 
 static double transform(const crux_plot_axis *axis, double value) {
     if (!(fabs(value) <= HUGE_VALUE)) return NAN;
+    if (axis->scale == CRUX_SCALE_ASINH) return asinh(value / axis->soft);
     if (axis->scale != CRUX_SCALE_LOG) return value;
     return value >= 1 / HUGE_VALUE ? log10(value) : NAN;
 }
 
+static double transform_back(const crux_plot_axis *axis, double value) {
+    if (axis->scale == CRUX_SCALE_ASINH) return axis->soft * sinh(fmin(fmax(value, -690), 690));
+    return axis->scale == CRUX_SCALE_LOG ? pow(10, fmin(fmax(value, -305), 305)) : value;
+}
+
+/* The ends of an axis may lie past the values that it can show. */
+static double transform_end(const crux_plot_axis *axis, double end) {
+    return axis->scale == CRUX_SCALE_LOG ? log10(end) : axis->scale == CRUX_SCALE_ASINH ? asinh(end / axis->soft) : end;
+}
+
 double crux_axis_place(const crux_plot_axis *axis, double value) {
-    if (axis->scale == CRUX_SCALE_LOG)
-        return (transform(axis, value) - log10(axis->low)) / (log10(axis->high) - log10(axis->low));
-    return (transform(axis, value) - axis->low) / (axis->high - axis->low);
+    const double low = transform_end(axis, axis->low), high = transform_end(axis, axis->high);
+    const double place = (transform(axis, value) - low) / (high - low);
+    return axis->reversed ? 1 - place : place;
 }
 
 static span empty_span(const crux_plot_axis *axis) { return (span){axis, INFINITY, -INFINITY}; }
@@ -35,7 +46,7 @@ static void include(span *s, double value) {
 }
 
 static void include_layer(const crux_layer *layer, span *x, span *y, span *color) {
-    if (layer->kind == CRUX_LAYER_IMAGE)
+    if (crux_layer_is_image(layer))
         for (int i = 0; i < 4; i++) include(i < 2 ? x : y, layer->extent[i]);
     for (int64_t i = 0; i < layer->count; i++) {
         if (layer->value) include(color, layer->value[i]);
@@ -65,8 +76,8 @@ static crux_plot_axis settle(span s, double margin) {
         if (axis.scale == CRUX_SCALE_DATE && size < 1e12)
             extra = 86400 / (axis.unit_seconds > 0 ? axis.unit_seconds : 1);
     }
-    axis.low = logarithmic ? pow(10, fmax(s.low - extra, -305)) : s.low - extra;
-    axis.high = logarithmic ? pow(10, fmin(s.high + extra, 305)) : s.high + extra;
+    axis.low = transform_back(&axis, s.low - extra);
+    axis.high = transform_back(&axis, s.high + extra);
     return axis;
 }
 
@@ -77,7 +88,7 @@ static const crux_panel *x_owner(const crux_panel *panel) {
 
 static bool has_image(const crux_panel *panel) {
     for (const crux_layer *layer = panel->layers; layer; layer = layer->next)
-        if (layer->kind == CRUX_LAYER_IMAGE) return true;
+        if (crux_layer_is_image(layer)) return true;
     return false;
 }
 
@@ -90,7 +101,7 @@ static void find_ranges(crux_panel *panel) {
         if (x_owner(other) != owner) continue;
         for (const crux_layer *layer = other->layers; layer; layer = layer->next) {
             include_layer(layer, &x, other == panel ? &y : &unused, other == panel ? &color : &unused);
-            panel->colored |= other == panel && layer->value;
+            panel->colored |= other == panel && layer->value && panel->options.color.marks != CRUX_MARKS_NONE;
         }
     }
     if (panel->options.colormap == CRUX_COLORMAP_DIVERGING && color.low <= color.high) {
@@ -99,6 +110,7 @@ static void find_ranges(crux_panel *panel) {
     }
     panel->x = settle(x, has_image(owner) ? 0 : MARGIN / 2);
     panel->x.label = panel->options.x.label ? panel->options.x.label : owner->options.x.label;
+    panel->x.marks = panel->x_shared ? CRUX_MARKS_TICKS : panel->options.x.marks;
     panel->y = settle(y, has_image(panel) ? 0 : MARGIN);
     panel->color = settle(color, 0);
 }

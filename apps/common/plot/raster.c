@@ -1,8 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Points and images, written straight into the pixels: a Cairo path for each of a million points takes many seconds. */
+/* Points, traces and images, written straight into the pixels: a Cairo path for each of a million points takes many
+ * seconds. */
 #include "apps/common/plot/draw.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 enum {
     SHADES = 256,
@@ -10,6 +12,8 @@ enum {
 };
 
 #define LONE_OPACITY 0.5 /* On blank paper, so that an outlier shows however faint the crowd is drawn. */
+
+static const crux_rgb no_value = {0.8, 0.8, 0.8};
 
 typedef struct canvas {
     unsigned char *bytes;
@@ -112,6 +116,69 @@ void crux_draw_points(cairo_t *cr, const crux_panel *panel, const crux_layer *la
     cairo_surface_mark_dirty(cairo_get_target(cr));
 }
 
+/* Red and blue are mixed in one multiplication. `share` is of 256. */
+static uint32_t mix_packed(uint32_t old, uint32_t target, uint32_t share) {
+    const uint32_t outer = (old & 0xff00ff) * (256 - share) + (target & 0xff00ff) * share;
+    const uint32_t green = (old & 0x00ff00) * (256 - share) + (target & 0x00ff00) * share;
+    return (outer >> 8 & 0xff00ff) | (green >> 8 & 0x00ff00);
+}
+
+static uint32_t packed(crux_rgb color) {
+    uint32_t pixel = 0;
+    blend(&pixel, color, 1);
+    return pixel;
+}
+
+/* A trace is one upright stroke in each column of pixels, over all the heights that it has there. */
+typedef struct pen {
+    canvas canvas;
+    uint32_t color, share;
+    double column, top, bottom;
+} pen;
+
+static void lift(pen *p) {
+    const crux_rect box = p->canvas.box;
+    if (p->column >= box.left && p->column < box.right) {
+        const stretch down = covered(p->top - 0.4, p->bottom + 0.4, box.top, box.bottom);
+        for (int row = down.from; row < down.end; row++) {
+            uint32_t *pixel = pixel_at(&p->canvas, (int)p->column, row);
+            *pixel = mix_packed(*pixel, p->color, p->share);
+        }
+    }
+    p->column = NAN;
+}
+
+static void touch(pen *p, double column, double y) {
+    if (column != p->column) {
+        lift(p);
+        p->column = column;
+        p->top = p->bottom = y;
+    }
+    p->top = y < p->top ? y : p->top;
+    p->bottom = y > p->bottom ? y : p->bottom;
+}
+
+void crux_draw_trace(cairo_t *cr, const crux_panel *panel, const crux_layer *layer) {
+    const double opacity = layer->style.opacity > 0 ? fmin(layer->style.opacity, 1) : 1;
+    pen p = {open_canvas(cr, panel->box), packed(crux_color_rgb(layer->style.color)), (uint32_t)(256 * opacity),
+             .column = NAN};
+    double last_x = NAN, last_y = NAN;
+    for (int64_t i = 0; i < layer->count; i++) {
+        const double x = crux_pixel_x(panel, layer->x[i]), y = crux_pixel_y(panel, layer->y[i]);
+        const bool shown = !isnan(x) && !isnan(y), joined = shown && !isnan(last_x) && !isnan(last_y);
+        for (int edge = joined ? (int)floor(last_x) + 1 : 0; joined && edge <= x; edge++) {
+            const double height = last_y + (y - last_y) * (edge - last_x) / (x - last_x);
+            touch(&p, edge - 1, height);
+            touch(&p, edge, height);
+        }
+        if (shown) touch(&p, floor(x), y);
+        last_x = x;
+        last_y = y;
+    }
+    lift(&p);
+    cairo_surface_mark_dirty(cairo_get_target(cr));
+}
+
 /* The cells, of `count` between the pixel positions `from` and `to`, whose centres lie in `pixel`; or else the one
  * under its centre. */
 static stretch cells_of(int pixel, double from, double to, int64_t count) {
@@ -135,7 +202,6 @@ static double mean_of(const crux_layer *layer, stretch rows, stretch columns) {
 }
 
 void crux_draw_image(cairo_t *cr, const crux_panel *panel, const crux_layer *layer) {
-    static const crux_rgb no_value = {0.8, 0.8, 0.8};
     const canvas c = open_canvas(cr, panel->box);
     const double left = crux_pixel_x(panel, layer->extent[0]), right = crux_pixel_x(panel, layer->extent[1]);
     const double bottom = crux_pixel_y(panel, layer->extent[2]), top = crux_pixel_y(panel, layer->extent[3]);
@@ -150,6 +216,44 @@ void crux_draw_image(cairo_t *cr, const crux_panel *panel, const crux_layer *lay
             blend(pixel_at(&c, x, y), isnan(place) ? no_value : shade_at(shades, place), 1);
         }
     }
+    cairo_surface_mark_dirty(cairo_get_target(cr));
+}
+
+/* The colour of each cell, for free(). NULL if memory ran out. */
+static uint32_t *color_cells(const crux_panel *panel, const crux_layer *layer) {
+    uint32_t *colors = malloc((size_t)layer->count * sizeof *colors);
+    crux_rgb shades[SHADES];
+    fill_shades(shades, panel);
+    for (int64_t i = 0; colors && i < layer->count; i++) {
+        const double place = crux_axis_place(&panel->color, layer->value[i]);
+        colors[i] = packed(isnan(place) ? no_value : shade_at(shades, place));
+        if (layer->used && !layer->used[i]) colors[i] = mix_packed(colors[i], packed(no_value), 160);
+    }
+    return colors;
+}
+
+/* Each pixel shows the cell under its centre. */
+void crux_draw_turned_image(cairo_t *cr, const crux_panel *panel, const crux_layer *layer) {
+    const canvas c = open_canvas(cr, panel->box);
+    const double *extent = layer->extent, (*step)[2] = layer->step;
+    const double left = crux_pixel_x(panel, extent[0]), right = crux_pixel_x(panel, extent[1]);
+    const double bottom = crux_pixel_y(panel, extent[2]), top = crux_pixel_y(panel, extent[3]);
+    const double determinant = step[0][0] * step[1][1] - step[0][1] * step[1][0];
+    const double per_x = (extent[1] - extent[0]) / (right - left) / determinant;
+    const double per_y = (extent[3] - extent[2]) / (top - bottom) / determinant;
+    const double columns = (double)layer->columns, rows = (double)layer->rows;
+    uint32_t *colors = color_cells(panel, layer);
+    if (!colors) panel->figure->status = CRUX_ERR_MEMORY;
+    for (int y = (int)c.box.top; colors && y < (int)c.box.bottom; y++) {
+        for (int x = (int)c.box.left; x < (int)c.box.right; x++) {
+            const double u = (x + 0.5 - (left + right) / 2) * per_x, v = (y + 0.5 - (top + bottom) / 2) * per_y;
+            const double column = columns / 2 + step[1][1] * u - step[0][1] * v;
+            const double row = rows / 2 + step[0][0] * v - step[1][0] * u;
+            if (column >= 0 && column < columns && row >= 0 && row < rows)
+                *pixel_at(&c, x, y) = colors[(int64_t)row * layer->columns + (int64_t)column];
+        }
+    }
+    free(colors);
     cairo_surface_mark_dirty(cairo_get_target(cr));
 }
 

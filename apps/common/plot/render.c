@@ -10,7 +10,10 @@
 
 enum { LARGEST_SIDE = 10000 /* Points. */ };
 
-crux_status crux_plot_available(void) { return CRUX_OK; }
+crux_status crux_plot_available(void) {
+    crux_load_font();
+    return CRUX_OK;
+}
 
 /* The rows or the columns of the grid: cells of one size, each with the room that axes need before and after it. */
 typedef struct track {
@@ -69,24 +72,28 @@ static void lay_out(cairo_t *cr, crux_figure *figure, crux_rect area) {
             const crux_panel_options *o = &panel->options;
             place(panel, &across, &down);
             const crux_rect room = crux_measure_axes(cr, panel);
-            need_room(&across, o->column, o->columns, room.left + (o->column > 0 ? 2 * CRUX_GAP : 0), room.right);
+            need_room(&across, o->column, o->columns, room.left + (o->column > 0 && !o->packed ? 2 * CRUX_GAP : 0),
+                      room.right);
             need_room(&down, o->row, o->rows, room.top, room.bottom);
         }
     }
 }
 
 static void draw_panel(cairo_t *cr, const crux_panel *panel) {
-    static void (*const draw[])(cairo_t *, const crux_panel *,
-                                const crux_layer *) = {[CRUX_LAYER_LINE] = crux_draw_line,
-                                                       [CRUX_LAYER_BAND] = crux_draw_band,
-                                                       [CRUX_LAYER_POINTS] = crux_draw_points,
-                                                       [CRUX_LAYER_RULE] = crux_draw_rule,
-                                                       [CRUX_LAYER_IMAGE] = crux_draw_image};
+    static void (*const draw[])(cairo_t *, const crux_panel *, const crux_layer *) = {
+        [CRUX_LAYER_LINE] = crux_draw_line,     [CRUX_LAYER_TRACE] = crux_draw_trace,
+        [CRUX_LAYER_AREA] = crux_draw_area,     [CRUX_LAYER_BAND] = crux_draw_band,
+        [CRUX_LAYER_POINTS] = crux_draw_points, [CRUX_LAYER_RULE] = crux_draw_rule,
+        [CRUX_LAYER_IMAGE] = crux_draw_image,   [CRUX_LAYER_TURNED_IMAGE] = crux_draw_turned_image};
     const crux_rect box = panel->box;
+    if (panel->options.legend_only) {
+        crux_draw_legend(cr, panel);
+        return;
+    }
     cairo_save(cr);
     cairo_rectangle(cr, box.left, box.top, box.right - box.left, box.bottom - box.top);
     cairo_clip(cr);
-    crux_draw_grid(cr, panel);
+    if (!panel->options.packed && !(panel->layers && crux_layer_is_image(panel->layers))) crux_draw_grid(cr, panel);
     for (const crux_layer *layer = panel->layers; layer; layer = layer->next) {
         cairo_save(cr);
         draw[layer->kind](cr, panel, layer);
@@ -101,6 +108,7 @@ static void draw_figure(cairo_t *cr, crux_figure *figure, int width, int height)
     crux_rect area = {BORDER, BORDER, width - BORDER, height - BORDER / 2};
     crux_set_color(cr, CRUX_COLOR_WHITE, 1);
     cairo_paint(cr);
+    crux_load_font();
     crux_choose_font(cr);
     if (figure->title) {
         crux_draw_text(cr, figure->title,
@@ -132,7 +140,7 @@ crux_status crux_figure_save(crux_figure *figure, const char *path) {
     cairo_surface_t *surface = cairo_image_surface_create(CAIRO_FORMAT_RGB24, width, height);
     cairo_t *cr = cairo_create(surface);
     if (cairo_status(cr) == CAIRO_STATUS_SUCCESS) draw_figure(cr, figure, width, height);
-    cairo_status_t drawn = cairo_status(cr);
+    cairo_status_t drawn = figure->status == CRUX_OK ? cairo_status(cr) : CAIRO_STATUS_NO_MEMORY;
     if (drawn == CAIRO_STATUS_SUCCESS) drawn = cairo_surface_write_to_png_stream(surface, write_bytes, output);
     cairo_destroy(cr);
     cairo_surface_destroy(surface);

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Ticks of linear and logarithmic axes. Labels stay short: a common offset and power of ten go to the axis's name. */
+/* Ticks of linear, logarithmic and asinh axes. Labels stay short: a common offset and power of ten go to the axis's
+ * name. */
 #include "apps/common/plot/ticks.h"
 
 #include <math.h>
@@ -100,10 +101,42 @@ static void log_ticks(crux_ticks *ticks, double low, double high, int most) {
     }
 }
 
+static bool is_crowded(const crux_ticks *ticks, const crux_plot_axis *axis, double at, double least) {
+    const double low = asinh(axis->low / axis->soft), high = asinh(axis->high / axis->soft);
+    for (int i = 0; i < ticks->count; i++)
+        if (fabs(asinh(at / axis->soft) - asinh(ticks->at[i] / axis->soft)) < least * (high - low)) return true;
+    return false;
+}
+
+/* Zero, then the powers of ten from the largest down, then their halves and fifths, each where there is room. */
+static void asinh_ticks(crux_ticks *ticks, const crux_plot_axis *axis, int most) {
+    static const int digits[] = {1, 5, 2};
+    const int top = decade(fmax(-axis->low, axis->high)), bottom = decade(axis->soft) - 1;
+    if (axis->low <= 0 && axis->high >= 0) crux_ticks_add(ticks, 0, "0");
+    for (int d = 0; d < CRUX_LEN(digits); d++) {
+        for (int exponent = top; exponent >= bottom; exponent--) {
+            for (int sign = 1; sign >= -1; sign -= 2) {
+                const double at = sign * digits[d] * pow(10, exponent);
+                if (at < axis->low || at > axis->high || is_crowded(ticks, axis, at, 0.6 / most)) continue;
+                char size[CRUX_TICK_TEXT] = "", label[CRUX_TICK_TEXT] = "";
+                log_label(size, digits[d], exponent, top < 5 && bottom >= -5);
+                append(label, sizeof label, sign < 0 ? MINUS : "");
+                append(label, sizeof label, size);
+                crux_ticks_add(ticks, at, label);
+            }
+        }
+    }
+}
+
 void crux_ticks_choose(crux_ticks *ticks, const crux_plot_axis *axis, int most) {
     ticks->count = 0;
     ticks->note[0] = '\0';
     if (axis->scale == CRUX_SCALE_DATE && crux_ticks_of_dates(ticks, axis, most)) return;
+    if (axis->scale == CRUX_SCALE_ASINH && axis->high - axis->low > 6 * axis->soft) {
+        asinh_ticks(ticks, axis, most);
+        if (ticks->count >= 2) return;
+        ticks->count = 0;
+    }
     if (axis->scale == CRUX_SCALE_LOG && axis->high >= 8 * axis->low)
         log_ticks(ticks, axis->low, axis->high, most);
     else
