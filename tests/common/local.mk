@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-EXTRA_DIST += %D%/support.h
+EXTRA_DIST += %D%/support.h %D%/picture.h
 common_test_libs = libcommon.la libsupport.la libcore.la $(CMOCKA_LIBS)
 
 if CMOCKA
@@ -10,10 +10,15 @@ TESTS += %D%/progress.test %D%/ticks.test
 %C%_ticks_test_SOURCES = %D%/ticks.c
 %C%_ticks_test_LDADD = $(common_test_libs)
 if CAIRO
-check_PROGRAMS += %D%/plot.test
-TESTS += %D%/plot.test
+check_PROGRAMS += %D%/plot.test %D%/plot_fit.test %D%/lens_pictures.test
+TESTS += %D%/plot.test %D%/plot_fit.test %D%/lens_pictures.test
 %C%_plot_test_SOURCES = %D%/plot.c
 %C%_plot_test_LDADD = $(common_test_libs)
+%C%_plot_fit_test_SOURCES = %D%/plot_fit.c
+%C%_plot_fit_test_LDADD = $(common_test_libs)
+%C%_lens_pictures_test_SOURCES = %D%/lens_pictures.c apps/lens/cli/picture_curves.c apps/lens/cli/picture_sky.c \
+    apps/lens/cli/picture_data.c
+%C%_lens_pictures_test_LDADD = $(common_test_libs)
 endif
 endif
 

@@ -3,4 +3,5 @@ bin_PROGRAMS += crux-lens
 crux_lens_SOURCES = %D%/main.c %D%/verbs.h
 
 crux_lens_LDADD = $(program_libs)
-crux_lens_SOURCES += %D%/pictures.h
+crux_lens_SOURCES += %D%/pictures.h %D%/picture_corner.c %D%/picture_curves.h %D%/picture_curves.c %D%/picture_data.c \
+    %D%/picture_model.c %D%/picture_sky.h %D%/picture_sky.c
