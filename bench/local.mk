@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: BSD-3-Clause
 EXTRA_DIST += %D%/README.md %D%/run %D%/requirements.txt %D%/cruxbench/__init__.py %D%/cruxbench/__main__.py \
     %D%/cruxbench/harness.py %D%/cruxbench/peer.py %D%/cruxbench/report.py %D%/cruxbench/machine.py \
-    %D%/cruxbench/gp.py %D%/cruxbench/gp_peers.py
+    %D%/cruxbench/gp.py %D%/cruxbench/gp_peers.py %D%/cruxbench/lens.py %D%/cruxbench/lens_gigalens.py \
+    %D%/cruxbench/lens_jax.py %D%/cruxbench/lens_peers.py %D%/cruxbench/lens_system.py
 
 # `make check` builds these too, so that they stay in working order.
 bench_programs = %D%/gemm-rate %D%/hop

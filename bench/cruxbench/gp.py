@@ -12,7 +12,7 @@ from functools import partial
 from pathlib import Path
 
 from . import machine, peer
-from .harness import Bench, Case, Failed, Figure, Json, Result, side_of
+from .harness import Bench, Case, Figure, Json, Result, side_of
 
 NOISE = 0.1
 CO2_KERNEL = (
@@ -93,11 +93,10 @@ def fit(bench: Bench, job: Job, model: Path, ranks: int = 1, workers: int | None
     """One run of Crux, with `workers` on each rank."""
     folder, workers = bench.scratch / "fit", workers or bench.threads
     command = [*bench.launcher(ranks), bench.program("crux-gp"), "fit", str(model), "-o", str(folder), "--force"]
-    command += ["--device", "cpu", "--no-plot", "--json", "--quiet", *(["--gradient"] if job.gradient else [])]
-    summary = bench.run(command, workers)
+    command += ["--device", bench.device, "--no-plot", "--json", "--quiet"]
+    summary = bench.run([*command, *(["--gradient"] if job.gradient else [])], workers)
     runtime, timing = summary["runtime"], summary["timing"]
-    if runtime["workers"]["cpu"] != ranks * workers:
-        raise Failed(f"crux-gp had {runtime['workers']['cpu']} workers, not {ranks * workers}; see crux-info")
+    bench.check_workers("crux-gp", summary, ranks * workers)
     return {
         "seconds": timing["optimize"] + timing["solve"] + timing["predict"],
         "peak_bytes": max(runtime["peak_rss_bytes"]),
@@ -135,7 +134,7 @@ def against_peers(job: Job, packages: list[str], bench: Bench) -> Result:
     with contextlib.ExitStack() as stack:
         jobs: dict[str, Callable[[], Json]] = {"crux-gp": partial(fit, bench, job, model)}
         for package in filter(peer.is_installed, packages):
-            started = peer.started(bench, "cruxbench.gp_peers", package, str(bench.scratch / "job.npz"))
+            started = peer.started(bench, "cruxbench.gp_peers", package, str(bench.scratch / "job.npz"), bench.device)
             jobs[package] = stack.enter_context(started)
         result = compare(job, bench.take_turns(jobs))
     result.notes += [f"{package} is not installed" for package in packages if package not in jobs]
@@ -149,6 +148,7 @@ def against_peers(job: Job, packages: list[str], bench: Bench) -> Result:
 
 def share_of_dgemm(bench: Bench) -> Result:
     """timing.solve also holds the kernel matrix and the triangular solves, so the share errs on the low side."""
+    bench.need_cpu()
     job = Job("matern52", 16384, 4)
     model = write_inputs(bench, job)
     answers = bench.take_turns({"crux-gp": partial(fit, bench, job, model), "dgemm": partial(machine.dgemm, bench)})
@@ -162,6 +162,7 @@ def share_of_dgemm(bench: Bench) -> Result:
 
 
 def speed_up(name: str, ranks: int, workers: int, bench: Bench) -> Result:
+    bench.need_cpu()
     job = EXACT_8K_F64
     run = partial(fit, bench, job, write_inputs(bench, job))
     result = compare(job, bench.take_turns({"1 worker": partial(run, 1, 1), name: partial(run, ranks, workers)}))

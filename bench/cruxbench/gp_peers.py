@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""The jobs of gp.py in each peer, by its quickest exact path. Run as: python -m cruxbench.gp_peers PACKAGE JOB.npz
+"""The jobs of gp.py in each peer, by its quickest exact path: python -m cruxbench.gp_peers PACKAGE JOB.npz DEVICE
 
 A gradient is with respect to the logarithms of the scale, the lengths and the noise, in that order."""
 
@@ -24,6 +24,7 @@ class Inputs:
     x: NDArray[Any]
     y: NDArray[Any]
     x_test: NDArray[Any]
+    torch_device: str
 
 
 def with_lightgp(job: Inputs) -> Json:
@@ -73,7 +74,7 @@ def import_gpytorch() -> tuple[Any, Any]:
 
 def gpytorch_model(job: Inputs) -> Any:
     gpytorch, torch = import_gpytorch()
-    x, y = torch.from_numpy(job.x), torch.from_numpy(job.y)
+    x, y = (torch.from_numpy(array).to(job.torch_device) for array in (job.x, job.y))
     lengths = x.shape[1] if job.gradient else None
     shape = gpytorch.kernels.RBFKernel() if job.kernel == "rbf" else gpytorch.kernels.MaternKernel(ard_num_dims=lengths)
 
@@ -83,7 +84,7 @@ def gpytorch_model(job: Inputs) -> Any:
 
     model = Regression(x, y, gpytorch.likelihoods.GaussianLikelihood())
     model.kernel = gpytorch.kernels.ScaleKernel(shape) if job.gradient else shape
-    model.to(x.dtype)
+    model.to(x.device, x.dtype)
     model.likelihood.noise, shape.lengthscale = x.new_tensor(NOISE), x.new_tensor(1)
     if job.gradient:
         model.kernel.outputscale = x.new_tensor(1)
@@ -95,15 +96,15 @@ def with_gpytorch(job: Inputs) -> Json:
     model = gpytorch_model(job)
     with gpytorch.settings.max_cholesky_size(math.inf), torch.set_grad_enabled(job.gradient):
         if not job.gradient:  # It is spared the likelihood, for which it would factor the matrix again.
-            predicted = model.eval()(torch.from_numpy(job.x_test))
-            return {"mean": predicted.mean, "sd": predicted.variance.sqrt()}
+            predicted = model.eval()(torch.from_numpy(job.x_test).to(job.torch_device))
+            return {"mean": predicted.mean.cpu(), "sd": predicted.variance.sqrt().cpu()}
         value = model.likelihood(model(*model.train_inputs)).log_prob(model.train_targets)
         scaled, shape, likelihood = model.kernel, model.kernel.base_kernel, model.likelihood
         raw = [scaled.raw_outputscale, shape.raw_lengthscale, likelihood.raw_noise]
         actual = [scaled.outputscale, shape.lengthscale, likelihood.noise]
         # Each parameter is a softplus of its raw value, whose slope is the sigmoid.
         slopes = [g * a / r.sigmoid() for g, a, r in zip(torch.autograd.grad(value, raw), actual, raw, strict=True)]
-        return {"log_likelihood": value.item(), "gradient": torch.cat([slope.flatten() for slope in slopes])}
+        return {"log_likelihood": value.item(), "gradient": torch.cat([slope.flatten() for slope in slopes]).cpu()}
 
 
 PEERS: dict[str, Callable[[Inputs], Json]] = {
@@ -113,9 +114,10 @@ PEERS: dict[str, Callable[[Inputs], Json]] = {
 }
 
 
-def main(package: str, path: str) -> None:
+def main(package: str, path: str, device: str) -> None:
     with np.load(path) as saved:
-        job = Inputs(str(saved["kernel"]), bool(saved["gradient"]), saved["x"], saved["y"], saved["x_test"])
+        x, y, x_test = saved["x"], saved["y"], saved["x_test"]
+        job = Inputs(str(saved["kernel"]), bool(saved["gradient"]), x, y, x_test, "cuda" if device == "cuda" else "cpu")
     serve(package, lambda: PEERS[package](job))
 
 

@@ -40,16 +40,18 @@ class Side:
 
 @dataclass(frozen=True)
 class Figure:
-    """A measured number, and the bound that Crux aims for."""
+    """A measured number, and the bound that Crux aims for, if there is one."""
 
     name: str
     value: float
     unit: str
-    aim: float
-    more_is_better: bool
+    aim: float | None = None
+    more_is_better: bool = True
 
     @property
-    def met(self) -> bool:
+    def met(self) -> bool | None:
+        if self.aim is None:
+            return None
         return self.value >= self.aim if self.more_is_better else self.value <= self.aim
 
 
@@ -67,8 +69,10 @@ class Bench:
     data: Path
     scratch: Path
     mpiexec: Sequence[str]
+    device: str
     threads: int
     repeats: int
+    long_repeats: int  # Of a job that takes tens of seconds, and needs no warming up.
     quick: bool
     limit: float
     blas_core: str | None
@@ -96,8 +100,17 @@ class Bench:
             raise Skipped("there is no MPI launcher; name one with --mpiexec")
         return [*self.mpiexec, "-n", str(ranks)] if ranks > 1 else []
 
-    def run(self, command: Sequence[str], threads: int | None = None) -> Json:
-        """Runs a program that prints one JSON object."""
+    def need_cpu(self) -> None:
+        if self.device != "cpu":
+            raise Skipped("it measures CPU workers")
+
+    def check_workers(self, program: str, summary: Json, cores: int) -> None:
+        workers = summary["runtime"]["workers"]["cpu"]
+        if self.device == "cpu" and workers != cores:
+            raise Failed(f"{program} had {workers} workers, not {cores}; see crux-info")
+
+    def run(self, command: Sequence[str], threads: int | None = None, statuses: Sequence[int] = (0,)) -> Json:
+        """Runs a program that prints one JSON object, and ends with one of those statuses."""
         name, pipe = Path(command[0]).name, subprocess.PIPE
         try:
             process = subprocess.Popen(command, env=self.environment(threads), stdout=pipe, stderr=pipe, text=True)
@@ -109,7 +122,7 @@ class Bench:
             except subprocess.TimeoutExpired as error:
                 process.terminate()  # A launcher passes this on to its ranks, which a kill would leave running.
                 raise Failed(f"{name} took over {self.limit:g} s") from error
-        if process.returncode != 0:
+        if process.returncode not in statuses:
             raise Failed(f"{name} ended with status {process.returncode}: {errors.strip()[-400:]}")
         answer: Json = json.loads(output)
         return answer

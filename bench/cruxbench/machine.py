@@ -36,6 +36,7 @@ def dgemm(bench: Bench) -> Json:
 
 def hop(bench: Bench) -> Result:
     """One step of a chain of tiny tasks that alternates between two ranks."""
+    bench.need_cpu()
     command = [*bench.launcher(2), bench.program("bench/hop")]
     runs = bench.take_turns({"hop": partial(bench.run, command, 1)})["hop"]
     median = statistics.median(run["hop_us"] for run in runs)

@@ -3,7 +3,7 @@
 
 from dataclasses import asdict
 
-from .harness import Json, Result, Side
+from .harness import Figure, Json, Result, Side
 
 
 def heading(machine: Json, conditions: Json) -> str:
@@ -11,7 +11,9 @@ def heading(machine: Json, conditions: Json) -> str:
     return (
         "Crux {crux}, StarPU {starpu}, CPU path {simd}, BLAS core {blas_core}\n"
         "{processor}, {cores} cores, load {load:.1f} at the start\n".format(**machine)
-        + f"{conditions['threads']} threads each; medians of {conditions['repeats']}, after one untimed run{quick}\n\n"
+        + "device {device}, {threads} threads each; ".format(**conditions)
+        + "medians of {repeats} after one untimed run, or of {long_repeats} for lens fits".format(**conditions)
+        + f"{quick}\n\n"
         + f"{'case':<14}{'program':<24}{'seconds':>9}  {'range':<18}{'peak MB':>8}  OpenBLAS cores"
     )
 
@@ -23,13 +25,17 @@ def side_row(side: Side) -> str:
     return f"{name:<24}{side.median:>9.3f}  {spread:<18}{side.peak_bytes / 1e6:>8.0f}  {blas}".rstrip()
 
 
+def figure_row(figure: Figure) -> str:
+    row = f"=> {figure.name}: {figure.value:.2f} {figure.unit}"
+    if figure.aim is None:
+        return row
+    aim = f"{'at least' if figure.more_is_better else 'at most'} {figure.aim:g}"
+    return f"{row} (aim {aim}: {'met' if figure.met else 'MISSED'})"
+
+
 def table(case: str, result: Result) -> str:
     rows = [side_row(side) for side in result.sides] + result.notes + [f"ERROR: {text}" for text in result.errors]
-    for figure in result.figures:
-        aim = f"{'at least' if figure.more_is_better else 'at most'} {figure.aim:g}"
-        rows.append(
-            f"=> {figure.name}: {figure.value:.2f} {figure.unit} (aim {aim}: {'met' if figure.met else 'MISSED'})"
-        )
+    rows += [figure_row(figure) for figure in result.figures]
     return "\n".join(f"{case if index == 0 else '':<14}{row}" for index, row in enumerate(rows))
 
 
