@@ -56,8 +56,12 @@ static void exact_spectrum(crux_fft_shape shape, const struct operand *values, s
     free(x);
 }
 
-/* An element's error grows at most as log n, relative to the elements' typical size. */
-static long double tolerance(const struct trial *trial, int64_t count) { return trial->epsilon * (2 + log2l(count)); }
+/* An element's error grows at most as log n, relative to the elements' typical size. VkFFT's butterfly of 11 saves
+ * products by sums that cancel, and has about the error of a plain sum of 11 terms. */
+static long double tolerance(const struct trial *trial, int64_t count) {
+    const bool cancels = trial->device == CRUX_DEVICE_OPENCL && count % 11 == 0;
+    return trial->epsilon * (2 + log2l(count) + (cancels ? 11 : 0));
+}
 
 static void test_forward(struct trial *trial) {
     for (const struct size *size = sizes; size < sizes + sizes_to_try(trial); size++) {
