@@ -36,7 +36,7 @@ AC_DEFUN([CRUX_LIBRARIES], [
 
   AC_ARG_WITH([cairo], [AS_HELP_STRING([--without-cairo], [draw no pictures])])
   AS_IF([test "x$with_cairo" = xno], [crux_cairo="no (--without-cairo)"],
-    [PKG_CHECK_MODULES([CAIRO], [cairo], [crux_cairo=yes], [crux_cairo="no (install libcairo2-dev)"])])
+    [PKG_CHECK_MODULES([CAIRO], [cairo zlib], [crux_cairo=yes], [crux_cairo="no (install libcairo2-dev)"])])
   CAIRO_CFLAGS=`echo " $CAIRO_CFLAGS" | sed 's| -I| -isystem |g'`
   AM_CONDITIONAL([CAIRO], [test "x$crux_cairo" = xyes])
   AS_IF([test "x$crux_cairo" = xyes], [AC_DEFINE([CRUX_HAVE_CAIRO], [1], [Whether the programs draw pictures.])],

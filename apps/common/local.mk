@@ -12,7 +12,7 @@ libcommon_la_SOURCES = %D%/app.h %D%/run.h %D%/summary.h %D%/plot.h %D%/plot_fit
     %D%/plot/recovery.c
 if CAIRO
 libcommon_la_SOURCES += %D%/plot/draw.h %D%/plot/render.c %D%/plot/axes.c %D%/plot/text.c %D%/plot/legend.c \
-    %D%/plot/curves.c %D%/plot/raster.c
+    %D%/plot/curves.c %D%/plot/raster.c %D%/plot/png.c
 else
 libcommon_la_SOURCES += %D%/plot/no_cairo.c
 endif

@@ -4,6 +4,7 @@
 #define CRUX_COMMON_PLOT_DRAW_H
 
 #include "apps/common/plot/figure.h"
+#include "formats/output.h"
 
 #include <cairo.h>
 
@@ -56,5 +57,10 @@ void crux_draw_turned_image(cairo_t *cr, const crux_panel *panel, const crux_lay
 /** How far from white the pixels of `box` are, in all. */
 double crux_ink(cairo_t *cr, crux_rect box);
 void crux_draw_legend(cairo_t *cr, const crux_panel *panel);
+
+/* png.c */
+
+/** False if memory ran out. A failure to write shows when `output` is committed. */
+bool crux_write_png(crux_output *output, cairo_surface_t *surface);
 
 #endif

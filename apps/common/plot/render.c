@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Lays a figure's panels out, draws them and writes the PNG. */
 #include "apps/common/plot/draw.h"
-#include "formats/output.h"
 
 #include <math.h>
 
@@ -122,11 +121,6 @@ static void draw_figure(cairo_t *cr, crux_figure *figure, int width, int height)
     for (const crux_panel *panel = figure->panels; panel; panel = panel->next) draw_panel(cr, panel);
 }
 
-static cairo_status_t write_bytes(void *output, const unsigned char *bytes, unsigned size) {
-    crux_output_write(output, bytes, size); /* The commit reports a failure, with its cause. */
-    return CAIRO_STATUS_SUCCESS;
-}
-
 crux_status crux_figure_save(crux_figure *figure, const char *path) {
     if (!figure || figure->status == CRUX_ERR_MEMORY) return CRUX_FAIL(CRUX_ERR_MEMORY, "out of memory for %s", path);
     if (figure->status != CRUX_OK || figure->width < 1 || figure->height < 1 || figure->width > LARGEST_SIDE ||
@@ -141,7 +135,7 @@ crux_status crux_figure_save(crux_figure *figure, const char *path) {
     cairo_t *cr = cairo_create(surface);
     if (cairo_status(cr) == CAIRO_STATUS_SUCCESS) draw_figure(cr, figure, width, height);
     cairo_status_t drawn = figure->status == CRUX_OK ? cairo_status(cr) : CAIRO_STATUS_NO_MEMORY;
-    if (drawn == CAIRO_STATUS_SUCCESS) drawn = cairo_surface_write_to_png_stream(surface, write_bytes, output);
+    if (drawn == CAIRO_STATUS_SUCCESS && !crux_write_png(output, surface)) drawn = CAIRO_STATUS_NO_MEMORY;
     cairo_destroy(cr);
     cairo_surface_destroy(surface);
 
