@@ -3,6 +3,8 @@
 codelets = \
     blas/gemm blas/syrk blas/trsm blas/trmm blas/potrf blas/trtri blas/lauum blas/log_diagonal \
     fft/forward fft/backward fft/product \
+    infer/constrain infer/add_prior infer/ascend infer/svi_draw infer/svi_gradient infer/svi_step \
+    infer/leapfrog infer/accept infer/chain_sums \
     vector/fill vector/random vector/axpy vector/dots vector/copy \
     gp/features gp/kernel gp/variance gp/gradient
 
@@ -14,5 +16,7 @@ libcore_la_SOURCES += codelets/registry.c codelets/wide.h codelets/blas/args.h c
     codelets/vector/strides.h codelets/gp/block.h codelets/gp/formula.h codelets/gp/program.c codelets/gp/program.h \
     codelets/gp/table.h
 libcore_la_SOURCES += codelets/fft/transform.h
+libcore_la_SOURCES += codelets/infer/ascent.h codelets/infer/host.h codelets/infer/prior.h \
+    codelets/infer/prior_example.h codelets/infer/sum.h codelets/infer/team.h
 
 include codelets/rules.mk

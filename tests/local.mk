@@ -22,6 +22,7 @@ include tests/formats/local.mk
 include tests/runtime/local.mk
 include tests/codelets/local.mk
 include tests/graphs/local.mk
+include tests/graphs/infer/local.mk
 include tests/gp/local.mk
 include tests/common/local.mk
 include tests/programs/local.mk

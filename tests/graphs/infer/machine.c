@@ -1,0 +1,273 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The engine as a machine: the same bytes however it is run, its traffic, and its refusals. Run on several ranks too.
+ */
+#include "tests/graphs/infer/toy.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+enum { D = 4 };
+static const crux_prior priors[D] = {{CRUX_PRIOR_NORMAL, {0, 2}},
+                                     {CRUX_PRIOR_UNIFORM, {-3, 3}},
+                                     {CRUX_PRIOR_LOGNORMAL, {1, 0.5}},
+                                     {CRUX_PRIOR_TRUNCNORMAL, {0, 1, -2, 3}}};
+/* Too few draws to converge, so that there is a second round. */
+static const crux_infer_options brief = {
+    .seed = 5,
+    .map = {.starts = 7, .steps = 9, .polish = 2},
+    .svi = {.draws = 5, .steps = 6},
+    .hmc = {.chains = 5, .warmup = 10, .draws = 6, .max_leapfrog = 4, .max_rounds = 2}};
+static struct toy banana = {toy_banana};
+static char path[64];
+static crux_group *alone;
+
+/* The flops set the blocks and the pieces. */
+static crux_problem problem_of(double flops) {
+    crux_problem problem = {.density = toy_density(&banana, D), .priors = priors};
+    problem.density.flops = flops;
+    return problem;
+}
+
+static void assert_same_results(const crux_infer *first, const crux_infer *second) {
+    const crux_infer_result *a = crux_infer_result_of(first), *b = crux_infer_result_of(second);
+    assert_int_equal(a->hmc.draws, b->hmc.draws);
+    assert_memory_equal(a->hmc.samples, b->hmc.samples, a->hmc.chains * a->hmc.draws * D * sizeof(double));
+    assert_memory_equal(a->hmc.stats, b->hmc.stats, a->hmc.chains * a->hmc.draws * CRUX_DRAW_STATS * sizeof(double));
+    assert_memory_equal(a->hmc.rhat, b->hmc.rhat, D * sizeof(double));
+    assert_memory_equal(a->map.x, b->map.x, D * sizeof(double));
+    assert_memory_equal(a->svi.q.factor, b->svi.q.factor, sizeof(double) * D * D);
+    assert_memory_equal(&a->svi.elbo, &b->svi.elbo, sizeof(double));
+    assert_memory_equal(a->map.history.loss, b->map.history.loss, a->map.history.count * sizeof(double));
+    assert_memory_equal(a->svi.history.loss, b->svi.history.loss, a->svi.history.count * sizeof(double));
+    assert_memory_equal(a->stage_evaluations, b->stage_evaluations, sizeof a->stage_evaluations);
+}
+
+static void ranks_and_blocks_change_no_bit(void **state) {
+    (void)state;
+    crux_infer *reference = run_to_end(alone, problem_of(1), brief);
+    assert_int_equal(crux_infer_result_of(reference)->hmc.rounds, 2);
+    assert_int_equal(crux_infer_result_of(reference)->hmc.draws, 12);
+    assert_false(crux_infer_result_of(reference)->hmc.converged);
+    const double flops[] = {1, 3e7, 1e12};
+    for (int i = 0; i < CRUX_LEN(flops); i++) {
+        crux_infer *infer = run_to_end(world.group, problem_of(flops[i]), brief);
+        assert_same_results(reference, infer);
+        crux_infer_destroy(&infer);
+    }
+    crux_infer_options reseeded = brief;
+    reseeded.seed++;
+    crux_infer *other = run_to_end(alone, problem_of(1), reseeded);
+    assert_memory_not_equal(crux_infer_result_of(other)->hmc.samples, crux_infer_result_of(reference)->hmc.samples, 8);
+    crux_infer_destroy(&other);
+    crux_infer_destroy(&reference);
+}
+
+static crux_infer *load(crux_group *group, double flops, crux_infer_options options) {
+    crux_infer *infer = NULL;
+    const crux_problem problem = problem_of(flops);
+    assert_ok(crux_infer_create(&infer, group, &problem, &options));
+    assert_ok(crux_infer_load(infer, path, "banana"));
+    return infer;
+}
+
+/* Each piece is one evaluation, so the run is broken inside trajectories and line searches too. */
+static void a_run_that_is_saved_and_loaded_again_and_again_is_the_unbroken_one(void **state) {
+    (void)state;
+    crux_infer *reference = run_to_end(alone, problem_of(1), brief), *infer = NULL;
+    const crux_problem problem = problem_of(1e12);
+    const int steps_between = world.size > 1 && !getenv("CRUX_CHECK_FULL") ? 7 : 1;
+    assert_ok(crux_infer_create(&infer, world.group, &problem, &brief));
+    for (int turn = 0; !crux_infer_done(infer); turn++) {
+        assert_ok(crux_infer_save(infer, path, "banana"));
+        crux_infer_destroy(&infer);
+        infer = load(world.group, 1e12, brief);
+        if (turn % 4 == 1) { /* The file does not know how many ranks wrote it. */
+            crux_infer *single = load(alone, 1, brief);
+            assert_ok(crux_infer_run(single));
+            assert_same_results(reference, single);
+            crux_infer_destroy(&single);
+        }
+        for (int step = 0; step < steps_between; step++) assert_ok(crux_infer_step(infer));
+    }
+    assert_same_results(reference, infer);
+    crux_infer_destroy(&infer);
+    crux_infer_destroy(&reference);
+}
+
+static void more_rounds_extend_a_finished_run(void **state) {
+    (void)state;
+    crux_infer_options options = brief;
+    options.hmc.max_rounds = 1;
+    crux_infer *first = run_to_end(world.group, problem_of(1), options);
+    assert_ok(crux_infer_save(first, path, "banana"));
+    crux_infer *again = load(world.group, 1, options), *extended = load(world.group, 1, brief);
+    assert_true(crux_infer_done(again) && !crux_infer_done(extended));
+    assert_same_results(first, again);
+    assert_ok(crux_infer_run(extended));
+    crux_infer *reference = run_to_end(alone, problem_of(1), brief);
+    assert_same_results(reference, extended);
+    crux_infer **all[] = {&first, &again, &extended, &reference};
+    for (int i = 0; i < CRUX_LEN(all); i++) crux_infer_destroy(all[i]);
+}
+
+static void inferences_that_are_stepped_in_turn_do_not_disturb_each_other(void **state) {
+    (void)state;
+    crux_infer *infer[2] = {NULL, NULL};
+    for (int i = 0; i < 2; i++) {
+        const crux_problem problem = problem_of(i ? 1e8 : 1);
+        assert_ok(crux_infer_create(&infer[i], world.group, &problem, &brief));
+    }
+    while (!crux_infer_done(infer[0]) || !crux_infer_done(infer[1]))
+        for (int i = 0; i < 2; i++) assert_ok(crux_infer_step(infer[i]));
+    assert_same_results(infer[0], infer[1]);
+    for (int i = 0; i < 2; i++) crux_infer_destroy(&infer[i]);
+}
+
+/* With 1e12 flops a piece is one evaluation. Steps that begin or end a phase, or refit the Gaussian, are left out. */
+static void a_step_sends_one_sum_in_svi_and_warm_up_and_nothing_otherwise(void **state) {
+    (void)state;
+    const crux_infer_options options = {
+        .map = {.steps = 6, .no_prune = true},
+        .svi = {.draws = 40, .steps = 5},
+        .hmc = {.chains = 12, .warmup = 20, .draws = 8, .max_leapfrog = 1, .max_rounds = 1}};
+    const struct {
+        const char *phase;
+        int64_t numbers;
+    } laws[] = {{"ascent", 0}, {"svi", CRUX_SVI_SUMS(D)}, {"warm-up", CRUX_CHAIN_SUMS(D)}, {"sampling", 0}};
+    const crux_problem problem = problem_of(1e12);
+    crux_infer *infer = NULL;
+    int checked = 0;
+    assert_ok(crux_infer_create(&infer, world.group, &problem, &options));
+    while (!crux_infer_done(infer)) {
+        const crux_counts before = counts_now();
+        assert_ok(crux_infer_step(infer));
+        const crux_infer_progress at = crux_infer_progress_of(infer);
+        const int64_t messages = counts_now().messages - before.messages,
+                      bytes = counts_now().bytes_sent - before.bytes_sent;
+        for (int i = 0; i < CRUX_LEN(laws); i++) {
+            if (strcmp(at.phase, laws[i].phase) != 0 || at.step % 8 == 0) continue;
+            assert_int_equal(bytes, messages * laws[i].numbers * CRUX_SUM_PARTS * sizeof(double));
+            assert_in_range(messages, world.size > 1 && laws[i].numbers > 0,
+                            laws[i].numbers > 0 ? (int)ceil(log2(world.size)) : 0);
+            checked++;
+        }
+    }
+    assert_int_equal(checked, 5 + 4 + 17 + 7);
+    crux_infer_destroy(&infer);
+}
+
+static void a_checkpoint_of_another_run_is_refused(void **state) {
+    (void)state;
+    const crux_problem problem = problem_of(1);
+    crux_infer_options options = brief;
+    crux_infer *infer = NULL;
+    assert_ok(crux_infer_create(&infer, world.group, &problem, &options));
+    assert_ok(crux_infer_step(infer));
+    assert_fails(crux_infer_save(infer, "/no such folder/file", "banana"), CRUX_ERR_IO, "no such folder");
+    assert_ok(crux_infer_save(infer, path, "banana"));
+    assert_fails(crux_infer_load(infer, path, "banana"), CRUX_ERR_INPUT, "before its first step");
+    crux_infer_destroy(&infer);
+    options.svi.rate = 0.02;
+    assert_ok(crux_infer_create(&infer, world.group, &problem, &options));
+    assert_fails(crux_infer_load(infer, path, "apple"), CRUX_ERR_INPUT, "another model");
+    assert_fails(crux_infer_load(infer, path, "banana"), CRUX_ERR_INPUT, "another svi.rate");
+    if (world.rank == 0) assert_int_equal(truncate(path, 3000), 0);
+    assert_fails(crux_infer_load(infer, path, "banana"), CRUX_ERR_INPUT, path);
+    crux_infer_destroy(&infer);
+}
+
+static void bad_options_are_named(void **state) {
+    (void)state;
+    const struct {
+        crux_infer_options options;
+        const char *words;
+    } cases[] = {{{.hmc.chains = 1}, "hmc.chains must be from 2"},
+                 {{.hmc.accept = 1}, "hmc.accept must"},
+                 {{.map.rate = NAN}, "map.rate must"},
+                 {{.svi.steps = -1}, "svi.steps must"},
+                 {{.svi.init = -1}, "svi.init must"},
+                 {{.stages = 8}, "stages must"},
+                 {{.hmc.draws = 3}, "hmc.draws must"}};
+    const crux_problem problem = problem_of(1);
+    crux_infer *infer = NULL;
+    for (int i = 0; i < CRUX_LEN(cases); i++)
+        assert_fails(crux_infer_create(&infer, world.group, &problem, &cases[i].options), CRUX_ERR_INPUT,
+                     cases[i].words);
+    const crux_infer_options vast = {.hmc = {.chains = 1000000, .draws = 1000000000}};
+    assert_fails(crux_infer_create(&infer, world.group, &problem, &vast), CRUX_ERR_TOO_LARGE, "needs about");
+    assert_null(infer);
+    assert_ok(crux_infer_options_check(NULL));
+}
+
+static void expect_failure(crux_problem problem, crux_infer_options options, crux_status status, const char *words) {
+    crux_infer *infer = NULL;
+    assert_ok(crux_infer_create(&infer, world.group, &problem, &options));
+    if (status == CRUX_ERR_INTERRUPTED) {
+        for (int step = 0; step < 6; step++) assert_ok(crux_infer_step(infer));
+        if (world.rank == world.size - 1) crux_context_interrupt(world.context);
+    }
+    assert_fails(crux_infer_run(infer), status, words);
+    assert_fails(crux_infer_save(infer, path, NULL), status, "failed earlier");
+    assert_null(crux_infer_result_of(infer));
+    crux_infer_destroy(&infer);
+}
+
+static void failures_reach_every_rank(void **state) {
+    (void)state;
+    const crux_prior outside[D] = {{CRUX_PRIOR_UNIFORM, {-3, -2}}, priors[1], priors[2], priors[3]};
+    const crux_problem nowhere = {.density = toy_density(&banana, D), .priors = outside};
+    expect_failure(nowhere, brief, CRUX_ERR_INPUT, "not finite at any of 700 draws");
+    expect_failure(nowhere, (crux_infer_options){.stages = CRUX_STAGE_BIT(CRUX_STAGE_SVI)}, CRUX_ERR_INPUT,
+                   "starting point");
+    expect_failure(problem_of(1e12), brief, CRUX_ERR_INTERRUPTED, "interrupted");
+}
+
+/* Two of everything, so that some ranks own nothing. It needs no toy, and so runs on any device. */
+static void every_subset_of_stages_runs(void **state) {
+    (void)state;
+    for (unsigned stages = 1; stages < 8; stages++) {
+        const crux_infer_options options = {
+            .stages = stages,
+            .map = {.starts = 2, .steps = 4},
+            .svi = {.draws = 2, .steps = 4},
+            .hmc = {.chains = 2, .warmup = stages % 2 ? 3 : CRUX_INFER_NONE, .draws = 4, .max_rounds = 1}};
+        crux_infer *infer =
+            run_to_end(world.group, (crux_problem){.density = flat_density(D), .priors = priors}, options);
+        const crux_infer_result *result = crux_infer_result_of(infer);
+        for (int stage = 0; stage < CRUX_STAGES; stage++)
+            assert_int_equal(result->stage_evaluations[stage] > 0, stages >> stage & 1);
+        assert_int_equal(result->hmc.samples != NULL, stages >> CRUX_STAGE_HMC & 1);
+        assert_near(result->map.x[2], 1, 1e-3);
+        assert_near(result->map.laplace.factor[0], 2, 1e-6);
+        crux_infer_destroy(&infer);
+    }
+}
+
+static int start(void **state) {
+    if (world_start(state) != 0) return -1;
+    snprintf(path, sizeof path, "infer-%ld.safetensors", (long)getpid());
+    crux_group_broadcast(world.group, 0, path, sizeof path);
+    return crux_group_create(&alone, world.group, 1, &world.rank);
+}
+
+static int stop(void **state) {
+    if (world.rank == 0) remove(path);
+    crux_group_destroy(&alone);
+    return world_stop(state);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(ranks_and_blocks_change_no_bit),
+        cmocka_unit_test(a_run_that_is_saved_and_loaded_again_and_again_is_the_unbroken_one),
+        cmocka_unit_test(more_rounds_extend_a_finished_run),
+        cmocka_unit_test(inferences_that_are_stepped_in_turn_do_not_disturb_each_other),
+        cmocka_unit_test(a_step_sends_one_sum_in_svi_and_warm_up_and_nothing_otherwise),
+        cmocka_unit_test(a_checkpoint_of_another_run_is_refused),
+        cmocka_unit_test(bad_options_are_named),
+        cmocka_unit_test(failures_reach_every_rank),
+        cmocka_unit_test(every_subset_of_stages_runs),
+    };
+    if (getenv("CRUX_TEST_DEVICE")) cmocka_set_test_filter("every_subset_*"); /* The toys run on cores alone. */
+    return cmocka_run_group_tests(tests, start, stop);
+}
