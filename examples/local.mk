@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 # An example is NAME.c and a word in this list. Its status says whether its result is right. `make check` builds it,
 # `make install` installs its source, and `make installcheck` builds that outside the tree and runs it on 1 and 2 ranks.
-examples = %D%/graph %D%/regression %D%/own-codelet %D%/host
+examples = %D%/graph %D%/regression %D%/posterior %D%/own-codelet %D%/host
 
 check_PROGRAMS += $(examples)
 LDADD = libcrux.la

@@ -74,7 +74,7 @@ CRUX_API void crux_submit_launch(crux_sequence *sequence, const crux_trajectory 
                                  crux_tile chains, crux_tile z);
 /** A kick by the gradient at z, and a drift to the next z. */
 CRUX_API void crux_submit_leapfrog(crux_sequence *sequence, const crux_trajectory *trajectory, crux_tile frame,
-                                   crux_tile gradient, crux_tile chains, crux_tile z);
+                                   crux_tile logp, crux_tile gradient, crux_tile chains, crux_tile z);
 /** The last half kick and the Metropolis test. Each column of `records` has slots of d + CRUX_DRAW_STATS rows, of which
  *  one gets the chain's position and stats. */
 CRUX_API void crux_submit_accept(crux_sequence *sequence, const crux_trajectory *trajectory, crux_tile frame,

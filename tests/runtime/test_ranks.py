@@ -12,7 +12,7 @@ import pytest
 
 BUILD = Path(os.environ["CRUX_BUILDDIR"])
 MPIEXEC = shlex.split(os.environ.get("MPIEXEC", ""))
-PROGRAMS = ["runtime/arrays", "runtime/collectives", "runtime/failures", "graphs/linalg"]
+PROGRAMS = ["runtime/arrays", "runtime/collectives", "runtime/failures", "graphs/linalg", "graphs/infer/machine"]
 SETTINGS = {
     "lws": {"STARPU_SCHED": "lws"},
     "eager": {"STARPU_SCHED": "eager"},

@@ -33,6 +33,7 @@ CRUX_INLINE void accept_end(TEAM_WORK work, double step_size, uint64_t seed, uin
     }
     if (!TEAM_LEADER) return;
     if (moves) scalar[CRUX_CHAIN_LOGP] = logp;
+    if (isfinite(logp)) scalar[CRUX_CHAIN_FIDELITY] = acceptance;
     scalar[CRUX_CHAIN_ACCEPTANCE] = record[d + CRUX_DRAW_ACCEPTANCE] = acceptance;
     record[d + CRUX_DRAW_LOGP] = scalar[CRUX_CHAIN_LOGP];
     record[d + CRUX_DRAW_STEPS] = scalar[CRUX_CHAIN_STEPS];

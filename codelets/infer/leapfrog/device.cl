@@ -11,8 +11,10 @@ CRUX_KERNEL void launch_chains(double step_size, int64_t seed, int64_t stream, i
 }
 
 CRUX_KERNEL void move_chains(double step_size, int64_t d, CRUX_MATRIX(const double, frame),
-                             CRUX_MATRIX(const double, gradient), CRUX_MATRIX(double, chains), CRUX_MATRIX(double, z)) {
+                             CRUX_MATRIX(const double, logp), CRUX_MATRIX(const double, gradient),
+                             CRUX_MATRIX(double, chains), CRUX_MATRIX(double, z)) {
+    CRUX_SHARED double work[CRUX_GROUP_SIZE];
     const int64_t j = CRUX_GROUP_X;
-    kick_and_drift(step_size, step_size, d, &CRUX_AT(frame, 0, 0), frame_ld, &CRUX_AT(gradient, 0, j),
-                   &CRUX_AT(chains, 0, j), &CRUX_AT(z, 0, j));
+    leap(work, step_size, d, &CRUX_AT(frame, 0, 0), frame_ld, CRUX_AT(logp, 0, j), &CRUX_AT(gradient, 0, j),
+         &CRUX_AT(chains, 0, j), &CRUX_AT(z, 0, j));
 }

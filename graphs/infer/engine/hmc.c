@@ -95,7 +95,7 @@ static bool submit_leap(crux_infer *infer, struct plan plan) {
             crux_submit_accept(sequence, &plan.trajectory, frame, z, block_of(points->logp, b), gradient, chains,
                                block_of(points->records, b));
         else
-            crux_submit_leapfrog(sequence, &plan.trajectory, frame, gradient, chains, z);
+            crux_submit_leapfrog(sequence, &plan.trajectory, frame, block_of(points->logp, b), gradient, chains, z);
     }
     if (ends) infer->at.leap = 0;
     return ends;
@@ -117,7 +117,8 @@ void hmc_submit(crux_infer *infer) {
 /* Waits for the piece on this rank, and keeps the records of the trajectories that it ended. */
 static void keep_records(crux_infer *infer) {
     const int64_t size = record_size(infer->d);
-    band_read(infer->sequence, infer->points.z, whole_band(infer->points.z, infer->work));
+    if (infer->at.leap > 0) /* The piece ends inside a trajectory. */
+        band_read(infer->sequence, infer->points.z, whole_band(infer->points.z, infer->work));
     band_read(infer->sequence, infer->points.records,
               (struct band){0, infer->steps_in_flight * size, infer->trace + infer->at.step * size,
                             infer->trace_length * size});

@@ -77,7 +77,7 @@ void result_warn(crux_infer *infer) {
     if (100 * result->hmc.divergences > draws)
         warn(result,
              "%" PRId64 " of %" PRId64 " trajectories diverged or left the domain, so the tails may be missed; raise "
-                                       "hmc.accept, or narrow the priors",
+             "hmc.accept, or narrow the priors",
              result->hmc.divergences, draws);
     warn_of_edges(infer);
 }

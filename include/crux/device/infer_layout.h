@@ -26,13 +26,22 @@ enum {
     CRUX_CHAIN_MOMENTUM,
     CRUX_CHAIN_VECTORS
 };
-enum { CRUX_CHAIN_LOGP, CRUX_CHAIN_ENERGY, CRUX_CHAIN_STEPS, CRUX_CHAIN_ACCEPTANCE, CRUX_CHAIN_SCALARS };
+enum {
+    CRUX_CHAIN_LOGP,
+    CRUX_CHAIN_ENERGY,
+    CRUX_CHAIN_STEPS,
+    CRUX_CHAIN_ACCEPTANCE,
+    /* What the acceptance would have been at the last point inside the domain, or 0 if there was none. It judges the
+       step size, which is not to blame when a trajectory meets a wall. */
+    CRUX_CHAIN_FIDELITY,
+    CRUX_CHAIN_SCALARS
+};
 #define CRUX_CHAIN_ROWS(d) (CRUX_CHAIN_VECTORS * (d) + CRUX_CHAIN_SCALARS)
 
 enum { CRUX_DRAW_LOGP, CRUX_DRAW_ACCEPTANCE, CRUX_DRAW_STEPS, CRUX_DRAW_DIVERGENT, CRUX_DRAW_STATS };
 
-/* The sums over chains: the acceptance, its inverse, and the acceptance times the rate at which the ChEES criterion
- * grows with the trajectory's length; then the d coordinates of the whitened position. */
+/* The sums over chains: the acceptance, the inverse of the fidelity, and the acceptance times the rate at which the
+ * ChEES criterion grows with the trajectory's length; then the d coordinates of the whitened position. */
 enum { CRUX_CHAINS_ACCEPTANCE, CRUX_CHAINS_INVERSE, CRUX_CHAINS_CHEES, CRUX_CHAINS_POSITION };
 #define CRUX_CHAIN_SUMS(d) (CRUX_CHAINS_POSITION + (d))
 

@@ -163,7 +163,7 @@ static void a_checkpoint_of_another_run_is_refused(void **state) {
     crux_infer *infer = NULL;
     assert_ok(crux_infer_create(&infer, world.group, &problem, &options));
     assert_ok(crux_infer_step(infer));
-    assert_fails(crux_infer_save(infer, "/no such folder/file", "banana"), CRUX_ERR_IO, "no such folder");
+    assert_fails(crux_infer_save(infer, "/no such folder/file", "banana"), CRUX_ERR_INPUT, "no such folder");
     assert_ok(crux_infer_save(infer, path, "banana"));
     assert_fails(crux_infer_load(infer, path, "banana"), CRUX_ERR_INPUT, "before its first step");
     crux_infer_destroy(&infer);
