@@ -35,13 +35,13 @@ AC_OUTPUT
 AC_MSG_NOTICE([
 
   Crux $PACKAGE_VERSION, to be installed in $prefix
-    StarPU     $crux_starpu_version
+    StarPU     $crux_starpu_version in $crux_starpu_libdir, for up to $crux_starpu_cpus cores a process
     MPI        $MPICC, started by ${MPIEXEC:-nothing}
     BLAS       $BLAS_LIBS
     CPU paths  $crux_simd
     OpenCL     $crux_opencl
     VkFFT      $crux_vkfft
-    CUDA       $crux_cuda
+    CUDA       $crux_cuda_summary
     pictures   $crux_cairo
     FITS       $crux_cfitsio
     C tests    $crux_cmocka

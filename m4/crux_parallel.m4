@@ -23,13 +23,16 @@ AC_DEFUN([CRUX_STARPU], [
   AC_ARG_WITH([starpu], [AS_HELP_STRING([--with-starpu=PREFIX], [use the StarPU installed there])])
   AS_CASE([$with_starpu], [""|yes], [], [no], [AC_MSG_ERROR([Crux cannot be built without StarPU])], [
     AS_IF([ls "$with_starpu"/lib*/pkgconfig/starpumpi-1.?.pc >/dev/null 2>&1], [],
-      [AC_MSG_ERROR([$with_starpu holds no StarPU with MPI: it has no lib/pkgconfig/starpumpi-1.4.pc])])
+      [AC_MSG_ERROR([$with_starpu holds no StarPU with MPI: it has no lib/pkgconfig/starpumpi-1.4.pc; tools/build-starpu builds one])])
     export PKG_CONFIG_PATH="$with_starpu/lib/pkgconfig:$with_starpu/lib64/pkgconfig${PKG_CONFIG_PATH:+:$PKG_CONFIG_PATH}"])
   PKG_CHECK_EXISTS([starpumpi-1.4], [STARPU_MODULE=starpumpi-1.4], [STARPU_MODULE=starpumpi-1.3])
   PKG_CHECK_MODULES([STARPU], [$STARPU_MODULE hwloc >= 2.0], [],
     [AC_MSG_ERROR([StarPU-MPI or hwloc 2 is missing: install libstarpu-dev and libhwloc-dev, or give --with-starpu])])
-  STARPU_CFLAGS=`echo " $STARPU_CFLAGS" | sed 's| -I| -isystem |g'`
+  STARPU_CFLAGS=`echo " $STARPU_CFLAGS" | sed 's| -I| -isystem |g; s| -DSTARPU_OPENCL_DATADIR=@<:@^ @:>@*||'`
   crux_starpu_version=`$PKG_CONFIG --modversion $STARPU_MODULE`
+  crux_starpu_libdir=`$PKG_CONFIG --variable=libdir $STARPU_MODULE`
+  AS_CASE([$with_starpu], [""|yes], [], [STARPU_LIBS="-Wl,-rpath,$crux_starpu_libdir $STARPU_LIBS"])
+  crux_starpu_cpus=`printf '#include <starpu_config.h>\nSTARPU_MAXCPUS\n' | $CC -E -P $STARPU_CFLAGS - | tail -n 1`
   AC_SUBST([STARPU_MODULE])
 ])
 
