@@ -3,6 +3,7 @@
 #include "runtime/array.h"
 
 #include "base/size.h"
+#include "runtime/device/pinning.h"
 #include "runtime/record.h"
 #include "runtime/share.h"
 
@@ -11,13 +12,19 @@
 
 enum { ALIGNMENT = 64, HUGE_PAGE = 2 << 20 };
 
-static size_t aligned(size_t bytes) { return (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT; }
+static size_t round_up(size_t bytes, size_t multiple) { return (bytes + multiple - 1) / multiple * multiple; }
+
+/* The room of a tile. One that may be pinned needs enough to start and end with a page, wherever that room starts. */
+static size_t room_for(size_t bytes) {
+    const size_t page = pinning_page(bytes);
+    return page ? round_up(bytes, page) + page : round_up(bytes, ALIGNMENT);
+}
 
 /* One mapping: its pages are zeros, and are first touched by the workers, which puts each near its first user. Huge
  * pages spare them a fault every 4 kB and BLAS its misses in the TLB. */
 static crux_status reserve(crux_array *array) {
     size_t bytes = 0;
-    CRUX_FOR_MY_TILES (array, tile) bytes += aligned(tile_bytes(tile));
+    CRUX_FOR_MY_TILES (array, tile) bytes += room_for(tile_bytes(tile));
     if (bytes == 0) return CRUX_OK;
     const bool huge = bytes >= HUGE_PAGE;
     if (huge) bytes = (bytes / HUGE_PAGE + 2) * HUGE_PAGE;
@@ -67,8 +74,10 @@ void *array_place_tile(crux_tile tile, int64_t *ld) {
     const int last = array->layout.dimensions - 1;
     *ld = crux_tile_rows(tile);
     if (!array->wrapped) {
-        array->dealt += aligned(tile_bytes(tile));
-        return array->memory + array->dealt - aligned(tile_bytes(tile));
+        const size_t bytes = tile_bytes(tile), page = pinning_page(bytes);
+        const size_t start = page ? round_up(array->dealt, page) : array->dealt;
+        array->dealt += room_for(bytes);
+        return array->memory + start;
     }
     int64_t offset = local_start(array, 0, crux_tile_index(tile, 0));
     if (last > 0) {

@@ -2,6 +2,7 @@
 /* The context's life. runtime/start/ has the steps. */
 #include "runtime/context.h"
 
+#include "runtime/record.h"
 #include "runtime/start/processor.h"
 #include "runtime/start/workers.h"
 
@@ -69,6 +70,7 @@ crux_status crux_context_create_mpi(crux_context **context, MPI_Comm comm, const
 void crux_context_destroy(crux_context **address) {
     crux_context *context = *address;
     if (!context) return;
+    records_free_retired(context);
     workers_stop(context);
     ranks_leave(&context->ranks, starpu_is_initialized());
     placement_destroy(&context->placement);

@@ -22,7 +22,8 @@ struct crux_group {
 struct worker {
     crux_device kind;
     bool float64;
-    unsigned node; /* StarPU's memory node. */
+    unsigned node;  /* StarPU's memory node. */
+    int64_t memory; /* What StarPU may fill with tiles there; INT64_MAX on a core. */
     uintptr_t scratch[CRUX_MAX_SCRATCH];
     size_t scratch_size[CRUX_MAX_SCRATCH];
     const struct backend *backend; /* NULL on a core. */
@@ -50,6 +51,8 @@ struct crux_context {
     struct loan *loans;                           /* Tiles that are lent now. */
     struct record *oldest_retired, *last_retired; /* Private tiles that only wait for their last tasks. */
     int64_t retired_count, retired_bytes, owned_bytes;
+    void *spare; /* A freed private tile's memory, kept because it is pinned. */
+    size_t spare_bytes;
 
     /* These guard and announce the counts of tasks and messages in flight, here and in the sequences. */
     pthread_mutex_t mutex;

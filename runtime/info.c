@@ -30,6 +30,13 @@ int64_t crux_context_memory(const crux_context *context) {
     return (int64_t)fmax(0, bytes);
 }
 
+int64_t crux_context_device_memory(const crux_context *context) {
+    int64_t least = INT64_MAX;
+    for (int id = 0; id < context->workers; id++)
+        if (context->worker[id].backend && context->worker[id].memory < least) least = context->worker[id].memory;
+    return least;
+}
+
 bool crux_context_has_float64(const crux_context *context) {
     for (int id = 0; id < context->workers; id++)
         if (context->worker[id].kind != CRUX_DEVICE_AUTO && !context->worker[id].float64) return false;
@@ -44,20 +51,35 @@ CRUX_PRINTF(2, 3) static void warn(crux_info *info, const char *format, ...) {
     va_end(arguments);
 }
 
+static void find_idle_gpus(const crux_context *context, crux_info *info) {
+    const struct backend *backend = backend_of(CRUX_DEVICE_CUDA);
+    struct census census = {0};
+    if (backend) backend->census(&census);
+    const bool nvidia = access("/dev/nvidiactl", F_OK) == 0;
+    if (nvidia && !backend)
+        warn(info, "this machine has an NVIDIA GPU, and this build has no CUDA; install the CUDA toolkit and run "
+                   "./quickstart build --own-starpu (doc/install.md)");
+    else if (nvidia && census.gpus == 0 && context->device == CRUX_DEVICE_AUTO)
+        warn(info, "CUDA finds no GPU (%s); check nvidia-smi and CUDA_VISIBLE_DEVICES", census.reason);
+    else if (census.gpus > STARPU_MAXCUDADEVS)
+        warn(info,
+             "this StarPU stops at %d GPUs, and the rank sees %d; give each rank its own with CUDA_VISIBLE_DEVICES",
+             STARPU_MAXCUDADEVS, census.gpus);
+}
+
 static void find_waste(const crux_context *context, crux_info *info) {
     const int cores = context->placement.cores;
     const int64_t *workers = context->counts.workers;
     if (workers[CRUX_DEVICE_CPU] == STARPU_MAXCPUS && cores > context->workers)
         warn(info,
              "this StarPU stops at %d CPU workers, and the rank has %d cores; build a larger one "
-             "(doc/install.md), or start %d ranks with mpirun",
+             "with ./quickstart build --own-starpu (doc/install.md), or start %d ranks with mpirun",
              STARPU_MAXCPUS, cores, (cores + STARPU_MAXCPUS - 1) / STARPU_MAXCPUS * context->ranks.node_size);
     else if (environment_text("STARPU_NCPU") && cores != context->workers)
         warn(info, "STARPU_NCPU gives %d workers to %d cores; unset it", context->workers, cores);
     if (context->placement.crowded)
         warn(info, "this node has %d ranks, which is more than its cores; start fewer", context->ranks.node_size);
-    if (!info->cuda && access("/dev/nvidiactl", F_OK) == 0)
-        warn(info, "this machine has an NVIDIA GPU, and this build has no CUDA; see doc/install.md");
+    find_idle_gpus(context, info);
     if (blas_simd() < simd_widest())
         warn(info, "BLAS runs its %s kernels, and the processor has %s; %s", blas_core_name(), simd_name(simd_widest()),
              environment_text("OPENBLAS_CORETYPE") ? "unset OPENBLAS_CORETYPE" : "install a newer OpenBLAS");

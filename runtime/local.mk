@@ -8,7 +8,8 @@ libcore_la_SOURCES += \
     %D%/start/environment.h %D%/start/idle.c %D%/start/idle.h %D%/start/limits.c %D%/start/limits.h \
     %D%/start/placement.c %D%/start/placement.h %D%/start/processor.c %D%/start/processor.h %D%/start/ranks.c \
     %D%/start/ranks.h %D%/start/workers.c %D%/start/workers.h \
-    %D%/device/backend.h %D%/device/dense.c %D%/device/dense.h %D%/device/launch.c %D%/device/launch.h
+    %D%/device/backend.h %D%/device/dense.c %D%/device/dense.h %D%/device/launch.c %D%/device/launch.h \
+    %D%/device/pinning.c %D%/device/pinning.h %D%/start/gpus.c %D%/start/gpus.h
 device_sources += %D%/device/dense.cl
 
 if OPENCL

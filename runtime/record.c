@@ -6,7 +6,10 @@
  * ahead of the work. */
 #include "runtime/record.h"
 
+#include "runtime/device/pinning.h"
+
 #include <stdlib.h>
+#include <string.h>
 
 enum { LEAST_RETIRED_BYTES = 16 << 20, OWNED_TO_RETIRED = 6, MOST_RETIRED = 2048 };
 
@@ -22,6 +25,32 @@ struct record *record_find(crux_tile tile) {
     return map_find(&tile.array->records, key_of(resolve(tile)));
 }
 
+static void drop_spare(crux_context *context) {
+    pinning_release(context->spare);
+    free(context->spare);
+    context->spare = NULL;
+}
+
+/* Borrowed tiles come and go all the time, so one that may be pinned hands its memory on to the next. */
+static void free_private(crux_context *context, void *memory, size_t bytes) {
+    if (!pinning_page(bytes)) {
+        free(memory);
+        return;
+    }
+    drop_spare(context);
+    context->spare = memory;
+    context->spare_bytes = bytes;
+}
+
+static void *allocate_zeros(crux_context *context, size_t bytes) {
+    const size_t page = pinning_page(bytes);
+    if (!page) return calloc(1, bytes);
+    if (context->spare_bytes != bytes) drop_spare(context);
+    void *memory = context->spare ? context->spare : aligned_alloc(page, (bytes + page - 1) / page * page);
+    context->spare = NULL;
+    return memory ? memset(memory, 0, bytes) : NULL;
+}
+
 static void free_record(void *entry) {
     struct record *record = entry;
     crux_context *context = record->context;
@@ -31,8 +60,12 @@ static void free_record(void *entry) {
     else
         starpu_data_unregister_no_coherency(record->handle);
     context->counts.bytes_held -= (int64_t)record->bytes;
-    if (!record->private_memory) context->owned_bytes -= (int64_t)record->bytes;
-    free(record->private_memory);
+    if (record->is_private) {
+        free_private(context, record->memory, record->bytes);
+    } else {
+        context->owned_bytes -= (int64_t)record->bytes;
+        if (!record->keeps_value) pinning_release(record->memory);
+    }
     free(record);
 }
 
@@ -48,7 +81,7 @@ static void *allocate_private(crux_context *context, size_t bytes) {
     while (context->retired_count > MOST_RETIRED || (context->retired_bytes > LEAST_RETIRED_BYTES &&
                                                      context->retired_bytes > context->owned_bytes / OWNED_TO_RETIRED))
         free_oldest_retired(context);
-    return calloc(1, bytes);
+    return allocate_zeros(context, bytes);
 }
 
 static struct record *add_record(crux_tile tile) {
@@ -58,17 +91,23 @@ static struct record *add_record(crux_tile tile) {
     void *memory = own ? NULL : allocate_private(context, bytes);
     struct record *record = own || memory ? map_add(&tile.array->records, key_of(tile), sizeof *record) : NULL;
     if (!record) {
-        free(memory);
+        if (memory) free_private(context, memory, bytes);
         return NULL;
     }
     record->context = context;
-    record->private_memory = memory;
+    record->is_private = !own;
     record->bytes = bytes;
     record->keeps_value = own && tile.array->wrapped;
-    int64_t ld = crux_tile_rows(tile);
-    if (own) memory = array_place_tile(tile, &ld);
-    starpu_matrix_data_register(&record->handle, STARPU_MAIN_RAM, (uintptr_t)memory, ld, crux_tile_rows(tile),
-                                crux_tile_columns(tile), crux_type_size(crux_tile_type(tile)));
+    const int64_t rows = crux_tile_rows(tile), columns = crux_tile_columns(tile);
+    const size_t element_size = crux_type_size(crux_tile_type(tile));
+    int64_t ld = rows;
+    record->memory = own ? array_place_tile(tile, &ld) : memory;
+    /* Whether the caller's memory is pinned is for the caller to say. */
+    if (pinning_page(bytes) && !record->keeps_value)
+        pinning_register(&record->handle, record->memory, rows, columns, element_size);
+    else
+        starpu_matrix_data_register(&record->handle, STARPU_MAIN_RAM, (uintptr_t)record->memory, ld, rows, columns,
+                                    element_size);
     crux_counts *counts = &context->counts;
     counts->handles++;
     counts->bytes_held += (int64_t)bytes;
@@ -92,7 +131,7 @@ starpu_data_handle_t record_handle(crux_sequence *sequence, crux_tile tile) {
 
 void record_retire(crux_tile tile) {
     struct record *record = record_find(tile);
-    if (!record || !record->private_memory) return;
+    if (!record || !record->is_private) return;
     crux_context *context = record->context;
     map_remove(&tile.array->records, &record->entry);
     *(context->oldest_retired ? &context->last_retired->next_retired : &context->oldest_retired) = record;
@@ -103,6 +142,7 @@ void record_retire(crux_tile tile) {
 
 void records_free_retired(crux_context *context) {
     while (context->oldest_retired) free_oldest_retired(context);
+    drop_spare(context);
 }
 
 void records_free(crux_array *array) { map_clear(&array->records, free_record); }

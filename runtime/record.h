@@ -12,7 +12,8 @@ struct record {
     struct map_entry entry;
     crux_context *context;
     starpu_data_handle_t handle;
-    void *private_memory; /* NULL for the rank's own tile. */
+    void *memory;
+    bool is_private;
     size_t bytes;
     bool keeps_value;   /* It lies in the caller's memory. */
     struct loan *loans; /* While it is lent or borrowed. */

@@ -3,6 +3,7 @@
  * same functions, which unpack the buffers and call the right implementation. */
 #include "runtime/task.h"
 
+#include "base/size.h"
 #include "runtime/device/launch.h"
 #include "runtime/start/idle.h"
 
@@ -22,6 +23,7 @@ struct job {
     crux_type type;
     crux_simd simd;
     double flops;
+    int64_t bytes; /* Of its operands, which a device holds all at once. */
     bool needs_float64;
     int operands;
     signed char *operand_type; /* -1 for one that is left out. */
@@ -67,7 +69,8 @@ crux_view crux_scratch(const crux_task *task, crux_type type, int64_t rows, int6
     struct running *running = running_of(task);
     struct worker *worker = running->worker;
     crux_view view = {.rows = rows, .columns = columns, .ld = rows, .type = type};
-    const size_t size = rows * columns * crux_type_size(type) + 1;
+    size_t size = rows * columns * crux_type_size(type) + 1;
+    if (worker->backend && size < worker->backend->least_scratch) size = worker->backend->least_scratch;
     const int slot = running->scratches++;
     if (slot >= CRUX_MAX_SCRATCH) {
         crux_task_fail(task, CRUX_ERR_INPUT, "%s asks for scratch space too often", running->job->codelet->name);
@@ -146,7 +149,7 @@ static void finish(void *argument) {
 static bool can_run(const struct job *job, const struct worker *worker) {
     const bool implemented = worker->kind == CRUX_DEVICE_CPU ? job->codelet->cpu[CRUX_SIMD_GENERIC][job->type] != NULL
                                                              : worker->backend && job->codelet->device;
-    return implemented && (worker->float64 || !job->needs_float64);
+    return implemented && (worker->float64 || !job->needs_float64) && job->bytes <= worker->memory;
 }
 
 static int can_execute(unsigned id, struct starpu_task *task, unsigned implementation) {
@@ -162,7 +165,7 @@ static uint32_t where_to_run(const crux_sequence *sequence, const struct job *jo
     for (int id = 0; id < context->workers; id++)
         if (can_run(job, &context->worker[id])) where |= mask[context->worker[id].kind];
     if (sequence->place != CRUX_DEVICE_AUTO) return where & mask[sequence->place];
-    return where & mask[context->device] ? mask[context->device] : where; /* It may lack float64. */
+    return where & mask[context->device] ? mask[context->device] : where; /* It may lack float64, or room. */
 }
 
 static uint32_t footprint(struct starpu_task *task) {
@@ -191,6 +194,17 @@ static struct starpu_codelet *find_bridge(const crux_context *context, const cru
     return &bridge->codelet;
 }
 
+static int64_t count_bytes(int operands, const starpu_data_handle_t *handle) {
+    enum { LOOK_BACK = 8 }; /* For a tile that is named twice, as in A A^T. */
+    int64_t bytes = 0;
+    for (int i = 0; i < operands; i++) {
+        bool counts = handle[i] != NULL;
+        for (int j = i > LOOK_BACK ? i - LOOK_BACK : 0; j < i; j++) counts &= handle[j] != handle[i];
+        if (counts) bytes += (int64_t)starpu_data_get_size(handle[i]);
+    }
+    return bytes;
+}
+
 static struct job *make_job(crux_sequence *sequence, const crux_call *call, const starpu_data_handle_t *handle) {
     struct job *job = malloc(sizeof *job + call->args_size + call->operands);
     if (!job) return NULL;
@@ -200,6 +214,7 @@ static struct job *make_job(crux_sequence *sequence, const crux_call *call, cons
                         .type = call->type,
                         .simd = sequence->simd,
                         .flops = call->flops,
+                        .bytes = count_bytes(call->operands, handle),
                         .needs_float64 = call->type == CRUX_FLOAT64 || call->codelet->needs_float64,
                         .operands = call->operands,
                         .operand_type = (signed char *)job->args + call->args_size};
@@ -231,6 +246,22 @@ static int clamp(int value, int lowest, int highest) {
     return value < lowest ? lowest : value > highest ? highest : value;
 }
 
+/* StarPU would wait for ever for room that a device does not have. */
+static void refuse(crux_sequence *sequence, const struct job *job) {
+    const crux_context *context = sequence->group->context;
+    for (const struct worker *worker = context->worker; worker < context->worker + context->workers; worker++) {
+        if (!worker->backend || job->bytes <= worker->memory) continue;
+        crux_sequence_fail(sequence, CRUX_ERR_MEMORY,
+                           "a task of %s needs %s, and the %s device has %s; use smaller tiles, or raise %s",
+                           job->codelet->name, CRUX_BYTES(job->bytes), crux_device_name(worker->kind),
+                           CRUX_BYTES(worker->memory),
+                           worker->kind == CRUX_DEVICE_CUDA ? "STARPU_LIMIT_CUDA_MEM" : "STARPU_LIMIT_OPENCL_MEM");
+        return;
+    }
+    crux_sequence_fail(sequence, CRUX_ERR_UNAVAILABLE, "no worker of the device '%s' can run %s in float%d",
+                       crux_device_name(sequence->place), job->codelet->name, job->type == CRUX_FLOAT64 ? 64 : 32);
+}
+
 void task_submit(crux_sequence *sequence, const crux_call *call, const starpu_data_handle_t *handle) {
     crux_context *context = sequence->group->context;
     struct starpu_task *task = starpu_task_create();
@@ -250,8 +281,7 @@ void task_submit(crux_sequence *sequence, const crux_call *call, const starpu_da
             if (starpu_task_submit(task) == 0) return;
             sequence_finish(sequence, 0);
         }
-        crux_sequence_fail(sequence, CRUX_ERR_UNAVAILABLE, "no worker of the device '%s' can run %s",
-                           crux_device_name(sequence->place), task->cl->name);
+        refuse(sequence, job);
     }
     task->destroy = 0;
     starpu_task_destroy(task);

@@ -98,6 +98,9 @@ CRUX_API void crux_context_counts(const crux_context *context, crux_counts *coun
 
 /** The bytes that this rank may still take: its share of what the node, its container and its limits leave. */
 CRUX_API int64_t crux_context_memory(const crux_context *context);
+/** The room for tiles on this rank's smallest accelerator, in bytes; INT64_MAX without one. Arrays may be larger, since
+ *  tiles come and go, but the tiles of one task must fit. */
+CRUX_API int64_t crux_context_device_memory(const crux_context *context);
 /** Whether every worker of this rank computes in float64. */
 CRUX_API bool crux_context_has_float64(const crux_context *context);
 

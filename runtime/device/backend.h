@@ -1,14 +1,17 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What CUDA and OpenCL each provide under <crux/launch.h>. Everything but `census` and `has_float64` runs on the
- * worker's own thread, with the state that `open` made, and sets the thread's message when it fails. */
+/* What CUDA and OpenCL each provide under <crux/launch.h>. Whatever takes a `device` runs on the worker's own
+ * thread, with the state that `open` made. Each sets the thread's message when it fails. */
 #ifndef CRUX_RUNTIME_DEVICE_BACKEND_H
 #define CRUX_RUNTIME_DEVICE_BACKEND_H
 
 #include <crux/launch.h>
 
+enum { MOST_GPUS = 16 };
+
 struct census {
     int gpus, cpus, without_float64;
-    const char *reason; /* Why there is none, if the driver says. */
+    uint64_t identity[MOST_GPUS]; /* CUDA only: the same for a GPU in every process, whatever its number there. */
+    char reason[128];             /* CUDA only: why there is none. */
 };
 
 /* A launch, with its arguments as the driver wants them. */
@@ -33,6 +36,11 @@ struct product {
 struct backend {
     void (*census)(struct census *census);
     bool (*has_float64)(int worker);
+    /* CUDA only. `gpu` is CUDA's number for one; `pin` uses the calling thread's, and tells which that is. */
+    crux_status (*free_memory)(int gpu, size_t *bytes);
+    bool (*pin)(void *memory, size_t bytes, int *gpu);
+    void (*unpin)(void *memory, int gpu);
+    size_t least_scratch; /* The smallest buffer to ask StarPU for. */
     crux_status (*open)(void **device);
     void (*close)(void *device);
     void (*finish)(void *device);

@@ -9,10 +9,17 @@
 #include <cuda_runtime_api.h>
 #include <cusolverDn.h>
 #include <dlfcn.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* StarPU's. Its header declares this only in a build with CUDA, and this file is compiled as a check in the others. */
 cudaStream_t starpu_cuda_get_local_stream(void);
+
+/* StarPU carves buffers of up to 4 MiB from the chunks that hold small tiles, and would lose count of a chunk that was
+ * made for scratch space, which is not counted. */
+enum { LEAST_SCRATCH_BYTES = (4 << 20) + 256 };
+enum { STAGING_BYTES = 1 << 20, STAGING_ALIGNMENT = 256 };
 
 struct module {
     struct map_entry entry;
@@ -22,8 +29,10 @@ struct module {
 
 struct device {
     cudaStream_t stream;
-    cublasHandle_t blas;
+    cublasHandle_t blas; /* These two take time and memory to make, so they wait for their first use. */
     cusolverDnHandle_t solver;
+    char *staging; /* Pinned memory that uploads pass through, in turn; NULL if it was refused. */
+    size_t staged;
     struct map modules;
     void *driver;
     __typeof__(cuModuleLoadData) *load;
@@ -38,14 +47,18 @@ static crux_status fail(bool memory, const char *call, const char *reason) {
 }
 
 static crux_status check_runtime(cudaError_t error, const char *call) {
-    return error == cudaSuccess ? CRUX_OK : fail(error == cudaErrorMemoryAllocation, call, cudaGetErrorString(error));
+    if (error == cudaSuccess) return CRUX_OK;
+    cudaGetLastError(); /* Or the next library that looks would take the error for its own. */
+    return fail(error == cudaErrorMemoryAllocation, call, cudaGetErrorString(error));
 }
 
 static crux_status check_driver(const struct device *device, CUresult error, const char *call) {
     if (error == CUDA_SUCCESS) return CRUX_OK;
     const char *reason = NULL;
     device->explain(error, &reason);
-    if (error == CUDA_ERROR_NO_BINARY_FOR_GPU) reason = "no kernels for this GPU; configure with --with-cuda-arch";
+    if (error == CUDA_ERROR_NO_BINARY_FOR_GPU || error == CUDA_ERROR_UNSUPPORTED_PTX_VERSION)
+        reason = "this build has no kernels for this GPU; configure it again with --with-cuda-arch and the number "
+                 "that `nvidia-smi --query-gpu=compute_cap --format=csv` prints";
     return fail(error == CUDA_ERROR_OUT_OF_MEMORY, call, reason ? reason : "unknown error");
 }
 
@@ -61,12 +74,56 @@ static crux_status check_solver(cusolverStatus_t error, const char *call) {
                      "CUDA failed in %s with status %d", call, (int)error);
 }
 
+static void explain_absence(struct census *census, cudaError_t error) {
+    int driver = 0;
+    cudaDriverGetVersion(&driver);
+    if (driver == 0)
+        snprintf(census->reason, sizeof census->reason, "NVIDIA's driver is not installed");
+    else if (error == cudaErrorInsufficientDriver)
+        snprintf(census->reason, sizeof census->reason, "NVIDIA's driver is for CUDA %d.%d, and this build needs %d",
+                 driver / 1000, driver % 1000 / 10, CUDART_VERSION / 1000);
+    else
+        snprintf(census->reason, sizeof census->reason, "%s", cudaGetErrorString(error));
+}
+
+/* None of this makes a context on a GPU. */
 static void take_census(struct census *census) {
-    const cudaError_t error = cudaGetDeviceCount(&census->gpus);
-    if (error == cudaSuccess) return;
+    cudaError_t error = cudaGetDeviceCount(&census->gpus);
+    for (int gpu = 0; error == cudaSuccess && gpu < census->gpus && gpu < MOST_GPUS; gpu++) {
+        struct cudaDeviceProp about = {0};
+        error = cudaGetDeviceProperties(&about, gpu);
+        uint64_t half[2];
+        memcpy(half, &about.uuid, sizeof half);
+        census->identity[gpu] = half[0] ^ half[1];
+    }
+    if (error == cudaSuccess && census->gpus > 0) return;
     census->gpus = 0;
-    census->reason =
-        error == cudaErrorInsufficientDriver ? "NVIDIA's driver is absent or too old" : cudaGetErrorString(error);
+    explain_absence(census, error == cudaSuccess ? cudaErrorNoDevice : error);
+    cudaGetLastError();
+}
+
+static crux_status free_memory(int gpu, size_t *bytes) {
+    size_t total = 0;
+    cudaError_t error = cudaSetDevice(gpu);
+    if (error == cudaSuccess) error = cudaMemGetInfo(bytes, &total);
+    if (error == cudaSuccess) return CRUX_OK;
+    cudaGetLastError();
+    return CRUX_FAIL(CRUX_ERR_UNAVAILABLE,
+                     "GPU %d cannot be used (%s); see what nvidia-smi shows on it, start at most one rank for a GPU "
+                     "that is in exclusive mode, or choose another with CUDA_VISIBLE_DEVICES",
+                     gpu, cudaGetErrorString(error));
+}
+
+static bool pin(void *memory, size_t bytes, int *gpu) {
+    cudaError_t error = cudaGetDevice(gpu);
+    if (error == cudaSuccess) error = cudaHostRegister(memory, bytes, cudaHostRegisterPortable);
+    if (error != cudaSuccess) cudaGetLastError();
+    return error == cudaSuccess;
+}
+
+/* A thread that has chosen no GPU would make a context on the first, which may be another rank's. */
+static void unpin(void *memory, int gpu) {
+    if (cudaSetDevice(gpu) != cudaSuccess || cudaHostUnregister(memory) != cudaSuccess) cudaGetLastError();
 }
 
 static bool has_float64(int worker) {
@@ -88,6 +145,7 @@ static void close_device(void *opened) {
     map_clear(&device->modules, unload_module);
     if (device->solver) cusolverDnDestroy(device->solver);
     if (device->blas) cublasDestroy(device->blas);
+    if (device->staging) cudaFreeHost(device->staging);
     if (device->driver) dlclose(device->driver);
     free(device);
 }
@@ -103,11 +161,11 @@ static crux_status connect_device(struct device *device) {
     device->explain = dlsym(device->driver, "cuGetErrorString");
     if (!device->load || !device->unload || !device->find || !device->launch || !device->explain)
         return fail(false, "dlsym", "the driver lacks its module calls");
-    /* cuBLAS's default mode keeps float32 out of the tensor cores' shorter format. */
-    CRUX_TRY(check_blas(cublasCreate(&device->blas), "cublasCreate"));
-    CRUX_TRY(check_blas(cublasSetStream(device->blas, device->stream), "cublasSetStream"));
-    CRUX_TRY(check_solver(cusolverDnCreate(&device->solver), "cusolverDnCreate"));
-    return check_solver(cusolverDnSetStream(device->solver, device->stream), "cusolverDnSetStream");
+    if (cudaHostAlloc((void **)&device->staging, STAGING_BYTES, cudaHostAllocDefault) != cudaSuccess) {
+        device->staging = NULL;
+        cudaGetLastError();
+    }
+    return CRUX_OK;
 }
 
 static crux_status open_device(void **opened) {
@@ -140,18 +198,52 @@ static crux_status launch_kernel(void *opened, const struct launch *launch) {
 
 static void *address(crux_view view) { return (char *)view.data + view.offset * crux_type_size(view.type); }
 
-/* From pageable memory, the call returns once the bytes are staged. */
-static crux_status upload(void *opened, crux_view to, const void *host, size_t bytes) {
-    const struct device *device = opened;
-    return check_runtime(cudaMemcpyAsync(address(to), host, bytes, cudaMemcpyHostToDevice, device->stream),
-                         "an upload");
+static crux_status copy_and_wait(struct device *device, void *to, const void *from, size_t bytes,
+                                 enum cudaMemcpyKind kind) {
+    CRUX_TRY(check_runtime(cudaMemcpyAsync(to, from, bytes, kind, device->stream), "cudaMemcpyAsync"));
+    device->staged = 0;
+    return check_runtime(cudaStreamSynchronize(device->stream), "cudaStreamSynchronize");
 }
 
-static crux_status download(void *opened, crux_view from, void *host, size_t bytes) {
-    const struct device *device = opened;
-    CRUX_TRY(check_runtime(cudaMemcpyAsync(host, address(from), bytes, cudaMemcpyDeviceToHost, device->stream),
-                           "a download"));
-    return check_runtime(cudaStreamSynchronize(device->stream), "cudaStreamSynchronize");
+/* CUDA may read the host's bytes at any time until the stream gets to the copy, so they are staged. The upload that
+ * finds no room there waits for the stream instead, which frees it all. */
+static crux_status upload(void *opened, crux_view to, const void *host, size_t bytes) {
+    struct device *device = opened;
+    if (!device->staging || bytes > STAGING_BYTES - device->staged)
+        return copy_and_wait(device, address(to), host, bytes, cudaMemcpyHostToDevice);
+    const void *copy = memcpy(device->staging + device->staged, host, bytes);
+    device->staged += (bytes + STAGING_ALIGNMENT - 1) / STAGING_ALIGNMENT * STAGING_ALIGNMENT;
+    return check_runtime(cudaMemcpyAsync(address(to), copy, bytes, cudaMemcpyHostToDevice, device->stream),
+                         "cudaMemcpyAsync");
+}
+
+static crux_status download(void *device, crux_view from, void *host, size_t bytes) {
+    return copy_and_wait(device, host, address(from), bytes, cudaMemcpyDeviceToHost);
+}
+
+/* cuBLAS's default mode keeps float32 out of the tensor cores' shorter format. */
+static crux_status start_blas(struct device *device) {
+    if (device->blas) return CRUX_OK;
+    cublasHandle_t blas = NULL;
+    CRUX_TRY(check_blas(cublasCreate(&blas), "cublasCreate"));
+    const crux_status status = check_blas(cublasSetStream(blas, device->stream), "cublasSetStream");
+    if (status == CRUX_OK)
+        device->blas = blas;
+    else
+        cublasDestroy(blas);
+    return status;
+}
+
+static crux_status start_solver(struct device *device) {
+    if (device->solver) return CRUX_OK;
+    cusolverDnHandle_t solver = NULL;
+    CRUX_TRY(check_solver(cusolverDnCreate(&solver), "cusolverDnCreate"));
+    const crux_status status = check_solver(cusolverDnSetStream(solver, device->stream), "cusolverDnSetStream");
+    if (status == CRUX_OK)
+        device->solver = solver;
+    else
+        cusolverDnDestroy(solver);
+    return status;
 }
 
 static cublasOperation_t operation(crux_transpose t) { return t == CRUX_PLAIN ? CUBLAS_OP_N : CUBLAS_OP_T; }
@@ -167,6 +259,7 @@ static crux_status gemm(void *opened, const struct product *p) {
 #define GEMM(function, real)                                                                                           \
     function(((struct device *)opened)->blas, operation(p->ta), operation(p->tb), (int)p->c.rows, (int)p->c.columns,   \
              inner(p), SCALAR(real, p->alpha), MATRIX(p->a), MATRIX(p->b), SCALAR(real, p->beta), MATRIX(p->c))
+    CRUX_TRY(start_blas(opened));
     return check_blas(IN_PRECISION(GEMM, cublasDgemm, cublasSgemm), "cuBLAS's GEMM");
 }
 
@@ -174,6 +267,7 @@ static crux_status syrk(void *opened, const struct product *p) {
 #define SYRK(function, real)                                                                                           \
     function(((struct device *)opened)->blas, CUBLAS_FILL_MODE_LOWER, operation(p->ta), (int)p->c.rows, inner(p),      \
              SCALAR(real, p->alpha), MATRIX(p->a), SCALAR(real, p->beta), MATRIX(p->c))
+    CRUX_TRY(start_blas(opened));
     return check_blas(IN_PRECISION(SYRK, cublasDsyrk, cublasSsyrk), "cuBLAS's SYRK");
 }
 
@@ -183,18 +277,21 @@ static crux_status syrk(void *opened, const struct product *p) {
 
 static crux_status trsm(void *opened, const struct product *p) {
 #define TRSM(function, real) function(TRIANGULAR_ARGUMENTS(real))
+    CRUX_TRY(start_blas(opened));
     return check_blas(IN_PRECISION(TRSM, cublasDtrsm, cublasStrsm), "cuBLAS's TRSM");
 }
 
 /* cuBLAS's TRMM has a separate result, which may be its operand. */
 static crux_status trmm(void *opened, const struct product *p) {
 #define TRMM(function, real) function(TRIANGULAR_ARGUMENTS(real), MATRIX(p->c))
+    CRUX_TRY(start_blas(opened));
     return check_blas(IN_PRECISION(TRMM, cublasDtrmm, cublasStrmm), "cuBLAS's TRMM");
 }
 
 static crux_status potrf(void *opened, const crux_task *task, crux_view a, crux_view info) {
     const bool wide = a.type == CRUX_FLOAT64;
     int size = 0;
+    CRUX_TRY(start_solver(opened));
 #define FACTOR(function, ...)                                                                                          \
     function(((struct device *)opened)->solver, CUBLAS_FILL_MODE_LOWER, (int)a.rows, MATRIX(a), __VA_ARGS__)
     CRUX_TRY(
@@ -209,6 +306,10 @@ static crux_status potrf(void *opened, const crux_task *task, crux_view a, crux_
 
 const struct backend cuda_backend = {.census = take_census,
                                      .has_float64 = has_float64,
+                                     .free_memory = free_memory,
+                                     .pin = pin,
+                                     .unpin = unpin,
+                                     .least_scratch = LEAST_SCRATCH_BYTES,
                                      .open = open_device,
                                      .close = close_device,
                                      .finish = finish,

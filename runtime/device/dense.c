@@ -91,26 +91,28 @@ void crux_device_trmm(const crux_task *task, crux_side side, crux_transpose tl, 
         crux_device_gemm(task, CRUX_PLAIN, tl, alpha, before, triangle, 0, b);
 }
 
-static void factor(const crux_task *task, crux_view a, int64_t first_row, crux_view info) {
+static void factor(const crux_task *task, crux_view a) {
     if (a.rows <= DENSE_LEAF) {
-        device_launch(task, KERNELS, "dense_factor", 1, 1,
-                      CRUX_ARGS(CRUX_INT(a.rows), CRUX_INT(first_row), CRUX_VIEW(a), CRUX_VIEW(info)));
+        device_launch(task, KERNELS, "dense_factor", 1, 1, CRUX_ARGS(CRUX_INT(a.rows), CRUX_VIEW(a)));
         return;
     }
     const struct halves h = halve(a);
-    factor(task, h.first, first_row, info);
+    factor(task, h.first);
     solve(task, CRUX_RIGHT, CRUX_TRANSPOSED, 1, h.first, h.below);
     crux_device_syrk(task, CRUX_PLAIN, -1, h.below, 1, h.second);
-    factor(task, h.second, first_row + h.first.rows, info);
+    factor(task, h.second);
 }
 
 int64_t crux_device_potrf(const crux_task *task, crux_view a) {
     const crux_view info = crux_scratch(task, CRUX_INT32, 1, 1);
     const struct worker *worker = device_worker(task);
-    if (worker && worker->backend->potrf)
+    const bool by_library = worker && worker->backend->potrf;
+    if (by_library)
         device_note(task, worker->backend->potrf(worker->device, task, a, info));
     else
-        factor(task, a, 0, info);
+        factor(task, a);
+    device_launch(task, KERNELS, "dense_find_failure", 1, 1,
+                  CRUX_ARGS(CRUX_INT(a.rows), CRUX_INT(by_library), CRUX_VIEW(a), CRUX_VIEW(info)));
     int32_t row = 0;
     return crux_download(task, info, &row) ? row : 0;
 }

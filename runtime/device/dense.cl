@@ -35,8 +35,8 @@ CRUX_KERNEL void dense_solve(int64_t n, int64_t vectors, int64_t transposed, int
     }
 }
 
-/* Cholesky by one work group. It leaves the first failing row, from 1, in `info`, which the block at row 0 clears. */
-CRUX_KERNEL void dense_factor(int64_t n, int64_t first_row, CRUX_MATRIX(real, a), CRUX_MATRIX(int32_t, info)) {
+/* Cholesky by one work group. A pivot that is not positive leaves NaN on the diagonal. */
+CRUX_KERNEL void dense_factor(int64_t n, CRUX_MATRIX(real, a)) {
     CRUX_SHARED real t[DENSE_LEAF][DENSE_LEAF + 1];
     CRUX_LOCAL_FOR (e, n * n) t[e % n][e / n] = CRUX_AT(a, e % n, e / n);
     /* Columns stay unscaled until the end, so that a step writes nothing that it reads and needs one barrier. */
@@ -52,10 +52,22 @@ CRUX_KERNEL void dense_factor(int64_t n, int64_t first_row, CRUX_MATRIX(real, a)
         const int64_t i = e % n, j = e / n;
         if (i >= j) CRUX_AT(a, i, j) = t[i][j] / crux_sqrt(t[j][j]);
     }
-    if (CRUX_ITEM == 0) {
-        int32_t row = first_row == 0 ? 0 : CRUX_AT(info, 0, 0);
-        for (int k = 0; k < n && row == 0; k++)
-            if (!(t[k][k] > 0)) row = (int32_t)(first_row + k + 1);
-        CRUX_AT(info, 0, 0) = row;
+}
+
+/* By one work group: leaves in `info` the first row, from 1, whose diagonal is not positive, or 0. If `reported`,
+ * `info` holds what a library found, which may have let NaN pass, and whose factor is undefined from that row on. */
+CRUX_KERNEL void dense_find_failure(int64_t n, int64_t reported, CRUX_MATRIX(const real, a),
+                                    CRUX_MATRIX(int32_t, info)) {
+    CRUX_SHARED int32_t first[CRUX_GROUP_SIZE];
+    int32_t row = (int32_t)n + 1;
+    if (CRUX_ITEM == 0 && reported && CRUX_AT(info, 0, 0) > 0) row = CRUX_AT(info, 0, 0);
+    CRUX_LOCAL_FOR (i, n)
+        if (i + 1 < row && !(CRUX_AT(a, i, i) > 0)) row = (int32_t)i + 1;
+    first[CRUX_ITEM] = row;
+    for (int reach = CRUX_GROUP_SIZE / 2; reach > 0; reach /= 2) {
+        CRUX_BARRIER();
+        if (CRUX_ITEM < reach && first[CRUX_ITEM + reach] < first[CRUX_ITEM])
+            first[CRUX_ITEM] = first[CRUX_ITEM + reach];
     }
+    if (CRUX_ITEM == 0) CRUX_AT(info, 0, 0) = first[0] <= n ? first[0] : 0;
 }

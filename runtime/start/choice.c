@@ -38,31 +38,22 @@ static crux_status count_opencl(struct choice *choice, struct census *census, bo
                                            "pocl-opencl-icd to run OpenCL on the CPU");
 }
 
-static crux_status count_cuda(struct choice *choice, bool named) {
-    const struct backend *backend = backend_of(CRUX_DEVICE_CUDA);
-    struct census census = {0};
-    if (backend) backend->census(&census);
-    choice->cuda_seen = census.gpus;
-    if (!named || census.gpus > 0) return CRUX_OK;
-    if (!backend)
-        return CRUX_FAIL(CRUX_ERR_UNAVAILABLE, "this build of Crux has no CUDA; it needs nvcc and a StarPU built with "
-                                               "CUDA (doc/install.md), or try --device opencl");
+static crux_status require_cuda(const struct census *census) {
+    if (!backend_of(CRUX_DEVICE_CUDA))
+        return CRUX_FAIL(CRUX_ERR_UNAVAILABLE, "this build of Crux has no CUDA; install the CUDA toolkit and run "
+                                               "./quickstart build --own-starpu (doc/install.md), or use --device cpu");
+    if (census->gpus > 0) return CRUX_OK;
     return CRUX_FAIL(CRUX_ERR_UNAVAILABLE,
-                     "there is no CUDA device (%s); check nvidia-smi and CUDA_VISIBLE_DEVICES, "
-                     "or use --device cpu",
-                     census.reason ? census.reason : "none was found");
+                     "there is no CUDA device (%s); check nvidia-smi and CUDA_VISIBLE_DEVICES, or use --device cpu",
+                     census->reason);
 }
 
-/* A count in `variable` replaces the rank's portion of the devices, but starts where that does if it can. */
-static crux_status take_devices(struct portion *portion, int seen, int most, bool wanted, const char *variable,
-                                const struct ranks *ranks) {
-    if (seen > most) seen = most;
-    *portion = portion_of(seen, ranks->node_size, ranks->node_rank);
-    if (!wanted) portion->count = 0;
-    CRUX_TRY(environment_count(variable, &portion->count));
-    if (portion->count > seen) portion->count = seen;
-    if (portion->first + portion->count > seen) portion->first = seen - portion->count;
-    return CRUX_OK;
+static crux_status take_opencl(struct choice *choice, bool wanted, const struct ranks *ranks) {
+    const int seen = choice->opencl_seen < STARPU_MAXOPENCLDEVS ? choice->opencl_seen : STARPU_MAXOPENCLDEVS;
+    int count = wanted ? -1 : 0, limit = 1;
+    CRUX_TRY(environment_count("STARPU_NOPENCL", &count));
+    choice->opencl = portion_resize(portion_of(seen, ranks->node_size, ranks->node_rank), count, seen);
+    return environment_count("STARPU_LIMIT_OPENCL_MEM", &limit); /* StarPU would abort on anything but a number. */
 }
 
 static crux_status choose_scheduler(struct choice *choice) {
@@ -85,15 +76,12 @@ crux_status choose_workers(struct choice *choice, const crux_context *context, c
     const bool any = device == CRUX_DEVICE_AUTO;
     const bool asked_on_cpus = environment_text("STARPU_OPENCL_ON_CPUS") != NULL; /* Before Crux sets it. */
     struct census opencl = {0};
-    CRUX_TRY(count_cuda(choice, device == CRUX_DEVICE_CUDA));
+    if (device == CRUX_DEVICE_CUDA) CRUX_TRY(require_cuda(&choice->cuda.census));
     CRUX_TRY(count_opencl(choice, &opencl, device == CRUX_DEVICE_OPENCL, environment));
 
     /* OpenCL would drive the same GPUs a second time, or the same cores. */
-    const bool opencl_helps = choice->cuda_seen == 0 && (opencl.gpus > 0 || asked_on_cpus);
-    CRUX_TRY(take_devices(&choice->cuda, choice->cuda_seen, STARPU_MAXCUDADEVS, any || device == CRUX_DEVICE_CUDA,
-                          "STARPU_NCUDA", &context->ranks));
-    CRUX_TRY(take_devices(&choice->opencl, choice->opencl_seen, STARPU_MAXOPENCLDEVS,
-                          (any && opencl_helps) || device == CRUX_DEVICE_OPENCL, "STARPU_NOPENCL", &context->ranks));
+    const bool opencl_helps = choice->cuda.census.gpus == 0 && (opencl.gpus > 0 || asked_on_cpus);
+    CRUX_TRY(take_opencl(choice, (any && opencl_helps) || device == CRUX_DEVICE_OPENCL, &context->ranks));
 
     /* An accelerator's worker takes a core. A device without float64 needs a core for the steps that use it. */
     const int spare = context->placement.cores - choice->cuda.count - choice->opencl.count;

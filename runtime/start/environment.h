@@ -15,7 +15,7 @@ struct environment {
     struct {
         const char *name;
         char *before;
-    } change[24];
+    } change[48];
 };
 
 void environment_enter(struct environment *environment);

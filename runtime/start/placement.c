@@ -19,6 +19,12 @@ struct portion portion_of(int items, int takers, int taker) {
     return (struct portion){first, (int)((int64_t)items * (taker + 1) / takers) - first};
 }
 
+struct portion portion_resize(struct portion portion, int count, int items) {
+    if (count >= 0) portion.count = count < items ? count : items;
+    if (portion.first + portion.count > items) portion.first = items - portion.count;
+    return portion;
+}
+
 /* Plain `mpirun -np 2` binds each rank to one core, which would leave the rest of a large node idle. */
 static bool bound_by_default(const struct ranks *ranks) {
     static const char *const choices[] = {"OMPI_MCA_hwloc_base_binding_policy", "OMPI_MCA_hwloc_base_cpu_list",

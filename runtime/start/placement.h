@@ -20,6 +20,8 @@ struct portion {
     int first, count;
 };
 struct portion portion_of(int items, int takers, int taker);
+/* The same with `count` items, unless that is negative. It starts at the same item if it can. */
+struct portion portion_resize(struct portion portion, int count, int items);
 
 /* Collective on the node. */
 crux_status placement_create(struct placement *placement, const struct ranks *ranks);

@@ -5,6 +5,7 @@
 #include "runtime/start/workers.h"
 
 #include "runtime/device/backend.h"
+#include "runtime/device/pinning.h"
 #include "runtime/fft/library.h"
 #include "runtime/start/cache.h"
 #include "runtime/start/choice.h"
@@ -43,30 +44,35 @@ static void configure(struct starpu_conf *conf, const struct choice *choice) {
     conf->nopencl = choice->opencl.count;
     conf->ncuda = choice->cuda.count;
     conf->use_explicit_workers_opencl_gpuid = conf->use_explicit_workers_cuda_gpuid = 1;
+    /* StarPU skips the OpenCL numbers that CUDA uses and reads on, so the lists must end, which -1 marks. */
     for (int i = 0; i < STARPU_NMAXWORKERS; i++) {
-        conf->workers_opencl_gpuid[i] = choice->opencl.first + i;
-        conf->workers_cuda_gpuid[i] = choice->cuda.first + i;
+        conf->workers_opencl_gpuid[i] = choice->opencl.first + i < choice->opencl_seen ? choice->opencl.first + i : -1;
+        conf->workers_cuda_gpuid[i] = i < choice->cuda.count ? choice->cuda.number[i] : -1;
     }
 }
 
-static crux_status start_starpu(crux_context *context, const crux_options *options, struct environment *environment) {
+static crux_status start_starpu(crux_context *context, struct choice *choice, const crux_options *options,
+                                struct environment *environment) {
     struct cache cache;
-    struct choice choice = {0};
     CRUX_TRY(cache_find(&cache, environment));
-    CRUX_TRY(choose_workers(&choice, context, options, environment));
+    CRUX_TRY(choose_workers(choice, context, options, environment));
     struct starpu_conf conf;
-    configure(&conf, &choice);
+    configure(&conf, choice);
 
     char host[33] = "", machine[96];
     gethostname(host, sizeof host - 1);
     snprintf(machine, sizeof machine, "%s-%d-%d-%d", host,
-             hwloc_get_nbobjs_by_type(context->placement.topology, HWLOC_OBJ_PU), choice.opencl_seen, choice.cuda_seen);
+             hwloc_get_nbobjs_by_type(context->placement.topology, HWLOC_OBJ_PU), choice->opencl_seen,
+             choice->cuda.census.gpus);
     if (cache_begin_start(&cache, environment, machine)) conf.bus_calibrate = 1;
-    const int error = starpu_init(&conf);
-    cache_end_start(&cache, error == 0);
-    if (error != 0) return CRUX_FAIL(CRUX_ERR_DEVICE, "StarPU could not start: %s", strerror(-error));
+    /* Only now, since the rank that measures the bus needs every GPU, and some admit one process at a time. */
+    crux_status status = gpus_prepare(&choice->cuda, environment);
+    const int error = status == CRUX_OK ? starpu_init(&conf) : 0;
+    if (error != 0) status = CRUX_FAIL(CRUX_ERR_DEVICE, "StarPU could not start: %s", strerror(-error));
+    cache_end_start(&cache, status == CRUX_OK);
+    CRUX_TRY(status);
     context->owns_starpu = true;
-    idle_start(choice.opencl.count + choice.cuda.count > 0);
+    idle_start(choice->opencl.count + choice->cuda.count > 0);
     return CRUX_OK;
 }
 
@@ -94,12 +100,15 @@ static crux_status list_workers(crux_context *context, crux_device named) {
         if (kind != CRUX_DEVICE_CPU && !worker->backend) continue; /* The host's, of a kind that this build lacks. */
         worker->kind = kind;
         worker->node = starpu_worker_get_memory_node(id);
+        const int64_t limit = worker->backend ? starpu_memory_get_total(worker->node) : -1;
+        worker->memory = limit > 0 ? limit : INT64_MAX;
         worker->float64 = !worker->backend || worker->backend->has_float64(id);
         context->counts.workers[kind]++;
         context->counts.workers[CRUX_DEVICE_AUTO]++;
     }
     if (context->counts.workers[named] == 0)
         return CRUX_FAIL(CRUX_ERR_UNAVAILABLE, "StarPU has no worker for the device '%s'", crux_device_name(named));
+    pinning_start(context->counts.workers[CRUX_DEVICE_CUDA] > 0);
 
     const struct starpu_sched_policy *policy = starpu_sched_ctx_get_sched_policy(0);
     context->scheduler = policy && policy->policy_name ? policy->policy_name : "unknown";
@@ -119,7 +128,8 @@ static void pin_worker(void *argument) {
 
 /* Collective. StarPU's threads start on the rank's processors, by inheritance, since StarPU's own binding knows nothing
  * of the other ranks. */
-static crux_status start_own(crux_context *context, const crux_options *options, struct environment *environment) {
+static crux_status start_own(crux_context *context, struct choice *choice, crux_status status,
+                             const crux_options *options, struct environment *environment) {
     const struct placement *placement = &context->placement;
     const bool binds = !user_binds();
     hwloc_bitmap_t before = hwloc_bitmap_alloc();
@@ -129,7 +139,7 @@ static crux_status start_own(crux_context *context, const crux_options *options,
     if (binds) environment_default(environment, "STARPU_WORKERS_NOBIND", "1");
     if (moves) placement_bind_to_rank(placement);
 
-    crux_status status = start_starpu(context, options, environment);
+    if (status == CRUX_OK) status = start_starpu(context, choice, options, environment);
     if (status == CRUX_OK) status = list_workers(context, options->device);
     status = ranks_agree(&context->ranks, status);
     if (status == CRUX_OK && context->ranks.mpi) {
@@ -147,7 +157,11 @@ static crux_status start_own(crux_context *context, const crux_options *options,
 
 crux_status workers_start(crux_context *context, const crux_options *options, struct environment *environment) {
     context->host_blas_threads = blas_set_threads(1);
-    if (!starpu_is_initialized()) return start_own(context, options, environment);
+    /* Also where StarPU runs already, since on another rank of the node it may not. */
+    struct choice choice = {0};
+    const bool wants_cuda = options->device == CRUX_DEVICE_AUTO || options->device == CRUX_DEVICE_CUDA;
+    const crux_status status = gpus_choose(&choice.cuda, &context->ranks, wants_cuda);
+    if (!starpu_is_initialized()) return start_own(context, &choice, status, options, environment);
     context->paused = left_paused;
     context_resume(context);
     CRUX_TRY(ranks_agree(&context->ranks, list_workers(context, options->device)));

@@ -13,9 +13,17 @@ static const double HANDLE_BYTES = 7e3, SPARE_BYTES = 48e6;
 
 static int64_t divide_up(int64_t a, int64_t b) { return (a + b - 1) / b; }
 
+int64_t exact_largest_tile(crux_group *group, crux_type precision) {
+    enum { TILES_HELD = 8 }; /* Those of the running task, of the next, and some to spare. */
+    double least = -(double)crux_context_device_memory(crux_group_context(group));
+    crux_group_max(group, &least, 1);
+    const double side = sqrt(-least / TILES_HELD / (double)crux_type_size(precision));
+    return (int64_t)fmax(1, floor(side / TILE_MULTIPLE)) * TILE_MULTIPLE;
+}
+
 /* The largest tiles that keep the workers busy. A matrix of n tiles a side has room for about n^2 / 18 of them. */
-int64_t exact_choose_tile(int64_t rows, int workers, bool accelerated) {
-    const int64_t fewest = divide_up(rows, accelerated ? GPU_LARGEST : CPU_LARGEST);
+int64_t exact_choose_tile(int64_t rows, int workers, bool accelerated, int64_t largest) {
+    const int64_t fewest = divide_up(rows, (int64_t)fmin(accelerated ? GPU_LARGEST : CPU_LARGEST, (double)largest));
     const int64_t most = rows / (accelerated ? GPU_SMALLEST : CPU_SMALLEST);
     const int64_t wanted = workers > 1 ? (int64_t)ceil(sqrt(18.0 * workers)) : 1;
     const int64_t tiles = (int64_t)fmax((double)fewest, fmin((double)wanted, (double)most));
@@ -49,8 +57,8 @@ int64_t exact_chunk_rows(const struct gp_solver_state *state) {
 
 /* Tiles as large as the matrix's, but enough of them that each worker has a column to solve. */
 int64_t exact_test_tile(const struct gp_solver_state *state, int64_t rows) {
-    const int64_t tile = state->problem.tile, square = (int64_t)CPU_LARGEST * CPU_LARGEST;
-    const int64_t widest = tile >= CPU_LARGEST ? tile : square / (tile < CPU_SMALLEST ? CPU_SMALLEST : tile);
+    const int64_t tile = state->problem.tile, side = (int64_t)fmin(CPU_LARGEST, (double)state->largest_tile);
+    const int64_t widest = tile >= side ? tile : side * side / (tile < CPU_SMALLEST ? CPU_SMALLEST : tile);
     const int64_t wanted = (int64_t)fmin(state->workers, fmin(4, (double)rows / CPU_SMALLEST));
     const int64_t tiles = (int64_t)fmax((double)divide_up(rows, widest), (double)wanted);
     return divide_up(divide_up(rows, tiles), TILE_MULTIPLE) * TILE_MULTIPLE;

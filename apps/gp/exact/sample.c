@@ -25,7 +25,7 @@ static crux_status create_sampler(const struct gp_solver_state *state, struct sa
         1.25 * elements * (double)crux_type_size(problem->precision) / crux_group_size(problem->group);
     CRUX_TRY(exact_require_memory(problem->group, shared + 16 * m * (double)out->count, "drawing jointly at", rows));
 
-    const int64_t tile = exact_choose_tile(rows, state->workers, false);
+    const int64_t tile = exact_choose_tile(rows, state->workers, false, state->largest_tile);
     crux_layout covariance = crux_layout_balanced(problem->group, problem->precision, rows, rows, tile);
     covariance.lower = true;
     crux_layout draws = crux_layout_balanced(problem->group, problem->precision, rows, out->count, tile);

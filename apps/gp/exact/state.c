@@ -103,13 +103,15 @@ static crux_status create(struct gp_solver_state **created, const struct gp_prob
     double workers[] = {(double)counts.workers[CRUX_DEVICE_AUTO], (double)counts.workers[CRUX_DEVICE_CPU]};
     crux_group_sum(given->group, workers, CRUX_LEN(workers));
     struct gp_problem problem = *given;
-    if (problem.tile == 0) problem.tile = exact_choose_tile(problem.rows, (int)workers[0], workers[1] < workers[0]);
+    const int64_t largest = exact_largest_tile(problem.group, problem.precision);
+    if (problem.tile == 0)
+        problem.tile = exact_choose_tile(problem.rows, (int)workers[0], workers[1] < workers[0], largest);
     if (problem.tile > problem.rows) problem.tile = problem.rows;
 
     struct gp_solver_state *state = crux_allocate(1, sizeof *state);
     crux_status status = crux_agree(problem.group, state ? CRUX_OK : CRUX_ERR_MEMORY);
     if (state && status == CRUX_OK) {
-        *state = (struct gp_solver_state){.problem = problem, .workers = (int)workers[0]};
+        *state = (struct gp_solver_state){.problem = problem, .workers = (int)workers[0], .largest_tile = largest};
         status = crux_sequence_create(&state->sequence, problem.group);
     }
     if (status != CRUX_OK) destroy(&state);

@@ -17,6 +17,7 @@ struct exact_points {
 struct gp_solver_state {
     struct gp_problem problem; /* With the tile chosen. */
     int workers;               /* Of all ranks. */
+    int64_t largest_tile;
     crux_sequence *sequence;
 
     struct exact_points rows;
@@ -33,7 +34,9 @@ struct gp_solver_state {
 /* ---- plan.c ---- */
 
 double exact_memory(const struct gp_problem *problem);
-int64_t exact_choose_tile(int64_t rows, int workers, bool accelerated);
+/* Collective. The side of the largest tiles that every accelerator has room to work on. */
+int64_t exact_largest_tile(crux_group *group, crux_type precision);
+int64_t exact_choose_tile(int64_t rows, int workers, bool accelerated, int64_t largest);
 /* How many test rows to take at a time, and how many of them in a tile. */
 int64_t exact_chunk_rows(const struct gp_solver_state *state);
 int64_t exact_test_tile(const struct gp_solver_state *state, int64_t rows);
