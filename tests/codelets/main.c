@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* One test for each codelet of the registry on each device and CPU path. An absent one is a skip.
- * Arguments, if any, name the targets to run: `codelets.test opencl`. */
+ * Arguments, if any, name the targets and the codelets to run: `codelets.test opencl cuda gemm`. */
 #include "tests/codelets/harness.h"
 
 #include "runtime/sequence.h"
@@ -81,10 +81,20 @@ static void test_subject(void **state) {
     run_trial(subject, test, CRUX_FLOAT32);
 }
 
-static bool is_wanted(const struct target *target, int argc, char **argv) {
-    for (int i = 1; i < argc; i++)
-        if (strcmp(argv[i], target->name) == 0) return true;
-    return argc == 1;
+static bool is_target(const char *word) {
+    for (int i = 0; i < CRUX_LEN(targets); i++)
+        if (strcmp(word, targets[i].name) == 0) return true;
+    return false;
+}
+
+/* Whether the arguments name it, or name nothing of its kind. */
+static bool is_wanted(const char *name, int argc, char **argv) {
+    bool others = false;
+    for (int i = 1; i < argc; i++) {
+        if (strcmp(argv[i], name) == 0) return true;
+        others |= is_target(argv[i]) == is_target(name);
+    }
+    return !others;
 }
 
 int main(int argc, char **argv) {
@@ -93,11 +103,12 @@ int main(int argc, char **argv) {
     struct CMUnitTest *tests = calloc(most, sizeof *tests);
     size_t count = 0;
     for (const struct target *target = targets; target < targets + CRUX_LEN(targets); target++)
-        for (int c = 0; is_wanted(target, argc, argv) && c < crux_codelet_count(); c++, count++) {
+        for (int c = 0; is_wanted(target->name, argc, argv) && c < crux_codelet_count(); c++) {
+            if (!is_wanted(crux_codelet_at(c)->name, argc, argv)) continue;
             struct subject *subject = &subjects[count];
             *subject = (struct subject){.codelet = crux_codelet_at(c), .target = target};
             snprintf(subject->name, sizeof subject->name, "%s on %s", subject->codelet->name, target->name);
-            tests[count] =
+            tests[count++] =
                 (struct CMUnitTest){.name = subject->name, .test_func = test_subject, .initial_state = subject};
         }
     const int failures = _cmocka_run_group_tests("codelets", tests, count, NULL, NULL);

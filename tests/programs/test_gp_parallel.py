@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from gp_support import (
+    BUILD,
     FIXED,
     FULL,
     MPIEXEC,
@@ -153,6 +154,40 @@ def test_tiles_too_large_to_send_eagerly(ranks):
     t, y = write_curve(rows=1500)
     found = summary("fit", "curve.csv", *FIXED, "--gradient", "--set", "tile=110", ranks=ranks)
     assert found["log_likelihood"] == pytest.approx(dense_curve(t, y).log_likelihood, abs=1e-5)
+
+
+BESIDE_A_CORE = {"STARPU_OPENCL_ON_CPUS": "1", "STARPU_NOPENCL": "1", "STARPU_NCPU": "1", "STARPU_NCUDA": "0"}
+
+
+@pytest.mark.parametrize(("device", "variables"), [("opencl", {}), ("auto", BESIDE_A_CORE | {"STARPU_SCHED": "eager"})])
+def test_a_matrix_four_times_the_devices_memory(device, variables):
+    t, y = write_curve(rows=1030)  # The triangle takes 4.05 MiB.
+    dense = dense_curve(t, y)
+    how = {"env": {"STARPU_LIMIT_OPENCL_MEM": "1", **variables}}
+    found = summary("fit", "curve.csv", *FIXED, "--gradient", "--device", device, **how)
+    if found["runtime"]["workers"]["opencl"] == 0:
+        pytest.skip("no OpenCL device")
+    assert found["log_likelihood"] == pytest.approx(dense.log_likelihood, abs=1e-5)
+    used = {kind for kind, count in found["runtime"]["tasks"].items() if count}
+    assert used == ({"opencl", "cpu"} if variables else {"opencl"})
+    Path("out.csv").write_text(run("predict", "fit", "curve.csv", "--device", device, **how).stdout)
+    assert_predictions("out.csv", dense.predict(t[:, None]))
+
+
+def test_tiles_too_large_for_the_device_are_one_message():
+    write_curve(rows=500)
+    flags = ("--device", "opencl", "--set", "tile=400")
+    done = run("fit", "curve.csv", *FIXED, *flags, status=1, env={"STARPU_LIMIT_OPENCL_MEM": "1"})
+    assert "use smaller tiles, or raise STARPU_LIMIT_OPENCL_MEM" in done.stderr
+
+
+@pytest.mark.parametrize("ranks", [0, 2])
+def test_cuda_without_a_gpu_or_without_cuda_says_why_and_what_to_do(ranks):
+    write_curve()
+    has_cuda = "#define CRUX_HAVE_CUDA 1" in (BUILD / "config.h").read_text()
+    says = ["there is no CUDA device (", "nvidia-smi"] if has_cuda else ["build of Crux has no CUDA", "--own-starpu"]
+    message = refused("fit", "curve.csv", "--device", "cuda", says=says, ranks=ranks, env={"CUDA_VISIBLE_DEVICES": ""})
+    assert message.count("--device cpu") == 1
 
 
 def test_ranks_learn_the_same_parameters_and_one_prints():

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 if CMOCKA
-runtime_tests = %D%/maths64.test %D%/maths32.test %D%/context.test %D%/arrays.test %D%/collectives.test %D%/failures.test
+runtime_tests = %D%/maths64.test %D%/maths32.test %D%/context.test %D%/arrays.test %D%/collectives.test %D%/failures.test \
+    %D%/gpus.test
 check_PROGRAMS += $(runtime_tests)
 TESTS += $(runtime_tests)
 
@@ -27,6 +28,8 @@ check_PROGRAMS += %D%/fft.test
 TESTS += %D%/fft.test
 %C%_fft_test_SOURCES = %D%/fft.c
 %C%_fft_test_LDADD = $(world_libs)
+%C%_gpus_test_SOURCES = %D%/gpus.c
+%C%_gpus_test_LDADD = $(test_libs)
 endif
 
 check_PROGRAMS += %D%/host
