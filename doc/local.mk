@@ -5,5 +5,6 @@ EXTRA_DIST += %D%/gp-tutorial.md %D%/gp-reference.md %D%/pictures/gp.png
 dist_man_MANS += %D%/man/crux-gp.1
 EXTRA_DIST += %D%/gp-equations.md
 EXTRA_DIST += %D%/programs.md
+EXTRA_DIST += %D%/inference.md
 dist_man_MANS += %D%/man/crux-info.1
 EXTRA_DIST += %D%/architecture.md %D%/clusters.md %D%/composing.md %D%/new-codelet.md %D%/performance.md
