@@ -48,7 +48,7 @@ TARGET static void NAME(run)(const struct mirror *mirror, const void *from, void
     const bool backward = mirror->backward;
     const int64_t from_pitch = 2 * (backward ? h + 1 : mirror->pitch),
                   to_pitch = 2 * (backward ? mirror->pitch : h + 1);
-    const real *cosines = mirror->factors, *sines = cosines + 2 * h, scale = backward ? 1 : 0.5;
+    const real *cosines = mirror->factors, *sines = cosines + 2 * h, scale = backward ? 1 : (real)0.5;
     for (int64_t j = 0; 2 * j <= rows; j++) {
         const int64_t minus_j = j ? rows - j : 0;
         const real *row = (const real *)from + j * from_pitch, *opposite = (const real *)from + minus_j * from_pitch;
