@@ -7,7 +7,6 @@ check_LTLIBRARIES += %D%/libcuda.la
 %C%_libcuda_la_LDFLAGS = -rpath /nowhere -version-info 1:0:0
 %C%_libcuda_la_LIBADD = $(OPENCL_LIBS) $(BLAS_LIBS)
 endif
-endif
-
 TESTS += %D%/test_images.py %D%/test_stand_in.py
+endif
 EXTRA_DIST += %D%/test_images.py %D%/test_stand_in.py

@@ -6,8 +6,6 @@ import re
 import struct
 from pathlib import Path
 
-import pytest
-
 BUILD = Path(os.environ["CRUX_BUILDDIR"])
 FATBIN = struct.pack("<IHH", 0xBA55ED50, 1, 16)
 PTX, CUBIN = 1, 2
@@ -24,8 +22,6 @@ def parts_of(data, start):
 
 
 def test_each_image_has_code_for_each_chosen_gpu_and_ptx_for_newer_ones():
-    if "#define CRUX_HAVE_CUDA 1" not in (BUILD / "config.h").read_text():
-        pytest.skip("built without CUDA")
     flags = re.search(r"^CUDA_ARCH_FLAGS = (.*)", (BUILD / "Makefile").read_text(), re.MULTILINE)[1]
     chosen = {int(capability) for capability in re.findall(r"code=sm_(\d+)", flags)}
     library = (BUILD / ".libs/libcrux.so").read_bytes()

@@ -17,8 +17,7 @@ MPIEXEC = shlex.split(os.environ.get("MPIEXEC", ""))
 LIBRARY = BUILD / "tests/cuda/.libs/libcuda.so.1"
 FULL = bool(os.environ.get("CRUX_CHECK_FULL"))
 
-if not LIBRARY.exists():
-    pytest.skip("built without CUDA or OpenCL", allow_module_level=True)
+pytestmark = pytest.mark.skipif(not LIBRARY.exists(), reason="built without OpenCL")
 
 
 @dataclass
