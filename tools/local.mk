@@ -4,3 +4,5 @@ TESTS += tests/tools/test_layers.py
 
 EXTRA_DIST += %D%/gpu-kit %D%/gpu-kit-proof $(addprefix %D%/gpukit/,run launch launch-python __init__.py build.py \
     checks.py companions.py libraries.py machine.py pack.py report.py runner.py stages.py)
+TESTS += tests/tools/test_codelet_rules.py tests/tools/test_gpu_kit.py
+EXTRA_DIST += tests/tools/test_codelet_rules.py tests/tools/test_gpu_kit.py

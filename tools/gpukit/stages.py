@@ -94,8 +94,10 @@ def library(setting: Setting) -> Iterator[Check]:
     variables = {"CRUX_TEST_DEVICE": setting.device, "CMOCKA_TEST_ABORT": "1"}
     for test in setting.paths("rank_tests"):
         yield from setting.on_ranks(Check(f"{test.parent.name}/{test.stem}", [test], variables=variables))
-    for example in setting.paths("examples"):  # Those that take no device use all that there are.
-        yield from setting.on_ranks(Check(f"examples/{example.name}", [example, setting.device]))
+    # An example that takes no device uses every worker: the cores beside the GPUs, unless those are hidden.
+    hidden = {"STARPU_NCUDA": "0", "STARPU_NOPENCL": "0"} if setting.device == "cpu" else {}
+    for example in setting.paths("examples"):
+        yield from setting.on_ranks(Check(f"examples/{example.name}", [example, setting.device], variables=hidden))
 
 
 def cpu(setting: Setting) -> Iterator[Check]:
