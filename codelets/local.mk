@@ -7,6 +7,7 @@ codelets = \
     infer/leapfrog infer/accept infer/chain_sums \
     vector/fill vector/random vector/axpy vector/dots vector/copy \
     gp/features gp/kernel gp/variance gp/gradient
+codelets += lens/deflect lens/light lens/observe lens/likelihood
 
 # Patterns of those whose cpu.c only calls a library, and so needs no vector paths, and of those that have no float32.
 portable_codelets = blas/% fft/forward fft/backward
@@ -19,4 +20,5 @@ libcore_la_SOURCES += codelets/fft/transform.h
 libcore_la_SOURCES += codelets/infer/ascent.h codelets/infer/host.h codelets/infer/prior.h \
     codelets/infer/prior_example.h codelets/infer/sum.h codelets/infer/team.h
 
+include codelets/lens/local.mk
 include codelets/rules.mk

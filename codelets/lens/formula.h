@@ -1,0 +1,160 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* A part of a scene at one point and one sample, whatever its form: all that the loops of the cores and of the devices
+ * know of the profiles. Where `form` is a constant, nothing is left of a switch. */
+#ifndef CRUX_CODELETS_LENS_FORMULA_H
+#define CRUX_CODELETS_LENS_FORMULA_H
+
+#include "codelets/lens/profiles/cored.h"
+#include "codelets/lens/profiles/external.h"
+#include "codelets/lens/profiles/halo.h"
+#include "codelets/lens/profiles/power_law.h"
+#include "codelets/lens/profiles/sersic.h"
+#include "codelets/lens/profiles/smooth.h"
+
+enum { LENS_ALL_STAGES = 7 };
+
+#define LENS_PREPARE(form, point, sample, stages, memos)                                                               \
+    case form:                                                                                                         \
+        return point##_prepare(p, c);
+#define LENS_VALUE(form, point, sample, stage_count, memos)                                                            \
+    case form:                                                                                                         \
+        return sample##_value(stages, c, w, memo);
+#define LENS_ADJOINT(form, point, sample, stages, memos)                                                               \
+    case form:                                                                                                         \
+        return sample##_adjoint(c, w, memo, g, sum);
+#define LENS_FINISH(form, point, sample, stages, memos)                                                                \
+    case form:                                                                                                         \
+        return point##_finish(p, amplitude, sum, d);
+
+/* NOLINTBEGIN(bugprone-branch-clone): forms share functions. */
+CRUX_INLINE int form_prepare(int form, const double *p, CRUX_GLOBAL real *c) {
+    switch (form) {
+        LENS_FORMS(LENS_PREPARE)
+    default:
+        return 0;
+    }
+}
+
+CRUX_INLINE struct pair mass_value(int form, int stages, LENS_CONSTANTS c, struct pair w, lanes *memo) {
+    switch (form) {
+        LENS_MASS_FORMS(LENS_VALUE)
+    default:
+        return w;
+    }
+}
+
+CRUX_INLINE lanes light_value(int form, int stages, LENS_CONSTANTS c, struct pair w, lanes *memo) {
+    switch (form) {
+        LENS_LIGHT_FORMS(LENS_VALUE)
+    default:
+        return w.x;
+    }
+}
+
+CRUX_INLINE struct pair mass_adjoint(int form, LENS_CONSTANTS c, struct pair w, const lanes *memo, struct pair g,
+                                     lanes *sum) {
+    switch (form) {
+        LENS_MASS_FORMS(LENS_ADJOINT)
+    default:
+        return w;
+    }
+}
+
+CRUX_INLINE struct pair light_adjoint(int form, LENS_CONSTANTS c, struct pair w, const lanes *memo, lanes g,
+                                      lanes *sum) {
+    switch (form) {
+        LENS_LIGHT_FORMS(LENS_ADJOINT)
+    default:
+        return w;
+    }
+}
+
+CRUX_INLINE double form_finish(int form, const double *p, double amplitude, const double *sum, double *d) {
+    switch (form) {
+        LENS_FORMS(LENS_FINISH)
+    default:
+        return 0;
+    }
+}
+/* NOLINTEND(bugprone-branch-clone) */
+
+/* ---- Once a point. `constants` are all of the point's. ---- */
+
+/* False if one lies outside its bounds. */
+CRUX_INLINE int lens_parameters(CRUX_GLOBAL const struct lens_plan *plan, CRUX_GLOBAL const double *numbers, int part,
+                                CRUX_GLOBAL const double *x, double *p) {
+    int inside = 1;
+    for (int slot = 0; slot < LENS_SLOTS; slot++) {
+        CRUX_GLOBAL const double *term = numbers + lens_term_at(part, slot);
+        const int row = lens_parts(plan)[part].row[slot];
+        p[slot] = row < 0 ? term[TERM_FACTOR] : term[TERM_FACTOR] * x[row];
+        inside &= p[slot] >= term[TERM_LOW] && p[slot] <= term[TERM_HIGH];
+    }
+    return inside && sqrt(frame_e2(p)) <= LENS_FLATTEST;
+}
+
+CRUX_INLINE void lens_set_amplitudes(CRUX_GLOBAL const struct lens_part *part, CRUX_GLOBAL const double *amplitudes,
+                                     CRUX_GLOBAL real *constants) {
+    CRUX_GLOBAL real *c = constants + part->constants;
+    const int first = part->form == LENS_SHAPELETS ? shapelets_amplitudes_at((int)c[AT_TERMS]) : (int)AT_AMPLITUDE;
+    for (int k = 0; k < part->bases; k++) c[first + k] = (real)amplitudes[k];
+}
+
+/* False outside the domain, and then the constants must not be used. A linear part's amplitude is 1. */
+CRUX_INLINE int lens_prepare(CRUX_GLOBAL const struct lens_plan *plan, CRUX_GLOBAL const double *numbers, int index,
+                             CRUX_GLOBAL const double *x, CRUX_GLOBAL real *constants) {
+    CRUX_GLOBAL const struct lens_part *part = lens_parts(plan) + index;
+    CRUX_GLOBAL real *c = constants + part->constants;
+    double p[LENS_SLOTS];
+    if (!lens_parameters(plan, numbers, index, x, p) || !form_prepare(part->form, p, c)) return 0;
+    c[AT_X] = (real)p[SLOT_X];
+    c[AT_Y] = (real)p[SLOT_Y];
+    c[AT_DEFLECTION_SCALE] = (real)p[SLOT_DEFLECTION_SCALE];
+    if (part->list >= 0) lens_set_amplitudes(part, numbers + part->list, constants);
+    return 1;
+}
+
+/* From a part's sums to the derivatives by its slots. */
+CRUX_INLINE void lens_finish(CRUX_GLOBAL const struct lens_plan *plan, CRUX_GLOBAL const double *numbers, int index,
+                             CRUX_GLOBAL const double *x, LENS_CONSTANTS constants, const double *sum, double *d) {
+    CRUX_GLOBAL const struct lens_part *part = lens_parts(plan) + index;
+    LENS_CONSTANTS c = constants + part->constants;
+    double p[LENS_SLOTS];
+    lens_parameters(plan, numbers, index, x, p);
+    for (int slot = 0; slot < LENS_SLOTS; slot++) d[slot] = 0;
+    frame_finish(p, c, sum, form_finish(part->form, p, c[AT_AMPLITUDE], sum, d), d);
+}
+
+/* ---- At a sample. `c` are the part's constants. ---- */
+
+/* Where a source is seen: the lens equation. */
+CRUX_INLINE struct pair lens_ray(LENS_CONSTANTS c, struct pair position, struct pair alpha) {
+    return pair_subtract(position, pair_scale(lanes_of(c[AT_DEFLECTION_SCALE]), alpha));
+}
+
+CRUX_INLINE struct pair lens_w(LENS_CONSTANTS c, struct pair position) {
+    return frame_apply(c, frame_offset(c, position));
+}
+
+CRUX_INLINE void lens_mass_back(int form, LENS_CONSTANTS c, struct pair position, const lanes *memo, struct pair g,
+                                lanes *sum) {
+    const struct pair z = frame_offset(c, position);
+    frame_adjoint(z, mass_adjoint(form, c, frame_apply(c, z), memo, g, sum), sum);
+}
+
+/* Returns the cotangent of w. */
+CRUX_INLINE struct pair lens_light_back(int form, LENS_CONSTANTS c, struct pair ray, const lanes *memo, lanes g,
+                                        lanes *sum) {
+    const struct pair z = frame_offset(c, ray), gw = light_adjoint(form, c, frame_apply(c, z), memo, g, sum);
+    frame_adjoint(z, gw, sum);
+    return gw;
+}
+
+/* On through the lens equation: returns a source's part of the cotangent of alpha. */
+CRUX_INLINE struct pair lens_ray_back(LENS_CONSTANTS c, struct pair alpha, struct pair gw, lanes *sum) {
+    const struct pair gz = frame_apply(c, gw);
+    sum[SUM_DEFLECTION_SCALE] -= pair_dot(gz, alpha);
+    return pair_scale(lanes_of(-c[AT_AMPLITUDE] * c[AT_DEFLECTION_SCALE]), gz);
+}
+
+#endif

@@ -1,0 +1,9 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef CRUX_CODELETS_LENS_LIKELIHOOD_OPERANDS_H
+#define CRUX_CODELETS_LENS_LIKELIHOOD_OPERANDS_H
+
+#include "codelets/lens/task.h"
+
+enum { POINTS = LENS_TABLE_COUNT, LOG_LIKE, GRADIENT, CHI2, AMPLITUDES };
+
+#endif

@@ -1,0 +1,62 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The angular part of an elliptical power law of slope t (Tessore and Metcalf 2015), for |u| <= |e|:
+ *
+ *     F(u) = sum a_n u^n = 1 + u H(u),   a_0 = 1,   a_n = a_{n-1} (2n - 2 + t) / (2n + 2 - t).
+ *
+ * For t = 1 it is atanh(sqrt u) / sqrt u. The recurrence of the a_n is the differential equation
+ * (1 - u) F' = (t/2) F - (1 - t/2) H, so an adjoint gets F' from H, without another sum. */
+#ifndef CRUX_CODELETS_LENS_PROFILES_SERIES_H
+#define CRUX_CODELETS_LENS_PROFILES_SERIES_H
+
+#include "codelets/lens/profiles/frame.h"
+#include "codelets/lens/profiles/terms.h"
+
+/* Lists a_1, da_1/dt, a_2, da_2/dt, ... for an even number of terms, until the next one is below rounding. */
+CRUX_INLINE void series_prepare(const double *p, double t, int slope_too, CRUX_GLOBAL real *c) {
+    const double e = sqrt(frame_e2(p));
+    const int most = lens_most_terms(e, CRUX_REAL_BITS);
+    double a = 1, slope = 0, size = 1;
+    int terms = 0;
+    for (; terms < most; terms++) {
+        const double n = terms + 1, below = 1 / (2 * n + 2 - t), ratio = (2 * n - 2 + t) * below;
+        slope = slope * ratio + a * 4 * n * below * below;
+        a *= ratio;
+        if (terms > 0 && terms % 2 == 0 && size * (slope_too ? a + slope : a) < lens_rounding(CRUX_REAL_BITS)) break;
+        c[AT_LIST + 2 * terms] = (real)a;
+        c[AT_LIST + 2 * terms + 1] = (real)slope;
+        size *= e;
+    }
+    c[AT_TERMS] = (real)terms;
+}
+
+enum { SERIES_VALUE, SERIES_SLOPE };
+
+/* H(u), or its derivative by t. Since the coefficients are real, Goertzel's recurrence takes half the work of Horner's
+ * rule, and half as long a chain. */
+CRUX_INLINE struct pair series_sum(LENS_CONSTANTS c, int which, struct pair u, lanes u2) {
+    const lanes twice = u.x + u.x;
+    LENS_CONSTANTS a = c + AT_LIST + which;
+    int n = 2 * (int)c[AT_TERMS] - 4;
+    lanes second = lanes_of(a[n + 2]), first = a[n] + twice * second;
+    for (n -= 4; n >= 0; n -= 4) {
+        second = (a[n + 2] - u2 * second) + twice * first;
+        first = (a[n] - u2 * first) + twice * second;
+    }
+    return pair_of(first - u.x * second, u.y * second);
+}
+
+CRUX_INLINE struct pair series_whole(struct pair u, struct pair h) {
+    return pair_of(1 + u.x * h.x - u.y * h.y, u.x * h.y + u.y * h.x);
+}
+
+/* A cotangent, taken back through a factor 1 / (1 - u). */
+CRUX_INLINE struct pair series_back_through_pole(struct pair g, struct pair u) {
+    const struct pair rest = pair_of(1 - u.x, -u.y);
+    return pair_scale(1 / pair_dot(rest, rest), pair_times(g, rest));
+}
+
+CRUX_INLINE struct pair series_kappa(LENS_CONSTANTS c) {
+    return pair_of(lanes_of(c[AT_KAPPA_X]), lanes_of(c[AT_KAPPA_Y]));
+}
+
+#endif

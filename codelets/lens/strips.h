@@ -1,0 +1,138 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The cores' loops over samples. A strip is so short that all its arrays stay in the first cache while one part after
+ * another, and one stage after another, passes over it. Each form gets its own copy of each loop. */
+#ifndef CRUX_CODELETS_LENS_STRIPS_H
+#define CRUX_CODELETS_LENS_STRIPS_H
+
+#include "codelets/lens/formula.h"
+
+#include <stdbool.h>
+
+enum { STRIP = 32 }; /* Vectors. */
+
+#define LENS_FORM_SIZES(form, point, sample, stages, memos) [form] = {stages, memos},
+static const struct { int stages, memos; } form_sizes[] = {LENS_FORMS(LENS_FORM_SIZES)};
+
+/* `count` vectors of samples. Without `alpha`, a light is seen where it is. */
+struct strip {
+    int count;
+    const lanes *x, *y;
+    const struct pair *alpha;
+};
+
+#define STRIP_FUNCTION static __attribute__((noinline, unused)) void
+#define FOR_STAGES(form, stage)                                                                                        \
+    _Pragma("GCC unroll 4") for (int stage = 0; (stage) < form_sizes[form].stages; (stage)++)
+
+CRUX_INLINE struct pair strip_ray(const real *c, struct strip strip, bool lensed, int64_t v) {
+    const struct pair position = pair_of(strip.x[v], strip.y[v]);
+    return lensed ? lens_ray(c, position, strip.alpha[v]) : position;
+}
+
+CRUX_INLINE void add_sums(const lanes *sum, int first, double *total) {
+#pragma GCC unroll 16
+    for (int k = first; k < LENS_SUMS; k++)
+        if (!__builtin_constant_p(sum[k][0])) total[k] += lanes_total(sum[k]); /* One that is constant is unused. */
+}
+
+/* ---- Masses ---- */
+
+CRUX_INLINE void deflect_loop(int form, const real *c, struct strip strip, lanes *memo, struct pair *alpha) {
+    FOR_STAGES (form, stage)
+        for (int64_t v = 0; v < strip.count; v++) {
+            const struct pair w = lens_w(c, strip_ray(c, strip, false, v));
+            const struct pair value = mass_value(form, 1 << stage, c, w, memo + v * form_sizes[form].memos);
+            if (stage == form_sizes[form].stages - 1)
+                alpha[v] = pair_add(alpha[v], pair_scale(lanes_of(c[AT_AMPLITUDE]), value));
+        }
+}
+
+/* Adds a mass's deflection to `alpha`. */
+STRIP_FUNCTION strip_deflect(int form, const real *restrict c, struct strip strip, lanes *restrict memo,
+                             struct pair *restrict alpha) {
+#define CASE(form, point, sample, stages, memos)                                                                       \
+    case form:                                                                                                         \
+        deflect_loop(form, c, strip, memo, alpha);                                                                     \
+        break;
+    switch (form) { LENS_MASS_FORMS(CASE) }
+#undef CASE
+}
+
+CRUX_INLINE void deflect_back_loop(int form, bool moves, const real *c, struct strip strip, const lanes *memo,
+                                   const struct pair *g, double *total) {
+    lanes sum[LENS_SUMS] = {{0}};
+    for (int64_t v = 0; v < strip.count; v++)
+        lens_mass_back(form, c, strip_ray(c, strip, false, v), memo + v * form_sizes[form].memos, g[v], sum);
+    add_sums(sum, moves ? 0 : SUM_OWN, total); /* The compiler drops whatever leads only to the others. */
+}
+
+/* Adds to a mass's sums, given the cotangent of the deflection. */
+STRIP_FUNCTION strip_deflect_back(const struct lens_part *part, const real *restrict c, struct strip strip,
+                                  const lanes *restrict memo, const struct pair *restrict g, double *restrict total) {
+#define CASE(form, point, sample, stages, memos)                                                                       \
+    case form:                                                                                                         \
+        if (part->moves)                                                                                               \
+            deflect_back_loop(form, true, c, strip, memo, g, total);                                                   \
+        else                                                                                                           \
+            deflect_back_loop(form, false, c, strip, memo, g, total);                                                  \
+        break;
+    switch (part->form) { LENS_MASS_FORMS(CASE) }
+#undef CASE
+}
+
+/* ---- Lights ---- */
+
+CRUX_INLINE void shine_loop(int form, bool lensed, const real *c, struct strip strip, lanes *memo, lanes *light) {
+    FOR_STAGES (form, stage)
+        for (int64_t v = 0; v < strip.count; v++) {
+            const struct pair w = lens_w(c, strip_ray(c, strip, lensed, v));
+            const lanes value = light_value(form, 1 << stage, c, w, memo + v * form_sizes[form].memos);
+            if (stage == form_sizes[form].stages - 1) light[v] += c[AT_AMPLITUDE] * value;
+        }
+}
+
+/* Adds a light's brightness to `light`. */
+STRIP_FUNCTION strip_shine(int form, const real *restrict c, struct strip strip, lanes *restrict memo,
+                           lanes *restrict light) {
+#define CASE(form, point, sample, stages, memos)                                                                       \
+    case form:                                                                                                         \
+        if (strip.alpha)                                                                                               \
+            shine_loop(form, true, c, strip, memo, light);                                                             \
+        else                                                                                                           \
+            shine_loop(form, false, c, strip, memo, light);                                                            \
+        break;
+    switch (form) { LENS_LIGHT_FORMS(CASE) }
+#undef CASE
+}
+
+STRIP_FUNCTION strip_shapelet(int index, const real *restrict c, struct strip strip, lanes *restrict light) {
+    for (int64_t v = 0; v < strip.count; v++)
+        light[v] = shapelets_basis(c, lens_w(c, strip_ray(c, strip, strip.alpha, v)), index);
+}
+
+CRUX_INLINE void shine_back_loop(int form, bool lensed, const real *c, struct strip strip, const lanes *memo,
+                                 const lanes *g, struct pair *g_alpha, double *total) {
+    lanes sum[LENS_SUMS] = {{0}};
+    for (int64_t v = 0; v < strip.count; v++) {
+        const struct pair gw =
+            lens_light_back(form, c, strip_ray(c, strip, lensed, v), memo + v * form_sizes[form].memos, g[v], sum);
+        if (lensed) g_alpha[v] = pair_add(g_alpha[v], lens_ray_back(c, strip.alpha[v], gw, sum));
+    }
+    add_sums(sum, 0, total);
+}
+
+/* Adds to a light's sums, and a source's part to the cotangent of the deflection, given that of the brightness. */
+STRIP_FUNCTION strip_shine_back(int form, const real *restrict c, struct strip strip, const lanes *restrict memo,
+                                const lanes *restrict g, struct pair *restrict g_alpha, double *restrict total) {
+#define CASE(form, point, sample, stages, memos)                                                                       \
+    case form:                                                                                                         \
+        if (strip.alpha)                                                                                               \
+            shine_back_loop(form, true, c, strip, memo, g, g_alpha, total);                                            \
+        else                                                                                                           \
+            shine_back_loop(form, false, c, strip, memo, g, g_alpha, total);                                           \
+        break;
+    switch (form) { LENS_LIGHT_FORMS(CASE) }
+#undef CASE
+}
+
+#endif
