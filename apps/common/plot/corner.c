@@ -110,13 +110,13 @@ static crux_status draw_panels(crux_figure *figure, const crux_posterior_view *p
 }
 
 /* In the empty half. */
-static void add_key(crux_figure *figure, int count, bool has_truth) {
+static void add_key(crux_figure *figure, int count, bool has_regions, bool has_truth) {
     if (count < 2) return;
     const int cells = count < 5 ? 1 : 2;
     crux_panel *key = crux_figure_panel(
         figure, &(crux_panel_options){.column = count - cells, .columns = cells, .packed = true, .legend_only = true});
-    crux_plot_area(key, 0, NULL, NULL, &(crux_style){.label = "68%", .opacity = 0.66});
-    crux_plot_area(key, 0, NULL, NULL, &(crux_style){.label = "95%"});
+    if (has_regions) crux_plot_area(key, 0, NULL, NULL, &(crux_style){.label = "68%", .opacity = 0.66});
+    if (has_regions) crux_plot_area(key, 0, NULL, NULL, &(crux_style){.label = "95%"});
     if (has_truth) crux_plot_line(key, 0, NULL, NULL, &(crux_style){.label = "truth", .color = truth_style.color});
 }
 
@@ -138,7 +138,7 @@ crux_status crux_draw_corner(const crux_posterior_view *posterior, int64_t count
         status = side_create(&sides[i], posterior, which ? which[i] : i);
     crux_figure *figure = create_figure(posterior->title, shown, count);
     if (status == CRUX_OK) status = draw_panels(figure, posterior, shown, sides);
-    add_key(figure, shown, posterior->truth);
+    add_key(figure, shown, sides[0].marginal.count >= FEW_DRAWS, posterior->truth);
     if (status == CRUX_OK) status = crux_figure_save(figure, path);
     crux_figure_destroy(&figure);
     for (int i = 0; i < shown; i++) free(sides[i].marginal.place);

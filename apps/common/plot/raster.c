@@ -219,6 +219,12 @@ void crux_draw_image(cairo_t *cr, const crux_panel *panel, const crux_layer *lay
     cairo_surface_mark_dirty(cairo_get_target(cr));
 }
 
+/* Paler and without hue, so that what a mask hides can still be made out. */
+static crux_rgb greyed(crux_rgb color) {
+    const double grey = 0.4 + 0.6 * (0.3 * color.r + 0.6 * color.g + 0.1 * color.b);
+    return (crux_rgb){grey, grey, grey};
+}
+
 /* The colour of each cell, for free(). NULL if memory ran out. */
 static uint32_t *color_cells(const crux_panel *panel, const crux_layer *layer) {
     uint32_t *colors = malloc((size_t)layer->count * sizeof *colors);
@@ -226,8 +232,8 @@ static uint32_t *color_cells(const crux_panel *panel, const crux_layer *layer) {
     fill_shades(shades, panel);
     for (int64_t i = 0; colors && i < layer->count; i++) {
         const double place = crux_axis_place(&panel->color, layer->value[i]);
-        colors[i] = packed(isnan(place) ? no_value : shade_at(shades, place));
-        if (layer->used && !layer->used[i]) colors[i] = mix_packed(colors[i], packed(no_value), 160);
+        const crux_rgb color = isnan(place) ? no_value : shade_at(shades, place);
+        colors[i] = packed(layer->used && !layer->used[i] && !isnan(place) ? greyed(color) : color);
     }
     return colors;
 }

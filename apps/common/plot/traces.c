@@ -59,7 +59,7 @@ static void draw_chain(crux_panel *panel, const crux_draws *draws, int64_t chain
     double x[MOST_POINTS], y[MOST_POINTS];
     const int64_t count = draws->draws < MOST_POINTS ? draws->draws : MOST_POINTS;
     for (int64_t i = 0; i < count; i++) {
-        const int64_t draw = i * (draws->draws - 1) / (count - 1);
+        const int64_t draw = count < MOST_POINTS ? i : i * (draws->draws - 1) / (MOST_POINTS - 1);
         x[i] = (double)(draw + 1);
         y[i] = crux_draw_at(draws, chain, draw, parameter);
     }
