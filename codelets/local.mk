@@ -21,4 +21,8 @@ libcore_la_SOURCES += codelets/infer/ascent.h codelets/infer/host.h codelets/inf
     codelets/infer/prior_example.h codelets/infer/sum.h codelets/infer/team.h
 
 include codelets/lens/local.mk
+# Draws for simulations.
+codelets += infer/prior_draw lens/noise
+float64_codelets += lens/noise
+
 include codelets/rules.mk

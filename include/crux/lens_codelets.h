@@ -119,6 +119,11 @@ CRUX_API void crux_submit_lens_light(crux_sequence *sequence, const crux_lens_sc
 CRUX_API void crux_submit_lens_observe(crux_sequence *sequence, const crux_lens_scene *scene, crux_tile brightness,
                                        crux_tile image);
 
+/** Adds Gaussian noise to images. The columns of `noise` are each pixel's variance, and what max(flux, 0) times adds to
+ *  it. Pixel p of column j gets the draw of <crux/random.h> with the index (first + j) nx ny + p. */
+CRUX_API void crux_submit_lens_noise(crux_sequence *sequence, uint64_t seed, uint64_t stream, int64_t first,
+                                     crux_tile noise, crux_tile image);
+
 /** The log likelihood, as one row, and optionally its gradient by x, chi2 (one row) and the linear amplitudes. Outside
  * a domain, or if a result is not finite, they are -infinity, 0, +infinity and NaN. */
 CRUX_API void crux_submit_lens_likelihood(crux_sequence *sequence, const crux_lens_scene *scene, crux_tile x,

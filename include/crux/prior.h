@@ -55,6 +55,9 @@ CRUX_API double crux_prior_log_jacobian(const crux_prior *prior, double z);
 /** Collective. Checks the priors and lays them out for the codelets, as a replicated array of one tile. */
 CRUX_API crux_status crux_prior_table_create(crux_array **table, crux_group *group, int64_t dimension,
                                              const crux_prior *priors);
+/** Element i of point j is crux_prior_draw() with the index (first + j) dimension + i, to rounding. */
+CRUX_API void crux_submit_prior_draw(crux_sequence *sequence, uint64_t seed, uint64_t stream, int64_t first,
+                                     crux_tile table, crux_tile x);
 /** x from z. */
 CRUX_API void crux_submit_constrain(crux_sequence *sequence, crux_tile table, crux_tile z, crux_tile x);
 /** Turns a log likelihood and its gradient in x, in place, into the log density of z and its gradient in z: adds the

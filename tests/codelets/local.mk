@@ -5,5 +5,6 @@ TESTS += %D%/codelets.test
 %C%_codelets_test_SOURCES = %D%/main.c %D%/harness.c %D%/harness.h %D%/blas.c %D%/vector.c %D%/gp.c
 %C%_codelets_test_SOURCES += %D%/fft.c
 %C%_codelets_test_SOURCES += %D%/infer.c %D%/prior.c
+%C%_codelets_test_SOURCES += %D%/draws.c
 %C%_codelets_test_LDADD = $(test_libs)
 endif
