@@ -40,6 +40,7 @@ include codelets/local.mk
 include graphs/local.mk
 include apps/gp/local.mk
 include apps/gp/exact/local.mk
+include apps/lens/local.mk
 include apps/common/local.mk
 include apps/gp/cli/local.mk
 include apps/lens/cli/local.mk

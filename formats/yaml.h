@@ -46,7 +46,9 @@ crux_status crux_yaml_set(crux_yaml *root, const char *assignment);
 /** Sets `path` to the YAML text `value`, for the command-line option `option` (such as "--noise"), which messages then
  *  give as the place. `option` may be NULL for a value of the program's own. */
 crux_status crux_yaml_set_value(crux_yaml *root, const char *path, const char *value, const char *option);
-/** The same for a scalar that is taken as it is, whatever signs it holds. */
+/** The same as if `value` stood on that line of `file`, which is then the place of messages and of relative paths. */
+crux_status crux_yaml_set_from(crux_yaml *root, const char *path, const char *value, const char *file, int line);
+/** As crux_yaml_set_value(), for a scalar that is taken as it is, whatever signs it holds. */
 crux_status crux_yaml_set_text(crux_yaml *root, const char *path, const char *text, const char *option);
 /** The same for a list of such scalars. */
 crux_status crux_yaml_set_list(crux_yaml *root, const char *path, const char *const *texts, int count,
@@ -71,6 +73,8 @@ const crux_yaml *crux_yaml_item(const crux_yaml *node, int index);
 bool crux_yaml_is(const crux_yaml *node, const char *word);
 /** The file that gave `node`; NULL if it came from the command line. */
 const char *crux_yaml_file(const crux_yaml *node);
+/** Appends the node's key path, as --set would name it. */
+void crux_yaml_append_path(crux_text *text, const crux_yaml *node);
 
 /* ---- Checked values. A NULL node succeeds and leaves the result as it is, so set the default first. ---- */
 

@@ -92,6 +92,32 @@ crux_status crux_yaml_set_value(crux_yaml *root, const char *path, const char *v
     return set(root, path, AS_YAML, &value, 1, option);
 }
 
+static void move_to(crux_yaml *node, crux_yaml_source *source, int line) {
+    crux_yaml_source_release(node->source);
+    node->source = source;
+    source->references++;
+    node->line = line;
+    for (int i = 0; i < node->count; i++) move_to(node->items[i], source, line);
+}
+
+crux_status crux_yaml_set_from(crux_yaml *root, const char *path, const char *value, const char *file, int line) {
+    crux_text at = {0};
+    crux_text_printf(&at, "%s:%d: column '%s'", file, line, CRUX_EXCERPT(path));
+    crux_yaml_source *cell = crux_yaml_source_create(crux_text_string(&at), false);
+    crux_yaml_source *source = crux_yaml_source_create(file, true);
+    crux_yaml *node = NULL;
+    crux_status status = cell && source ? crux_yaml_load(&node, cell, value) : CRUX_ERR_MEMORY;
+    if (status == CRUX_OK) {
+        move_to(node, source, line);
+        status = place(root, path, &node);
+    }
+    crux_yaml_destroy(&node);
+    crux_yaml_source_release(source);
+    crux_yaml_source_release(cell);
+    crux_text_free(&at);
+    return status;
+}
+
 crux_status crux_yaml_set_text(crux_yaml *root, const char *path, const char *text, const char *option) {
     return set(root, path, AS_TEXT, &text, 1, option);
 }

@@ -62,11 +62,10 @@ void crux_yaml_error(const crux_yaml *node, const char *format, ...) {
     crux_text_free(&message);
 }
 
-/* Appends the node's key path, as --set would name it. */
-static void append_path(crux_text *text, const crux_yaml *node) {
+void crux_yaml_append_path(crux_text *text, const crux_yaml *node) {
     const crux_yaml *parent = node->parent;
     if (!parent) return;
-    append_path(text, parent);
+    crux_yaml_append_path(text, parent);
     if (parent->parent) crux_text_append(text, ".");
     if (node->key) crux_text_append(text, CRUX_EXCERPT(node->key));
     for (int i = 0; !node->key && i < parent->count; i++)
@@ -76,7 +75,7 @@ static void append_path(crux_text *text, const crux_yaml *node) {
 static void append_within(crux_text *text, const crux_yaml *map) {
     if (!map || !map->parent) return;
     crux_text_append(text, " in ");
-    append_path(text, map);
+    crux_yaml_append_path(text, map);
 }
 
 static crux_status fail_with(const crux_yaml *node, crux_text *message) {
@@ -89,7 +88,7 @@ static crux_status fail_with(const crux_yaml *node, crux_text *message) {
 static crux_text must_be(const crux_yaml *node, const char *what) {
     crux_text message = {0};
     crux_text_append(&message, "'");
-    append_path(&message, node);
+    crux_yaml_append_path(&message, node);
     crux_text_printf(&message, "' must be %s", what);
     return message;
 }

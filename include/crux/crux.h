@@ -16,6 +16,7 @@
 #include <crux/infer.h>
 #include <crux/infer_codelets.h>
 #include <crux/lens_codelets.h>
+#include <crux/lens.h>
 #include <crux/linalg.h>
 #include <crux/prior.h>
 #include <crux/random.h>

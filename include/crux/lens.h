@@ -60,6 +60,8 @@ CRUX_API const char *const *crux_lens_names(const crux_lens_model *lens);
 CRUX_API const crux_prior *crux_lens_priors(const crux_lens_model *lens);
 /** The point at `value`. */
 CRUX_API const double *crux_lens_values(const crux_lens_model *lens);
+/** CRUX_ERR_INPUT, naming the component, unless the point lies in the domain of every profile. */
+CRUX_API crux_status crux_lens_check_point(const crux_lens_model *lens, const double *point);
 
 /* ---- Settings and data ---- */
 
@@ -122,7 +124,8 @@ typedef struct crux_lens_score {
 CRUX_API crux_status crux_lens_logp(crux_lens_model *lens, int64_t count, const double *points, int64_t repeats,
                                     crux_lens_score *scores, double *gradient);
 
-/** Draws number `first` and the following from the priors. Each depends on the seed and on its number alone. */
+/** Draws number `first` and the following from the priors. Each depends on the seed and on its number alone. One that
+ *  falls outside a profile's domain is drawn again. */
 CRUX_API crux_status crux_lens_draw(crux_lens_model *lens, uint64_t seed, int64_t first, int64_t count, double *points);
 
 /** Zero is the default. */
@@ -145,8 +148,8 @@ typedef struct crux_lens_parts {
 /** The parts of the image at one point, with linear amplitudes solved. */
 CRUX_API crux_status crux_lens_render(crux_lens_model *lens, const double *point, const crux_lens_parts *parts);
 
-/** The deflection of all the mass at `count` positions in arcsec, for a deflection scale of 1. It is computed in double
- *  where the workers can, so that its differences give the magnification. */
+/** The deflection of all the mass at `count` positions in arcsec, for a deflection scale of 1. It is computed in
+ * double, so that its differences give the magnification. */
 CRUX_API crux_status crux_lens_deflections(crux_lens_model *lens, const double *point, int64_t count, const double *x,
                                            const double *y, double *alpha_x, double *alpha_y);
 /** The surface brightness of one source, or of all if `source` is -1, at `count` positions in the source plane. */
@@ -161,10 +164,20 @@ CRUX_API crux_status crux_lens_write_fits(crux_lens_model *lens, const double *p
 
 /* ---- Files that need no workers ---- */
 
-/** The model, with all that was set and with every `value` at `point`, as the text of a file in `folder`. Free it. */
+/** The model, with all that was set and with every `value` at `point`, as the text of a file in `folder`. Free it.
+ *  A NULL `point` leaves the values as they were written. */
 CRUX_API crux_status crux_lens_yaml(const crux_lens_model *lens, const double *point, const char *folder, char **text);
 /** Writes one image of the model's shape: as .npy if `path` ends so, and otherwise as FITS with its coordinates. */
 CRUX_API crux_status crux_lens_write_image(const crux_lens_model *lens, const double *image, const char *path);
+
+/** A file of shape [count, ny, nx], likewise, to which the images are added a few at a time. */
+typedef struct crux_lens_cube crux_lens_cube;
+CRUX_API crux_status crux_lens_cube_create(crux_lens_cube **cube, const crux_lens_model *lens, int64_t count,
+                                           const char *path);
+/** The file gets its name with the last image. */
+CRUX_API crux_status crux_lens_cube_append(crux_lens_cube *cube, int64_t count, const double *images);
+/** Drops a file that is not whole. */
+CRUX_API void crux_lens_cube_destroy(crux_lens_cube **cube);
 
 CRUX_END_DECLS
 #endif

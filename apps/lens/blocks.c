@@ -1,0 +1,133 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Binding a model to ranks, and dealing blocks of points to them. */
+#include "apps/lens/blocks.h"
+
+#include "base/size.h"
+
+#include <crux/vector.h>
+#include <math.h>
+#include <stdlib.h>
+
+static const double flops_of_a_core_block = 1e8; /* About 2 ms. */
+enum { POINTS_OF_A_DEVICE_BLOCK = 512, MOST_BLOCKS_A_WORKER = 256 };
+
+static crux_status check_memory(const crux_lens_model *lens, crux_context *context, int64_t workers) {
+    const int64_t needed = crux_lens_setup_bytes(&lens->setup, (int)workers), room = crux_context_memory(context);
+    if (needed <= room) return CRUX_OK;
+    return CRUX_FAIL(CRUX_ERR_TOO_LARGE,
+                     "the model needs %s on a rank, and %s are free; take a smaller data.crop, a lower "
+                     "numerics.supersample or fewer linear amplitudes",
+                     CRUX_BYTES(needed), CRUX_BYTES(room));
+}
+
+static crux_status attach(crux_lens_model *lens, crux_group *group) {
+    crux_counts counts;
+    crux_context_counts(crux_group_context(group), &counts);
+    const int64_t all = counts.workers[CRUX_DEVICE_AUTO], cores = counts.workers[CRUX_DEVICE_CPU];
+    CRUX_TRY(crux_agree(group, lens->state == LENS_LOADED
+                                   ? check_memory(lens, crux_group_context(group), all)
+                                   : CRUX_FAIL(CRUX_ERR_INPUT, "call crux_lens_load() before crux_lens_bind()")));
+    double workers[2] = {(double)cores, (double)(all - cores)};
+    crux_group_sum(group, workers, 2);
+    lens->cores = (int64_t)workers[0];
+    lens->accelerators = (int64_t)workers[1];
+    CRUX_TRY(crux_sequence_create(&lens->sequence, group));
+    CRUX_TRY(crux_lens_scene_create(&lens->scene, group, &lens->setup));
+    lens->group = group;
+    return CRUX_OK;
+}
+
+static void detach(crux_lens_model *lens) {
+    crux_lens_scene_destroy(&lens->scene);
+    crux_sequence_destroy(&lens->sequence);
+    lens->group = NULL;
+}
+
+crux_status crux_lens_bind(crux_lens_model *lens, crux_group *group) {
+    detach(lens);
+    const crux_status status = group ? attach(lens, group) : CRUX_OK;
+    if (status != CRUX_OK) detach(lens);
+    return status;
+}
+
+crux_status lens_require_bound(const crux_lens_model *lens) {
+    return lens->group ? CRUX_OK : CRUX_FAIL(CRUX_ERR_INPUT, "call crux_lens_bind() before computing");
+}
+
+crux_status lens_allocate_together(const crux_lens_model *lens, int64_t count, double **values) {
+    *values = crux_allocate(count, sizeof **values);
+    const crux_status agreed = crux_agree(lens->group, *values ? CRUX_OK : CRUX_ERR_MEMORY);
+    return *values ? agreed : CRUX_ERR_MEMORY;
+}
+
+/* Every worker gets the same number of blocks, unless there is too little work for all. */
+static int64_t count_blocks(const crux_lens_model *lens, int64_t points, double flops) {
+    const double workers = fmax((double)(lens->accelerators ? lens->accelerators : lens->cores), 1);
+    const double size = lens->accelerators ? POINTS_OF_A_DEVICE_BLOCK : fmax(flops_of_a_core_block / flops, 1);
+    const double turns = fmin(fmax(floor((double)points / size / workers), 1), MOST_BLOCKS_A_WORKER);
+    const double worthwhile = ceil((double)points * flops / (flops_of_a_core_block / 10));
+    return (int64_t)fmax(fmin(fmin(turns * workers, worthwhile), (double)points), 1);
+}
+
+static void cut(lens_blocks *blocks, crux_lens_model *lens, int64_t points, int64_t count) {
+    *blocks = (lens_blocks){.lens = lens, .points = points, .count = count};
+    blocks->lengths = crux_allocate(blocks->count, sizeof *blocks->lengths);
+    blocks->status = crux_agree(lens->group, blocks->lengths ? CRUX_OK : CRUX_ERR_MEMORY);
+    for (int64_t b = 0; blocks->lengths && b < blocks->count; b++)
+        blocks->lengths[b] = points / blocks->count + (b < points % blocks->count);
+}
+
+void lens_blocks_begin(lens_blocks *blocks, crux_lens_model *lens, int64_t points, double flops) {
+    cut(blocks, lens, points, count_blocks(lens, points, flops));
+}
+
+void lens_blocks_begin_singly(lens_blocks *blocks, crux_lens_model *lens, int64_t points) {
+    cut(blocks, lens, points, points);
+}
+
+static crux_layout layout_of(const lens_blocks *blocks, int64_t rows, bool dealt) {
+    return (crux_layout){.dimensions = 2,
+                         .shape = {rows, blocks->points},
+                         .lengths = {NULL, blocks->lengths},
+                         .axes = dealt,
+                         .axis = {{CRUX_CYCLIC, crux_group_size(blocks->lens->group), 1}}};
+}
+
+static crux_array *make(lens_blocks *blocks, crux_layout layout, double *memory) {
+    if (blocks->status != CRUX_OK) return NULL;
+    crux_array **array = &blocks->array[blocks->arrays++];
+    blocks->status = memory ? crux_array_wrap(array, blocks->lens->group, &layout, memory)
+                            : crux_array_create(array, blocks->lens->group, &layout);
+    return *array;
+}
+
+crux_array *lens_blocks_scratch(lens_blocks *blocks, int64_t rows) {
+    return make(blocks, layout_of(blocks, rows, true), NULL);
+}
+
+crux_array *lens_blocks_output(lens_blocks *blocks, int64_t rows, double *values) {
+    if (!values || crux_group_size(blocks->lens->group) == 1)
+        return make(blocks, layout_of(blocks, rows, true), values);
+    crux_array *whole = make(blocks, layout_of(blocks, rows, false), values),
+               *dealt = lens_blocks_scratch(blocks, rows);
+    if (dealt) blocks->gathered[blocks->arrays - 1] = whole;
+    return dealt;
+}
+
+crux_array *lens_blocks_points(lens_blocks *blocks, const double *points) {
+    const bool any = blocks->lens->setup.dimension > 0;
+    return make(blocks, layout_of(blocks, lens_rows(blocks->lens), false), any ? (double *)points : NULL);
+}
+
+crux_array *lens_blocks_input(lens_blocks *blocks, int64_t rows, int64_t columns, int64_t width, const double *values) {
+    return make(blocks, (crux_layout){.dimensions = 2, .shape = {rows, columns}, .tile = {0, width}}, (double *)values);
+}
+
+crux_status lens_blocks_end(lens_blocks *blocks) {
+    for (int i = 0; blocks->status == CRUX_OK && i < blocks->arrays; i++)
+        if (blocks->gathered[i]) crux_copy(blocks->lens->sequence, blocks->array[i], blocks->gathered[i]);
+    if (blocks->status == CRUX_OK) blocks->status = crux_wait(blocks->lens->sequence);
+    for (int i = 0; i < blocks->arrays; i++) crux_array_destroy(&blocks->array[i]);
+    free(blocks->lengths);
+    return blocks->status;
+}

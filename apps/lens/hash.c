@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* A fingerprint of all that defines a lens model's posterior: 64-bit FNV-1a over its numbers. */
+#include "apps/lens/model.h"
+
+#include <string.h>
+
+static void add_number(uint64_t *hash, double number) {
+    uint64_t bits = 0;
+    memcpy(&bits, &number, sizeof bits);
+    for (int byte = 0; byte < 8; byte++, bits >>= 8) *hash = (*hash ^ (bits & 0xFF)) * 0x100000001B3U;
+}
+
+static void add_numbers(uint64_t *hash, const double *numbers, int64_t count) {
+    add_number(hash, numbers ? (double)count : -1);
+    for (int64_t i = 0; numbers && i < count; i++) add_number(hash, numbers[i]);
+}
+
+static void add_term(uint64_t *hash, crux_lens_term term) {
+    add_numbers(hash, (const double[]){term.factor, term.free ? term.row : -1}, 2);
+}
+
+static void add_component(uint64_t *hash, const crux_lens_component *component) {
+    for (const char *c = component->profile->name; *c; c++) add_number(hash, *c);
+    add_numbers(hash, (const double[]){component->role, component->linear}, 2);
+    for (int i = 0; i < component->profile->parameters; i++) add_term(hash, component->term[i]);
+    add_term(hash, component->deflection_scale);
+    add_numbers(hash, component->amplitudes, lens_amplitude_count(component));
+}
+
+uint64_t crux_lens_hash(const crux_lens_model *lens) {
+    const crux_lens_setup *s = &lens->setup;
+    uint64_t hash = 0xCBF29CE484222325U;
+    const double settings[] = {s->precision,      (double)s->ny,     (double)s->nx, s->supersample, s->coarse,
+                               (double)s->psf_ny, (double)s->psf_nx, s->dimension,  s->components};
+    add_numbers(&hash, settings, CRUX_LEN(settings));
+    for (int i = 0; i < 2; i++) add_numbers(&hash, s->transform[i], 2);
+    add_numbers(&hash, s->psf, s->psf_ny * s->psf_nx);
+    for (int64_t p = 0; s->data && p < lens_pixels(lens); p++) {
+        const double pixel[] = {s->data[p], s->variance[p], s->shot ? s->shot[p] : 0};
+        add_numbers(&hash, s->used[p] ? pixel : NULL, CRUX_LEN(pixel));
+    }
+    for (int c = 0; c < s->components; c++) add_component(&hash, &s->component[c]);
+    for (int i = 0; i < s->dimension; i++) {
+        add_number(&hash, lens->priors[i].kind);
+        add_numbers(&hash, lens->priors[i].argument, CRUX_PRIOR_MAX_ARGUMENTS);
+    }
+    return hash;
+}
