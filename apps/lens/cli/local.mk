@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 bin_PROGRAMS += crux-lens
 crux_lens_SOURCES = %D%/main.c %D%/verbs.h
+crux_lens_SOURCES += %D%/inputs.h %D%/inputs.c %D%/init.c %D%/init_text.h %D%/init_text.c %D%/simulate.c %D%/logp.c
 
 crux_lens_LDADD = $(program_libs)
 crux_lens_SOURCES += %D%/pictures.h %D%/picture_corner.c %D%/picture_curves.h %D%/picture_curves.c %D%/picture_data.c \

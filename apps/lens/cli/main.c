@@ -4,7 +4,7 @@
 
 #include <stddef.h>
 
-static const crux_verb *const verbs[] = {
+static const crux_verb *const verbs[] = {&lens_init_verb, &lens_simulate_verb, &lens_logp_verb,
     NULL,
 };
 

@@ -1,0 +1,173 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* crux-lens simulate: the model's image at one point, or a cube of them that memory need not hold. */
+#include "apps/lens/cli/inputs.h"
+#include "apps/lens/cli/verbs.h"
+#include "base/ascii.h"
+#include "base/path.h"
+#include "base/size.h"
+#include "base/text.h"
+#include "formats/csv.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/statvfs.h>
+
+enum { PIXELS_AT_ONCE = 1 << 22 };
+
+typedef struct job {
+    lens_inputs in;
+    bool is_cube;
+    int64_t pixels, at_once;
+    double *images, flux;
+    crux_text draws_path;
+    crux_output *draws;
+    crux_lens_cube *cube;
+} job;
+
+static crux_status check_output(const crux_run *run) {
+    static const char *const endings[] = {".fits", ".fit", ".fts", ".npy"};
+    if (!run->output) return CRUX_FAIL(CRUX_ERR_INPUT, "name the image to write, as in -o image.fits or -o image.npy");
+    const char *ending = strrchr(crux_path_name(run->output), '.');
+    if (!ending || crux_is_one_of(ending, endings, CRUX_LEN(endings))) return CRUX_OK;
+    return CRUX_FAIL(CRUX_ERR_INPUT, "cannot write %s: an image's name ends in .fits or .npy", run->output);
+}
+
+static crux_status check_points(const lens_inputs *in) {
+    for (int64_t row = 0; !in->drawn && row < in->count; row++) {
+        if (crux_lens_check_point(in->lens, in->points + row * in->dimension) == CRUX_OK) continue;
+        if (!in->table) return CRUX_FAIL(CRUX_ERR_INPUT, "%s; give it another `value`", crux_error_message());
+        return CRUX_FAIL(CRUX_ERR_INPUT, "%s:%lld: the point is outside the domain of %s", crux_table_path(in->table),
+                         (long long)crux_table_line(in->table, row), crux_error_message());
+    }
+    return CRUX_OK;
+}
+
+static crux_status check_disk(const crux_run *run, const job *j) {
+    const double bytes = (double)j->in.count * (double)j->pixels * sizeof *j->images;
+    char *folder = crux_path_folder(run->output);
+    struct statvfs disk;
+    const bool known = folder && statvfs(folder, &disk) == 0 && disk.f_blocks > 0;
+    free(folder);
+    if (!known || !j->is_cube || bytes <= (double)disk.f_bavail * (double)disk.f_frsize) return CRUX_OK;
+    return CRUX_FAIL(CRUX_ERR_TOO_LARGE, "%lld images need %s, and the disk of %s has %s free", (long long)j->in.count,
+                     CRUX_BYTES(bytes), run->output, CRUX_BYTES((double)disk.f_bavail * (double)disk.f_frsize));
+}
+
+static crux_status claim(crux_run *run, job *j) {
+    CRUX_TRY(crux_run_claim_file(run, run->output));
+    if (run->rank == 0) CRUX_TRY(check_disk(run, j));
+    if (!j->in.drawn || j->in.dimension == 0) return CRUX_OK;
+    const char *ending = strrchr(crux_path_name(run->output), '.');
+    crux_text_printf(&j->draws_path, "%.*s.csv", (int)(ending ? (size_t)(ending - run->output) : strlen(run->output)),
+                     run->output);
+    CRUX_TRY(crux_text_status(&j->draws_path));
+    return crux_run_claim_file(run, j->draws_path.data);
+}
+
+static crux_status write_draws(job *j) {
+    const lens_inputs *in = &j->in;
+    CRUX_TRY(crux_output_create(&j->draws, j->draws_path.data));
+    crux_csv csv = {.output = j->draws};
+    for (int i = 0; i < in->dimension; i++) crux_csv_text(&csv, crux_lens_names(in->lens)[i]);
+    crux_csv_end_row(&csv);
+    for (int64_t row = 0; row < in->count; row++) {
+        for (int i = 0; i < in->dimension; i++) crux_csv_number(&csv, in->points[row * in->dimension + i]);
+        crux_csv_end_row(&csv);
+    }
+    return crux_output_status(j->draws);
+}
+
+static crux_status prepare(crux_run *run, job *j) {
+    j->at_once =
+        (int64_t)fmin(fmax(PIXELS_AT_ONCE / (double)j->pixels, crux_group_size(run->group)), (double)j->in.count);
+    j->images = crux_allocate(j->at_once * j->pixels, sizeof *j->images);
+    if (!j->images) return CRUX_ERR_MEMORY;
+    if (run->rank > 0 || !j->is_cube) return CRUX_OK;
+    if (j->draws_path.data) CRUX_TRY(write_draws(j));
+    return crux_lens_cube_create(&j->cube, j->in.lens, j->in.count, run->output);
+}
+
+static crux_status store(crux_run *run, job *j, int64_t first, int64_t count) {
+    for (int64_t i = 0; i < count * j->pixels; i++) {
+        j->flux += j->images[i];
+        if (!isfinite(j->images[i]))
+            return CRUX_FAIL(CRUX_ERR_INPUT,
+                             "the image of point %lld is not finite; check the sizes of its parameters, or set "
+                             "numerics.precision to double",
+                             (long long)(first + i / j->pixels + 1));
+    }
+    return j->is_cube ? crux_lens_cube_append(j->cube, count, j->images)
+                      : crux_lens_write_image(j->in.lens, j->images, run->output);
+}
+
+static crux_status deliver(crux_run *run, job *j) {
+    const crux_lens_observation *observed = crux_lens_observed(j->in.lens);
+    json_t *shape = crux_json_set(run->summary, "shape", json_array());
+    if (j->is_cube) crux_json_append(shape, json_integer(j->in.count));
+    crux_json_append(shape, json_integer(observed->ny));
+    crux_json_append(shape, json_integer(observed->nx));
+    crux_json_set(run->summary, "flux", crux_json_number(j->flux));
+    crux_run_print(run, "Wrote %lld image%s of %lld x %lld pixels, with a total flux of %.8g, to %s\n",
+                   (long long)j->in.count, j->in.count == 1 ? "" : "s", (long long)observed->ny,
+                   (long long)observed->nx, j->flux, run->output);
+    if (!j->draws) return CRUX_OK;
+    crux_run_print(run, "Wrote their parameters to %s\n", j->draws_path.data);
+    return crux_output_commit(&j->draws);
+}
+
+static crux_status simulate(crux_run *run, job *j) {
+    const lens_inputs *in = &j->in;
+    crux_lens_simulation options = {.noise = crux_run_given(run, "noise") > 0, .seed = run->seed};
+    CRUX_TRY(check_output(run));
+    CRUX_TRY(lens_inputs_read(run, &j->in));
+    const crux_lens_observation *observed = crux_lens_observed(in->lens);
+    if (options.noise && !observed->sigma)
+        return CRUX_FAIL(CRUX_ERR_INPUT, "--noise needs data.noise in %s, such as {background_rms: 0.2}",
+                         run->files[0]);
+    j->is_cube = in->table || in->drawn;
+    j->pixels = observed->ny * observed->nx;
+    CRUX_TRY(check_points(in));
+    CRUX_TRY(claim(run, j));
+    CRUX_TRY(lens_inputs_start(run, &j->in, 0));
+    CRUX_TRY(crux_run_agree(run, prepare(run, j)));
+
+    crux_run_stage(run, "simulating");
+    for (; options.first < in->count; options.first += j->at_once) {
+        const int64_t count = in->count - options.first < j->at_once ? in->count - options.first : j->at_once;
+        crux_run_progress(run, (double)options.first / (double)in->count, NULL);
+        CRUX_TRY(crux_lens_simulate(in->lens, count, in->points + options.first * in->dimension, &options, j->images));
+        CRUX_TRY(crux_run_agree(run, run->rank == 0 ? store(run, j, options.first, count) : CRUX_OK));
+    }
+    crux_run_stage(run, NULL);
+    return run->rank == 0 ? deliver(run, j) : CRUX_OK;
+}
+
+static crux_status run_simulate(crux_run *run) {
+    job j = {0};
+    const crux_status status = simulate(run, &j);
+    crux_lens_cube_destroy(&j.cube);
+    crux_output_destroy(&j.draws);
+    crux_text_free(&j.draws_path);
+    free(j.images);
+    lens_inputs_free(&j.in);
+    return status;
+}
+
+static const crux_flag flags[] = {
+    {.name = "noise", .help = "add Gaussian noise of the model's variance"}, LENS_POINT_FLAGS, {0}};
+
+const crux_verb lens_simulate_verb = {
+    .name = "simulate",
+    .summary = "write the model's image, or a cube of them",
+    .files = "MODEL",
+    .min_files = 1,
+    .max_files = 1,
+    .description = "Writes the image at `value`, in float64. With --points or --draw it writes a cube of shape "
+                   "[N, ny, nx], and the draws go beside it as a table. Linear amplitudes are solved from data.image.",
+    .examples = "crux-lens simulate fit/map.yaml -o best.fits\n"
+                "crux-lens simulate model.yaml --draw 1000 --noise --seed 1 -o training.npy",
+    .output = "the .fits or .npy file to write",
+    .takes = CRUX_TAKES_SET,
+    .flags = flags,
+    .run = run_simulate};
