@@ -24,6 +24,7 @@ include tests/codelets/local.mk
 include tests/graphs/local.mk
 include tests/graphs/infer/local.mk
 include tests/cuda/local.mk
+include tests/oclgrind/local.mk
 include tests/gp/local.mk
 include tests/common/local.mk
 include tests/programs/local.mk

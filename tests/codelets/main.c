@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* One test for each codelet of the registry on each device and CPU path. An absent one is a skip.
- * Arguments, if any, name the targets and the codelets to run: `codelets.test opencl cuda gemm`. */
+ * Arguments, if any, name the targets and the codelets to run: `codelets.test opencl cuda gemm`. A last one of
+ * --examples only compares each example with the CPU, and --list alone prints the names. */
 #include "tests/codelets/harness.h"
 
 #include "runtime/sequence.h"
@@ -30,6 +31,7 @@ struct subject {
 
 static crux_context *context;
 static crux_device context_device;
+static bool only_examples;
 
 static bool start_device(crux_device device) {
     if (device == context_device) return context != NULL;
@@ -58,7 +60,7 @@ static void run_trial(const struct subject *subject, const struct codelet_test *
     crux_sequence_place(trial.sequence, trial.device);
     trial.sequence->simd = subject->target->simd;
     crux_context_counts(context, &trial.counts);
-    test->run(&trial);
+    if (!only_examples) test->run(&trial);
     trial_clear(&trial);
     crux_sequence_destroy(&trial.sequence);
 
@@ -71,7 +73,7 @@ static void test_subject(void **state) {
     const struct subject *subject = *state;
     const crux_codelet *codelet = subject->codelet;
     const struct codelet_test *test = find_test(codelet->name);
-    if (!test || !codelet->device || !codelet->example) {
+    if ((!test && !only_examples) || !codelet->device || !codelet->example) {
         fail_msg("%s lacks a test, a device implementation or an example", codelet->name);
         return;
     }
@@ -98,6 +100,12 @@ static bool is_wanted(const char *name, int argc, char **argv) {
 }
 
 int main(int argc, char **argv) {
+    if (strcmp(argv[argc - 1], "--list") == 0) {
+        for (int c = 0; c < crux_codelet_count(); c++) puts(crux_codelet_at(c)->name);
+        return 0;
+    }
+    only_examples = strcmp(argv[argc - 1], "--examples") == 0;
+    argc -= only_examples;
     const size_t most = (size_t)CRUX_LEN(targets) * crux_codelet_count();
     struct subject *subjects = calloc(most, sizeof *subjects);
     struct CMUnitTest *tests = calloc(most, sizeof *tests);

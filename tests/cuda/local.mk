@@ -3,9 +3,9 @@
 if CUDA
 if OPENCL
 check_LTLIBRARIES += %D%/libcuda.la
-%C%_libcuda_la_SOURCES = %D%/stand_in.h %D%/devices.c %D%/memory.c %D%/kernels.c %D%/dense.c
+%C%_libcuda_la_SOURCES = %D%/stand_in.h %D%/devices.c %D%/memory.c %D%/kernels.c %D%/dense.c %D%/fft.c
 %C%_libcuda_la_LDFLAGS = -rpath /nowhere -version-info 1:0:0
-%C%_libcuda_la_LIBADD = $(OPENCL_LIBS) $(BLAS_LIBS)
+%C%_libcuda_la_LIBADD = $(OPENCL_LIBS) $(BLAS_LIBS) $(FFTW_LIBS)
 endif
 TESTS += %D%/test_images.py %D%/test_stand_in.py
 endif

@@ -18,6 +18,7 @@
 #include <cublas_v2.h>
 #include <cuda.h>
 #include <cuda_runtime_api.h>
+#include <cufft.h>
 #include <cusolverDn.h>
 #pragma GCC visibility pop
 
