@@ -9,3 +9,5 @@ EXTRA_DIST += %D%/inference.md
 dist_man_MANS += %D%/man/crux-info.1
 EXTRA_DIST += %D%/architecture.md %D%/clusters.md %D%/composing.md %D%/new-codelet.md %D%/performance.md
 EXTRA_DIST += %D%/gpu.md
+EXTRA_DIST += %D%/lens-reference.md
+dist_man_MANS += %D%/man/crux-lens.1

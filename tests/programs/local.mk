@@ -5,3 +5,6 @@ TESTS += $(gp_program_tests)
 EXTRA_DIST += $(gp_program_tests) %D%/gp_support.py %D%/conftest.py
 TESTS += %D%/test_info.py
 EXTRA_DIST += %D%/test_info.py
+lens_fit_tests = %D%/test_lens_fit.py %D%/test_lens_batch.py %D%/test_lens_diagnose.py %D%/test_lens_fit_acceptance.py
+TESTS += $(lens_fit_tests)
+EXTRA_DIST += $(lens_fit_tests) %D%/lens_fits.py

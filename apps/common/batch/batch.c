@@ -52,8 +52,9 @@ static crux_status run_members(crux_batch *batch) {
 crux_status crux_batch_run(crux_batch **batch, crux_run *run, const crux_roster *roster, const crux_batch_plan *plan) {
     crux_run_defer_signals(run, true);
     CRUX_TRY(crux_run_claim_folder(run, plan->folder, plan->files));
-    CRUX_TRY(crux_run_agree(run, create(batch, run, roster, plan)));
-    const crux_status status = run_members(*batch);
+    crux_status status = crux_run_agree(run, create(batch, run, roster, plan));
+    if (status != CRUX_OK || !*batch) return status;
+    status = run_members(*batch);
     crux_board_close(&(*batch)->board);
     crux_group_destroy(&(*batch)->alone);
     return status;

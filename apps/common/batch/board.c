@@ -110,7 +110,8 @@ static crux_status make(crux_board **made, crux_run *run, const bool *wanted, in
 }
 
 crux_status crux_board_open(crux_board **board, crux_run *run, const bool *wanted, int64_t count) {
-    CRUX_TRY(crux_run_agree(run, make(board, run, wanted, count)));
+    const crux_status status = crux_run_agree(run, make(board, run, wanted, count));
+    if (status != CRUX_OK || !*board) return status;
     crux_group_broadcast(run->group, 0, &(*board)->token, sizeof(*board)->token);
     return crux_run_agree(run, join(*board));
 }

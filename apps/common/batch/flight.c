@@ -34,7 +34,7 @@ typedef struct slot {
 
 typedef struct flight {
     crux_batch *batch;
-    slot *slots; /* Twice the width: as many may be writing as computing. */
+    slot *slots, *slots_end; /* Twice the width: as many may be writing as computing. */
     int width, computing, writing;
     int64_t ended;
     bool exhausted, stopping;
@@ -148,7 +148,7 @@ static bool tend(flight *f, slot *s) {
 
 /* A rank takes from the others' shares only once it has shown itself to be ahead. */
 static crux_status fill(flight *f) {
-    for (slot *s = f->slots; s < f->slots + 2 * f->width && f->computing < f->width && !f->exhausted; s++) {
+    for (slot *s = f->slots; s < f->slots_end && f->computing < f->width && !f->exhausted; s++) {
         if (s->phase != EMPTY) continue;
         const bool steal = f->ended + f->writing > 0 || f->computing == 0;
         int64_t index = -1;
@@ -164,13 +164,13 @@ static crux_status fill(flight *f) {
 static void show_progress(const flight *f, crux_board_tally tally) {
     const crux_batch *batch = f->batch;
     double partly = f->writing;
-    for (const slot *s = f->slots; s < f->slots + 2 * f->width; s++)
+    for (const slot *s = f->slots; s < f->slots_end; s++)
         if (s->phase == COMPUTING) partly += batch->plan.steps->share(s->job);
     const double ended = (double)(tally.done + tally.failed), wanted = (double)batch->wanted_count;
     const double share = fmin(ended + partly * tally.working, fmax(ended, wanted - 0.01)) / fmax(wanted, 1);
-    const int64_t count = crux_roster_count(batch->roster);
-    crux_run_progress(batch->run, fmax(share, batch->run->state->progress.done), "%lld of %lld done, %lld failed",
-                      (long long)(count - batch->wanted_count + tally.done), (long long)count, (long long)tally.failed);
+    const long long count = crux_roster_count(batch->roster), done = count - batch->wanted_count + tally.done;
+    crux_run_progress(batch->run, fmax(share, batch->run->state->progress.done), "%lld of %lld done, %lld failed", done,
+                      count, (long long)tally.failed);
 }
 
 /* Passes a signal on to the other ranks, and learns of theirs. The board grows with the batch, and so does the time
@@ -199,7 +199,7 @@ static crux_status work(flight *f) {
             f->stopping = true;
         }
         bool busy = false;
-        for (slot *s = f->slots; s < f->slots + 2 * f->width; s++) busy |= tend(f, s);
+        for (slot *s = f->slots; s < f->slots_end; s++) busy |= tend(f, s);
         if (!busy) nap(NAP);
     }
     crux_error_set("%s", message);
@@ -229,6 +229,7 @@ crux_status crux_batch_fly(crux_batch *batch) {
     crux_run *run = batch->run;
     flight f = {.batch = batch, .width = batch->plan.in_flight ? batch->plan.in_flight : default_width(run->context)};
     f.slots = crux_allocate(2 * (int64_t)f.width, sizeof *f.slots);
+    f.slots_end = f.slots ? f.slots + 2 * (int64_t)f.width : NULL;
     char stage[32];
     snprintf(stage, sizeof stage, "%ss", batch->plan.noun);
     crux_run_stage(run, stage);

@@ -4,9 +4,8 @@
 
 #include <stddef.h>
 
-static const crux_verb *const verbs[] = {&lens_init_verb, &lens_simulate_verb, &lens_logp_verb,
-    NULL,
-};
+static const crux_verb *const verbs[] = {&lens_init_verb,  &lens_simulate_verb, &lens_logp_verb, &lens_fit_verb,
+                                         &lens_batch_verb, &lens_diagnose_verb, &lens_demo_verb, NULL};
 
 static const crux_app app = {
     .name = "crux-lens",

@@ -1,0 +1,189 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The computing of one fit. */
+#include "apps/lens/cli/fitting.h"
+
+#include "apps/common/plot.h"
+#include "apps/lens/cli/inputs.h"
+#include "base/size.h"
+#include "formats/output.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+crux_status lens_fitting_load(lens_fitting *fit) {
+    crux_run *run = fit->run;
+    CRUX_TRY(lens_load_aloud(run, fit->lens));
+    CRUX_TRY(crux_lens_require_fit(fit->lens));
+    if (!crux_lens_observed(fit->lens)->psf)
+        crux_run_warn(run, "the model has no PSF, so its image is sharper than any telescope's and the fit is biased; "
+                           "give data.psf, as a file or as {fwhm: ARCSEC}");
+    fit->options = crux_infer_options_filled(crux_lens_fit_options(fit->lens));
+    fit->options.seed = run->seed;
+    fit->plots = crux_lens_wants_plots(fit->lens);
+    if (fit->plots && crux_plot_available() != CRUX_OK) {
+        crux_run_note(run, "no pictures: %s", crux_error_message());
+        fit->plots = false;
+    }
+    return CRUX_OK;
+}
+
+/* ---- Checkpoints ---- */
+
+enum { IDENTITY_SIZE = 32 };
+
+static const char *identity(char text[IDENTITY_SIZE], const lens_fitting *fit) {
+    snprintf(text, IDENTITY_SIZE, "lens %016" PRIx64, crux_lens_hash(fit->lens));
+    return text;
+}
+
+static crux_status save(lens_fitting *fit, const char *path) {
+    return crux_infer_save(fit->infer, path, identity((char[IDENTITY_SIZE]){0}, fit));
+}
+
+crux_status lens_fitting_checkpoint(lens_fitting *fit) {
+    const crux_status status = save(fit, crux_run_file(fit->run, CRUX_CHECKPOINT_FILE));
+    if (status != CRUX_ERR_IO && status != CRUX_ERR_INPUT) return status;
+    crux_run_warn(fit->run, "no checkpoint was written: %s", crux_error_message());
+    return CRUX_OK;
+}
+
+static crux_status resume(lens_fitting *fit) {
+    const char *path = crux_run_file(fit->run, CRUX_CHECKPOINT_FILE);
+    const crux_status status = crux_infer_load(fit->infer, path, identity((char[IDENTITY_SIZE]){0}, fit));
+    if (status == CRUX_ERR_INPUT)
+        return CRUX_FAIL(status, "%s. --force in place of --resume starts afresh", crux_error_message());
+    CRUX_TRY(status);
+    const crux_infer_progress at = crux_infer_progress_of(fit->infer);
+    if (crux_infer_done(fit->infer))
+        crux_run_note(fit->run, "%s is of a finished fit, so only its results are written again", path);
+    else
+        crux_run_note(fit->run, "going on from %s, after %lld evaluations", path, (long long)at.evaluations);
+    return CRUX_OK;
+}
+
+crux_status lens_fitting_begin(lens_fitting *fit) {
+    crux_problem problem;
+    CRUX_TRY(crux_lens_bind(fit->lens, fit->run->group));
+    CRUX_TRY(crux_lens_problem(fit->lens, &problem));
+    CRUX_TRY(crux_infer_create(&fit->infer, fit->run->group, &problem, &fit->options));
+    return fit->run->resuming ? resume(fit) : CRUX_OK;
+}
+
+/* ---- Progress ---- */
+
+double lens_fitting_share(const lens_fitting *fit) {
+    const double usual_leapfrog = 8;
+    const crux_infer_options *o = &fit->options;
+    const double cost[CRUX_STAGES] = {(double)o->map.starts * (double)o->map.steps * (o->map.no_prune ? 1 : 7.0 / 12),
+                                      (double)o->svi.draws * (double)o->svi.steps,
+                                      (double)o->hmc.chains * (double)(o->hmc.warmup + o->hmc.draws) *
+                                          fmin(usual_leapfrog, (double)o->hmc.max_leapfrog)};
+    const crux_infer_progress at = crux_infer_progress_of(fit->infer);
+    double done = 0, all = 0;
+    for (crux_stage stage = CRUX_STAGE_MAP; stage < CRUX_STAGES; stage++) {
+        if (!lens_fitting_has(fit, stage)) continue;
+        all += cost[stage];
+        done += cost[stage] * (stage < at.stage || at.round > 1 ? 1 : stage == at.stage ? at.done : 0);
+    }
+    return all > 0 ? done / all : 1;
+}
+
+static void show_progress(lens_fitting *fit, crux_infer_progress *shown) {
+    static const char *const stages[CRUX_STAGES] = {"MAP", "SVI", "HMC"};
+    const crux_infer_progress at = crux_infer_progress_of(fit->infer);
+    if (!shown->phase || at.stage != shown->stage || at.round != shown->round) {
+        char name[32];
+        snprintf(name, sizeof name, at.round > 1 ? "%s, round %lld" : "%s", stages[at.stage], (long long)at.round);
+        if (shown->phase && at.round > 1)
+            crux_run_note(fit->run, "the chains have not converged yet; round %lld of at most %lld is twice as long",
+                          (long long)at.round, (long long)fit->options.hmc.max_rounds);
+        crux_run_stage(fit->run, name);
+    }
+    crux_run_progress(fit->run, at.done, "%s, step %lld of %lld", at.phase, (long long)at.step, (long long)at.steps);
+    *shown = at;
+}
+
+/* The inference is whole only between its steps, so a signal that is to leave a checkpoint waits for the step's end. */
+static crux_status infer(lens_fitting *fit) {
+    crux_run *run = fit->run;
+    const bool checkpoints = run->verb->takes & CRUX_TAKES_RESUME;
+    crux_infer_progress shown = {0};
+    while (!crux_infer_done(fit->infer)) {
+        show_progress(fit, &shown);
+        CRUX_TRY(crux_infer_step(fit->infer));
+        if (!checkpoints || !crux_run_checkpoint_due(run)) continue;
+        const crux_status interrupted = crux_run_interrupted(run);
+        CRUX_TRY(lens_fitting_checkpoint(fit));
+        CRUX_TRY(interrupted);
+    }
+    return CRUX_OK;
+}
+
+/* ---- What the results need from the workers ---- */
+
+static crux_status write_text(lens_fitting *fit, const char *name, crux_status status, char **text) {
+    if (status == CRUX_OK && fit->run->rank == 0)
+        status = crux_write_file(crux_run_new_file(fit->run, name), *text, strlen(*text));
+    free(*text);
+    *text = NULL;
+    return crux_run_agree(fit->run, status);
+}
+
+static crux_status collect_map(lens_fitting *fit) {
+    const double *point = fit->result->map.x;
+    char *text = NULL;
+    CRUX_TRY(crux_lens_logp(fit->lens, 1, point, 0, &fit->score, NULL));
+    CRUX_TRY(write_text(fit, LENS_MAP_FILE, crux_lens_yaml(fit->lens, point, fit->folder, &text), &text));
+    CRUX_TRY(write_text(fit, LENS_LENSTRONOMY_FILE, crux_lens_lenstronomy(fit->lens, point, &text), &text));
+    CRUX_TRY(crux_lens_write_fits(fit->lens, point, crux_run_new_file(fit->run, LENS_IMAGES_FILE)));
+    if (fit->plots && lens_portrait_create(&fit->portrait, fit->run->group, fit->lens, point) != CRUX_OK)
+        crux_run_warn(fit->run, "no %s: %s", LENS_PICTURE_FILE, crux_error_message());
+    return CRUX_OK;
+}
+
+static crux_status score_best_draw(lens_fitting *fit) {
+    const struct crux_hmc_result *hmc = &fit->result->hmc;
+    int64_t best = 0;
+    for (int64_t i = 1; i < hmc->chains * hmc->draws; i++)
+        if (hmc->stats[i * CRUX_DRAW_STATS] > hmc->stats[best * CRUX_DRAW_STATS]) best = i;
+    return crux_lens_logp(fit->lens, 1, hmc->samples + best * fit->result->dimension, 0, &fit->score, NULL);
+}
+
+static crux_status score_center(lens_fitting *fit) {
+    double *point = crux_allocate(fit->result->dimension, sizeof *point);
+    crux_status status = crux_run_agree(fit->run, point ? CRUX_OK : CRUX_ERR_MEMORY);
+    for (int64_t i = 0; point && i < fit->result->dimension; i++)
+        point[i] = crux_prior_to_x(&crux_lens_priors(fit->lens)[i], fit->result->svi.q.mean[i]);
+    if (status == CRUX_OK) status = crux_lens_logp(fit->lens, 1, point, 0, &fit->score, NULL);
+    free(point);
+    return status;
+}
+
+crux_status lens_fitting_collect(lens_fitting *fit) {
+    CRUX_TRY(save(fit, crux_run_new_file(fit->run, CRUX_CHECKPOINT_FILE)));
+    fit->result = crux_infer_result_of(fit->infer);
+    if (lens_fitting_has(fit, CRUX_STAGE_MAP)) return collect_map(fit);
+    return lens_fitting_has(fit, CRUX_STAGE_HMC) ? score_best_draw(fit) : score_center(fit);
+}
+
+crux_status lens_fitting_run(lens_fitting *fit) {
+    crux_run *run = fit->run;
+    crux_run_defer_signals(run, run->verb->takes & CRUX_TAKES_RESUME);
+    CRUX_TRY(crux_run_start(run));
+    CRUX_TRY(lens_fitting_begin(fit));
+    CRUX_TRY(infer(fit));
+    crux_run_stage(run, "writing");
+    CRUX_TRY(lens_fitting_collect(fit));
+    crux_context_pause(run->context);
+    return crux_run_agree(run, run->rank == 0 ? lens_fitting_deliver(fit) : CRUX_OK);
+}
+
+void lens_fitting_free(lens_fitting *fit) {
+    free(fit->diagnostics);
+    lens_portrait_destroy(&fit->portrait);
+    crux_infer_destroy(&fit->infer);
+    crux_lens_destroy(&fit->lens);
+}

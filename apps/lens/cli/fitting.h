@@ -1,0 +1,63 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* One fit, from its loaded model to its files: what `fit`, `demo` and each system of `batch` share. */
+#ifndef CRUX_APPS_LENS_CLI_FITTING_H
+#define CRUX_APPS_LENS_CLI_FITTING_H
+
+#include "apps/lens/cli/pictures.h"
+#include "apps/lens/cli/posterior.h"
+
+#define LENS_STATS_FILE "sample_stats.npy"
+#define LENS_MAP_FILE "map.yaml"
+#define LENS_LENSTRONOMY_FILE "lenstronomy.json"
+#define LENS_IMAGES_FILE "model.fits"
+#define LENS_SURROGATE_FILE "surrogate.safetensors"
+#define LENS_PICTURE_FILE "model.png"
+#define LENS_LOSS_FILE "loss.png"
+
+/** For the lists of crux_run_claim_folder(). */
+#define LENS_FIT_FILES                                                                                                 \
+    LENS_SAMPLES_FILE, LENS_STATS_FILE, LENS_TABLE_FILE, LENS_MAP_FILE, LENS_LENSTRONOMY_FILE, LENS_IMAGES_FILE,       \
+        LENS_SURROGATE_FILE, LENS_PICTURE_FILE, LENS_CORNER_FILE, LENS_TRACE_FILE, LENS_LOSS_FILE
+
+/** The caller sets the first part, and leaves the rest zero. */
+typedef struct lens_fitting {
+    crux_run *run;
+    crux_lens_model *lens; /**< Owned. */
+    const char *folder;    /**< The run's claimed folder. */
+    const char *title;     /**< Of the pictures. */
+    const double *truth;   /**< For each free parameter, NaN if unknown; or NULL. */
+
+    bool plots;
+    crux_infer_options options;
+    crux_infer *infer;
+    const crux_infer_result *result;
+    crux_lens_score score; /**< At the MAP, or else at the best point that the fit has. */
+    lens_portrait *portrait;
+    crux_diagnostics *diagnostics;
+} lens_fitting;
+
+/** Loads the model, refuses one that cannot be fitted, and passes on its notes and warnings. */
+crux_status lens_fitting_load(lens_fitting *fit);
+/** Collective. All of the steps below, with progress, checkpoints and signals. */
+crux_status lens_fitting_run(lens_fitting *fit);
+void lens_fitting_free(lens_fitting *fit);
+
+/* ---- The steps, for a caller that keeps several fits in flight. Between the first two it steps `infer`. ---- */
+
+/** Collective. Makes the inference, from the checkpoint if the run is resuming. */
+crux_status lens_fitting_begin(lens_fitting *fit);
+/** Collective. Whatever the results need from the workers. */
+crux_status lens_fitting_collect(lens_fitting *fit);
+/** For rank 0, on any thread: the other files, the summary, the warnings and the verdict. */
+crux_status lens_fitting_deliver(lens_fitting *fit);
+
+/** Collective. The work done is worth more than its checkpoint, so a failure to write one is only a warning. */
+crux_status lens_fitting_checkpoint(lens_fitting *fit);
+/** Roughly how much of the whole fit is done, from 0 to 1. */
+double lens_fitting_share(const lens_fitting *fit);
+
+static inline bool lens_fitting_has(const lens_fitting *fit, crux_stage stage) {
+    return fit->options.stages & CRUX_STAGE_BIT(stage);
+}
+
+#endif

@@ -1,0 +1,224 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The results of one fit: its files, its summary, and what it tells the user. All of it is host work. */
+#include "apps/lens/cli/fitting.h"
+#include "base/size.h"
+#include "formats/npy.h"
+#include "formats/safetensors.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+enum { SURROGATE_FORMAT = 1 };
+
+static crux_draws draws_of(const crux_infer_result *r) {
+    return (crux_draws){
+        .values = r->hmc.samples, .chains = r->hmc.chains, .draws = r->hmc.draws, .parameters = r->dimension};
+}
+
+static double chi2_per_pixel(const lens_fitting *fit) {
+    return fit->score.chi2 / (double)crux_lens_observed(fit->lens)->pixels;
+}
+
+/* ---- Files ---- */
+
+static crux_status write_draws(lens_fitting *fit) {
+    const crux_infer_result *r = fit->result;
+    CRUX_TRY(crux_npy_write(crux_run_new_file(fit->run, LENS_SAMPLES_FILE), CRUX_FLOAT64, 3,
+                            (int64_t[]){r->hmc.chains, r->hmc.draws, r->dimension}, r->hmc.samples));
+    return crux_npy_write(crux_run_new_file(fit->run, LENS_STATS_FILE), CRUX_FLOAT64, 3,
+                          (int64_t[]){r->hmc.chains, r->hmc.draws, CRUX_DRAW_STATS}, r->hmc.stats);
+}
+
+/* q is a Gaussian in z, so the file also says how each z becomes its parameter. */
+static crux_status write_surrogate(lens_fitting *fit) {
+    const int64_t n = fit->result->dimension;
+    const crux_prior *priors = crux_lens_priors(fit->lens);
+    json_t *described = json_object();
+    for (int64_t i = 0; i < n; i++) {
+        const crux_prior_form *form = crux_prior_form_of(priors[i].kind);
+        crux_json_set(crux_json_set(described, crux_lens_names(fit->lens)[i], json_object()), form->name,
+                      crux_json_numbers(priors[i].argument, form->arguments));
+    }
+    char *text = json_dumps(described, JSON_COMPACT);
+    json_decref(described);
+    if (!text) return CRUX_FAIL(CRUX_ERR_MEMORY, "out of memory");
+    const crux_safetensors_array arrays[] = {{"mean", CRUX_FLOAT64, 1, {n}, fit->result->svi.q.mean},
+                                             {"factor", CRUX_FLOAT64, 2, {n, n}, fit->result->svi.q.factor}};
+    const crux_status status =
+        crux_safetensors_write(crux_run_new_file(fit->run, LENS_SURROGATE_FILE), SURROGATE_FORMAT, arrays,
+                               CRUX_LEN(arrays), &(crux_safetensors_pair){"priors", text}, 1);
+    free(text);
+    return status;
+}
+
+/* A picture that cannot be drawn does not cost the fit. */
+static void drew(lens_fitting *fit, const char *name, crux_status status) {
+    if (status != CRUX_OK) crux_run_warn(fit->run, "no %s: %s", name, crux_error_message());
+}
+
+static void draw(lens_fitting *fit) {
+    crux_run *run = fit->run;
+    const crux_infer_result *r = fit->result;
+    if (fit->portrait)
+        drew(fit, LENS_PICTURE_FILE,
+             lens_draw_model(fit->portrait, fit->title, crux_run_new_file(run, LENS_PICTURE_FILE)));
+    const crux_loss_view loss = {fit->title, r->map.history, r->svi.history, r->map.logp_z};
+    drew(fit, LENS_LOSS_FILE, crux_draw_loss(&loss, crux_run_new_file(run, LENS_LOSS_FILE)));
+    if (!fit->diagnostics) return;
+    const crux_posterior_view view = {.title = fit->title,
+                                      .draws = draws_of(r),
+                                      .names = crux_lens_names(fit->lens),
+                                      .diagnostics = fit->diagnostics,
+                                      .truth = fit->truth};
+    drew(fit, LENS_CORNER_FILE, lens_draw_corner(&view, crux_run_new_file(run, LENS_CORNER_FILE)));
+    drew(fit, LENS_TRACE_FILE, crux_draw_traces(&view, crux_run_new_file(run, LENS_TRACE_FILE)));
+}
+
+/* ---- The summary ---- */
+
+static void summarize_hmc(const struct crux_hmc_result *r, json_t *hmc) {
+    crux_json_set(hmc, "chains", json_integer(r->chains));
+    crux_json_set(hmc, "draws", json_integer(r->draws));
+    crux_json_set(hmc, "rounds", json_integer(r->rounds));
+    crux_json_set(hmc, "step_size", crux_json_number(r->step_size));
+    crux_json_set(hmc, "accept", crux_json_number(r->accept));
+    crux_json_set(hmc, "divergences", json_integer(r->divergences));
+    crux_json_set(hmc, "max_rhat", crux_json_number(r->max_rhat));
+    crux_json_set(hmc, "min_ess_bulk", crux_json_number(r->min_ess_bulk));
+}
+
+static void summarize(const lens_fitting *fit, const lens_posterior *table) {
+    const crux_infer_result *r = fit->result;
+    json_t *summary = fit->run->summary;
+    const uint64_t seed = fit->options.seed;
+    crux_json_set(summary, "converged", fit->diagnostics ? json_boolean(r->hmc.converged) : json_null());
+    crux_json_set(summary, "seed", seed <= INT64_MAX ? json_integer((json_int_t)seed) : json_sprintf("%" PRIu64, seed));
+    lens_posterior_summarize(table, summary);
+    if (lens_fitting_has(fit, CRUX_STAGE_MAP)) {
+        json_t *map = crux_json_set(summary, "map", json_object());
+        crux_json_set(map, "logp", crux_json_number(fit->score.logp));
+        crux_json_set(map, "chi2", crux_json_number(fit->score.chi2));
+        crux_json_set(map, "pixels", json_integer(crux_lens_observed(fit->lens)->pixels));
+        crux_json_set(map, "chi2_per_pixel", crux_json_number(chi2_per_pixel(fit)));
+    }
+    if (lens_fitting_has(fit, CRUX_STAGE_SVI))
+        crux_json_set(crux_json_set(summary, "svi", json_object()), "elbo", crux_json_number(r->svi.elbo));
+    if (fit->diagnostics) summarize_hmc(&r->hmc, crux_json_set(summary, "hmc", json_object()));
+    crux_json_set(summary, "evaluations", json_integer(r->evaluations));
+    json_t *seconds = crux_json_set(summary, "stage_seconds", json_object());
+    json_t *evaluations = crux_json_set(summary, "stage_evaluations", json_object());
+    for (crux_stage stage = CRUX_STAGE_MAP; stage < CRUX_STAGES; stage++) {
+        if (!lens_fitting_has(fit, stage)) continue;
+        crux_json_set(seconds, crux_stage_name(stage), crux_json_number(r->stage_seconds[stage]));
+        crux_json_set(evaluations, crux_stage_name(stage), json_integer(r->stage_evaluations[stage]));
+    }
+}
+
+/* ---- What the user is told ---- */
+
+static bool is_poor(const lens_fitting *fit) {
+    return chi2_per_pixel(fit) > 1 + 5 * sqrt(2 / (double)crux_lens_observed(fit->lens)->pixels);
+}
+
+static void warn(const lens_fitting *fit) {
+    const double chi2 = chi2_per_pixel(fit), scatter = sqrt(2 / (double)crux_lens_observed(fit->lens)->pixels);
+    for (int i = 0; i < fit->result->warnings; i++) crux_run_warn(fit->run, "%s", fit->result->warning[i]);
+    if (is_poor(fit))
+        crux_run_warn(fit->run,
+                      "chi2 per pixel is %.4g, where noise alone gives 1 +/- %.2g: the model is a poor fit, and its "
+                      "errors are too small even if the chains converge. Look at the residuals; then add components, "
+                      "mask what is not modelled, or check the noise",
+                      chi2, scatter);
+    if (chi2 < 0.5)
+        crux_run_warn(fit->run,
+                      "chi2 per pixel is only %.3g, so the noise is overstated. Was a weight or variance map taken for "
+                      "sigma? Give it as data.noise.weight or data.noise.variance",
+                      chi2);
+}
+
+static void print_verdict(const lens_fitting *fit) {
+    crux_run *run = fit->run;
+    const struct crux_hmc_result *hmc = &fit->result->hmc;
+    crux_run_print(run, "\nchi2 is %.1f for %lld pixels: %.3f a pixel%s\n", fit->score.chi2,
+                   (long long)crux_lens_observed(fit->lens)->pixels, chi2_per_pixel(fit),
+                   is_poor(fit) ? ", which is a poor fit" : "");
+    if (!fit->diagnostics) {
+        crux_run_print(run, "No chains were run: the sds are those of a Gaussian approximation, and not for quoting\n");
+        return;
+    }
+    crux_run_print(run, "%s: R-hat is at most %.4g and the ESS at least %.0f, from %lld chains of %lld draws\n",
+                   hmc->converged ? "Converged" : "NOT converged", hmc->max_rhat, hmc->min_ess_bulk,
+                   (long long)hmc->chains, (long long)hmc->draws);
+}
+
+/* Chains that are far apart have found different modes or are stuck, which more draws seldom mend. */
+static void conclude(const lens_fitting *fit, const lens_posterior *table) {
+    const struct crux_hmc_result *hmc = &fit->result->hmc;
+    crux_text worst = {0};
+    lens_posterior_name_worst(table, &worst);
+    crux_json_set(json_object_get(fit->run->summary, "hmc"), "worst", crux_json_text(crux_text_string(&worst)));
+    crux_run_conclude(fit->run, CRUX_EXIT_UNCONVERGED,
+                      "the chains have not converged after %lld round%s (R-hat < %g and ESS >= %g are wanted); the "
+                      "worst: %s. Run the same command with --resume --set fit.hmc.max_rounds=%lld for another round%s",
+                      (long long)hmc->rounds, hmc->rounds == 1 ? "" : "s", table->rhat, table->ess,
+                      crux_text_string(&worst), (long long)hmc->rounds + 1,
+                      hmc->max_rhat < 1.1 ? ""
+                                          : ". If " LENS_TRACE_FILE " shows chains that stay apart, start again with a "
+                                            "longer fit.hmc.warmup, more fit.map.starts or narrower priors");
+    crux_text_free(&worst);
+}
+
+/* The marginals of q, or of the Laplace approximation, carried from z to x. */
+static void approximate(const lens_fitting *fit, double *center, double *width) {
+    const int64_t n = fit->result->dimension;
+    const crux_gaussian *q = lens_fitting_has(fit, CRUX_STAGE_SVI) ? &fit->result->svi.q : &fit->result->map.laplace;
+    for (int64_t i = 0; i < n; i++) {
+        const crux_prior *prior = &crux_lens_priors(fit->lens)[i];
+        double variance = 0;
+        for (int64_t j = 0; q->factor && j <= i; j++) variance += q->factor[i * n + j] * q->factor[i * n + j];
+        const double z = q->mean ? q->mean[i] : fit->result->map.z[i], sd = q->factor ? sqrt(variance) : NAN;
+        center[i] = crux_prior_to_x(prior, z);
+        width[i] = (crux_prior_to_x(prior, z + sd) - crux_prior_to_x(prior, z - sd)) / 2;
+    }
+}
+
+static crux_status print(const lens_fitting *fit, lens_posterior table) {
+    double *moments = crux_allocate(2 * table.count, sizeof *moments);
+    if (!moments) return CRUX_ERR_MEMORY;
+    if (!fit->diagnostics) approximate(fit, moments, moments + table.count);
+    table.center = moments;
+    table.width = moments + table.count;
+    lens_posterior_print(&table, fit->run);
+    free(moments);
+    print_verdict(fit);
+    crux_run_print(fit->run, "The results are in %s", fit->folder);
+    if (fit->portrait) crux_run_print(fit->run, "; look first at %s", crux_run_file(fit->run, LENS_PICTURE_FILE));
+    crux_run_print(fit->run, "\n");
+    return CRUX_OK;
+}
+
+crux_status lens_fitting_deliver(lens_fitting *fit) {
+    const crux_infer_result *r = fit->result;
+    if (lens_fitting_has(fit, CRUX_STAGE_HMC)) {
+        const crux_draws draws = draws_of(r);
+        fit->diagnostics = crux_allocate(r->dimension, sizeof *fit->diagnostics);
+        if (!fit->diagnostics) return CRUX_ERR_MEMORY;
+        CRUX_TRY(crux_diagnose(&draws, 0, r->dimension, CRUX_DIAGNOSE_ALL, fit->diagnostics));
+        CRUX_TRY(write_draws(fit));
+    }
+    const lens_posterior table = {.count = r->dimension,
+                                  .names = crux_lens_names(fit->lens),
+                                  .map = lens_fitting_has(fit, CRUX_STAGE_MAP) ? r->map.x : NULL,
+                                  .diagnostics = fit->diagnostics,
+                                  .truth = fit->truth,
+                                  .rhat = fit->options.hmc.rhat,
+                                  .ess = fit->options.hmc.ess};
+    CRUX_TRY(lens_posterior_write(&table, crux_run_new_file(fit->run, LENS_TABLE_FILE)));
+    if (lens_fitting_has(fit, CRUX_STAGE_SVI)) CRUX_TRY(write_surrogate(fit));
+    warn(fit);
+    if (fit->plots) draw(fit);
+    summarize(fit, &table);
+    if (fit->diagnostics && !r->hmc.converged) conclude(fit, &table);
+    return print(fit, table);
+}
