@@ -65,6 +65,12 @@ class Build:
                 return [f"tests/{name}.test" for name in ast.literal_eval(statement.value)]
         raise Refused(f"{listing} has no list PROGRAMS")
 
+    def device_tests(self) -> list[str]:
+        """Those that are about an accelerator, and ask which."""
+        tests = [name for name in self.words("TESTS") if name.endswith(".test")]
+        sources = {name: (self.source / name).with_suffix(".c") for name in tests}
+        return [name for name, path in sources.items() if path.exists() and b"CRUX_TEST_DEVICE" in path.read_bytes()]
+
     def revision(self) -> str:
         try:
             return output_of("git", "-C", self.source, "describe", "--always", "--dirty").strip()

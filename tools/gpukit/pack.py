@@ -41,6 +41,7 @@ def list_contents(build: Build) -> dict[str, list[str]]:
         "examples": build.words("examples"),
         "codelet_tests": [CODELET_TESTS],
         "rank_tests": build.rank_tests(),
+        "device_tests": build.device_tests(),
         "bench_programs": build.words("bench_programs"),
     }
 

@@ -34,7 +34,7 @@ def parse_arguments(words: list[str]) -> argparse.Namespace:
     add("--device", choices=["cuda", "opencl", "cpu"], default="cuda", help="of the stages after cpu (default cuda)")
     add("--only", action="append", metavar="TEXT", help="only the checks with this in their names; may repeat")
     add("--limit", type=int, default=450, metavar="SECONDS", help="for each stage (default 450)")
-    add("--full", action="store_true", help="the long acceptance cases too, and more repeats of the benchmarks")
+    add("--full", action="store_true", help="the long acceptance cases too")
     add("--own-glibc", action="store_true", help="use the kit's C library even if the system's is new enough")
     arguments = parser.parse_intermixed_args(words)
     for name in arguments.stages:

@@ -2,6 +2,7 @@
 """The stages, each a list of checks that follows from what the kit holds."""
 
 import json
+import os
 import shutil
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -92,7 +93,8 @@ def library(setting: Setting) -> Iterator[Check]:
     yield from setting.summaries("crux-info", [setting.machine.build / "crux-info"], computes=False)
     # A rank whose assertion fails must end the job, or the other would wait for it.
     variables = {"CRUX_TEST_DEVICE": setting.device, "CMOCKA_TEST_ABORT": "1"}
-    for test in setting.paths("rank_tests"):
+    tests = setting.paths("rank_tests") + ([] if setting.device == "cpu" else setting.paths("device_tests"))
+    for test in dict.fromkeys(tests):
         yield from setting.on_ranks(Check(f"{test.parent.name}/{test.stem}", [test], variables=variables))
     # An example that takes no device uses every worker: the cores beside the GPUs, unless those are hidden.
     hidden = {"STARPU_NCUDA": "0", "STARPU_NOPENCL": "0"} if setting.device == "cpu" else {}
@@ -144,7 +146,7 @@ def bench(setting: Setting) -> Iterator[Check]:
     else:
         raise Unavailable(f"the benchmarks cannot be listed: {cases}", FAILED)
     options: list[str | Path] = ["--build", machine.build, "--python", python, "--device", setting.device]
-    options += ["--mpiexec", machine.environment()["MPIEXEC"], *([] if setting.full else ["--repeats", "2"])]
+    options += ["--mpiexec", machine.environment()["MPIEXEC"], "--threads", str(len(os.sched_getaffinity(0)))]
     for case in cases.split():
         yield Check(case, [folder / "run", *options, case], by_benchmark, folder=folder, shown=True)
 
