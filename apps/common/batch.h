@@ -18,7 +18,8 @@ typedef struct crux_batch crux_batch;
 /** What a verb does with one member. `job` is the verb's own. */
 typedef struct crux_batch_steps {
     /** Reads the inputs of member `index`, whose `run` has its seed, group and claimed folder, and says whether it is
-     *  resuming. `destroy` is called for a job that is not NULL, whatever the status. */
+     *  `resuming`, and by `force` whether an earlier result may go. `destroy` is called for a job that is not NULL,
+     * whatever the status. */
     crux_status (*begin)(void *data, int64_t index, crux_run *run, void **job);
     /** Whether `step` would not have to wait for tasks. */
     bool (*ready)(void *job);

@@ -198,3 +198,15 @@ def test_what_no_system_can_use_is_refused(words, says):
     write_system()
     Path("t.csv").write_text("name\na\nb\n")
     refused(*BATCH, *words, says=says)
+
+
+def test_new_settings_restart_the_interrupted_and_spare_the_finished():
+    write_system()
+    short = (*BATCH, "--simulate", 2, *settings(hmc__ess=100000, hmc__max_rounds=1, hmc__draws=20, hmc__warmup=20))
+    run(*short, status=3)
+    Path(f"batch/{SIMULATED[0]}/summary.json").unlink()
+    kept = stamp(f"batch/{SIMULATED[1]}")
+    run(*short, *settings(hmc__chains=3, hmc__max_rounds=2), "--resume", status=3)
+    assert read_summary(f"batch/{SIMULATED[0]}")["hmc"]["chains"] == 3
+    assert stamp(f"batch/{SIMULATED[1]}") == kept
+    assert f"delete batch/{SIMULATED[1]}" in read_cells("batch/systems.csv")["message"][1]

@@ -21,6 +21,8 @@ struct crux_batch {
 
 /* folders.c */
 
+/** Whether the member's folder holds a result that --force is to replace. */
+bool crux_batch_is_marked(const char *folder);
 /** On rank 0: sets `wanted`, or refuses folders that hold what may not be replaced or continued. It writes nothing. */
 crux_status crux_batch_survey(crux_batch *batch);
 /** On rank 0: writes the checkpoint, and marks the results that --force is to replace. */

@@ -10,8 +10,10 @@
 #include <stdlib.h>
 #include <time.h>
 
-/* In seconds: the pause when no member is ready, that of a rank with nothing left, and between looks at the board. */
-#define NAP 0.0005
+/* In seconds: the range of the pause when no member is ready, that of a rank with nothing left, and the time between
+ * looks at the board. */
+#define LEAST_NAP 0.0001
+#define MOST_NAP 0.004
 #define LONG_NAP 0.05
 #define LOOK_INTERVAL 0.25
 
@@ -68,6 +70,7 @@ static crux_status open_run(slot *s) {
     if (!s->run.output || !s->run.summary || !s->state.warnings) return CRUX_FAIL(CRUX_ERR_MEMORY, "out of memory");
     CRUX_TRY(crux_folder_open(&s->state.folder, s->run.output, batch->plan.member_files));
     s->run.resuming = outer->resuming && crux_run_has_checkpoint(&s->run);
+    s->run.force = outer->resuming ? crux_batch_is_marked(s->run.output) : outer->force;
     const char *earlier = crux_folder_earlier(s->state.folder);
     if (earlier && !outer->force && !outer->resuming)
         return CRUX_FAIL(CRUX_ERR_INPUT, "%s holds an earlier result (%s); replace it with --force", s->run.output,
@@ -191,6 +194,7 @@ static void look_round(flight *f) {
 static crux_status work(flight *f) {
     crux_status status = CRUX_OK;
     char message[CRUX_MESSAGE_SIZE] = "";
+    double pause = LEAST_NAP;
     while (f->computing + f->writing > 0 || !(f->exhausted || f->stopping)) {
         look_round(f);
         if (!f->stopping && (status = fill(f)) != CRUX_OK) {
@@ -200,7 +204,8 @@ static crux_status work(flight *f) {
         }
         bool busy = false;
         for (slot *s = f->slots; s < f->slots_end; s++) busy |= tend(f, s);
-        if (!busy) nap(NAP);
+        if (!busy) nap(pause);
+        pause = busy ? LEAST_NAP : fmin(1.5 * pause, MOST_NAP);
     }
     crux_error_set("%s", message);
     return status;

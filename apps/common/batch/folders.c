@@ -27,6 +27,8 @@ static bool holds(const char *folder, const char *name) {
     return exists;
 }
 
+bool crux_batch_is_marked(const char *folder) { return holds(folder, MARK_FILE); }
+
 static void remove_from(const char *folder, const char *name) {
     char *path = crux_path_join(folder, name);
     if (path) unlink(path);
@@ -121,7 +123,7 @@ static crux_status survey_member(crux_batch *batch, int64_t index, const char *f
         return CRUX_FAIL(CRUX_ERR_INPUT, "a %s cannot be named '%s', which is a file of the batch; rename it",
                          batch->plan.noun, name);
     batch->wanted[index] = true;
-    if (!batch->run->resuming || holds(folder, MARK_FILE)) return CRUX_OK;
+    if (!batch->run->resuming || crux_batch_is_marked(folder)) return CRUX_OK;
     json_t *summary = crux_folder_summary(folder);
     const crux_status status = summary ? survey_finished(batch, index, folder, summary) : CRUX_OK;
     json_decref(summary);

@@ -4,6 +4,7 @@
 
 #include "apps/common/plot.h"
 #include "apps/lens/cli/inputs.h"
+#include "base/path.h"
 #include "base/size.h"
 #include "formats/output.h"
 
@@ -50,11 +51,26 @@ crux_status lens_fitting_checkpoint(lens_fitting *fit) {
     return CRUX_OK;
 }
 
+static crux_status create_inference(lens_fitting *fit) {
+    crux_problem problem;
+    crux_infer_destroy(&fit->infer);
+    CRUX_TRY(crux_lens_problem(fit->lens, &problem));
+    return crux_infer_create(&fit->infer, fit->run->group, &problem, &fit->options);
+}
+
+/* The settings of a batch may change between its runs, and then its unfinished systems start again. */
+static crux_status refuse_checkpoint(lens_fitting *fit) {
+    if (!fit->in_batch)
+        return CRUX_FAIL(CRUX_ERR_INPUT, "%s. To start afresh, give --force without --resume", crux_error_message());
+    if (crux_path_exists(crux_run_file(fit->run, CRUX_SUMMARY_FILE)) && !fit->run->force)
+        return CRUX_FAIL(CRUX_ERR_INPUT, "%s. To start afresh, delete %s", crux_error_message(), fit->folder);
+    return create_inference(fit);
+}
+
 static crux_status resume(lens_fitting *fit) {
     const char *path = crux_run_file(fit->run, CRUX_CHECKPOINT_FILE);
     const crux_status status = crux_infer_load(fit->infer, path, identity((char[IDENTITY_SIZE]){0}, fit));
-    if (status == CRUX_ERR_INPUT)
-        return CRUX_FAIL(status, "%s. --force in place of --resume starts afresh", crux_error_message());
+    if (status == CRUX_ERR_INPUT) return refuse_checkpoint(fit);
     CRUX_TRY(status);
     const crux_infer_progress at = crux_infer_progress_of(fit->infer);
     if (crux_infer_done(fit->infer))
@@ -65,17 +81,15 @@ static crux_status resume(lens_fitting *fit) {
 }
 
 crux_status lens_fitting_begin(lens_fitting *fit) {
-    crux_problem problem;
     CRUX_TRY(crux_lens_bind(fit->lens, fit->run->group));
-    CRUX_TRY(crux_lens_problem(fit->lens, &problem));
-    CRUX_TRY(crux_infer_create(&fit->infer, fit->run->group, &problem, &fit->options));
+    CRUX_TRY(create_inference(fit));
     return fit->run->resuming ? resume(fit) : CRUX_OK;
 }
 
 /* ---- Progress ---- */
 
 double lens_fitting_share(const lens_fitting *fit) {
-    const double usual_leapfrog = 8;
+    const double usual_leapfrog = 16;
     const crux_infer_options *o = &fit->options;
     const double cost[CRUX_STAGES] = {(double)o->map.starts * (double)o->map.steps * (o->map.no_prune ? 1 : 7.0 / 12),
                                       (double)o->svi.draws * (double)o->svi.steps,

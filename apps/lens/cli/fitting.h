@@ -26,6 +26,7 @@ typedef struct lens_fitting {
     const char *folder;    /**< The run's claimed folder. */
     const char *title;     /**< Of the pictures. */
     const double *truth;   /**< For each free parameter, NaN if unknown; or NULL. */
+    bool in_batch;
 
     bool plots;
     crux_infer_options options;

@@ -105,7 +105,8 @@ static crux_status begin(void *data, int64_t index, crux_run *run, void **made) 
     system_job *job = *made = crux_allocate(1, sizeof *job);
     if (!job) return CRUX_ERR_MEMORY;
     job->survey = survey;
-    job->fit = (lens_fitting){.run = run, .folder = run->output, .title = crux_roster_name(survey->roster, index)};
+    job->fit = (lens_fitting){
+        .run = run, .folder = run->output, .in_batch = true, .title = crux_roster_name(survey->roster, index)};
     CRUX_TRY(lens_system_open(survey, index, &job->fit.lens));
     if (survey->truth) CRUX_TRY(simulate(job));
     CRUX_TRY(lens_fitting_load(&job->fit));
