@@ -24,20 +24,21 @@ struct halo_parts {
     lanes f, h, g;
 };
 
-/* Halving the angle gives F(x) = k F(k sqrt x), with k = 2 / (1 + x). Five turns bring x from 1e-6 or 1e6 to within
- * 3e-4 of 1, where a short series ends the work. No term is negative, and there is no case to tell apart. */
+/* Halving the angle gives F(x) = k F(sqrt(k x)), with k = 2 / (1 + x). Six turns bring any x from the floor up to
+ * |y| <= 0.05, where a short series ends the work. No term is negative, and there is no case to tell apart. */
 CRUX_INLINE struct halo_parts halo_parts_at(lanes x) {
     lanes near = x, product = lanes_of(1), weight = lanes_of(1), h = lanes_of(0);
-    for (int turn = 0; turn < 5; turn++) {
+    for (int turn = 0; turn < 6; turn++) {
         const lanes k = 2 / (1 + near);
         product *= k;
         weight *= CRUX_R(0.25) * k * k;
         h += weight;
         weight *= k;
-        near = k * lanes_sqrt(near);
+        near = lanes_sqrt(k * near);
     }
     const lanes y = (1 - near) * (1 + near);
-    const lanes tail = CRUX_R(1.0) / 3 + y * (CRUX_R(0.2) + y * (CRUX_R(1.0) / 7 + y * (CRUX_R(1.0) / 9 + y / 11)));
+    lanes tail = lanes_of(0);
+    for (int n = CRUX_REAL_BITS == 64 ? 12 : 5; n > 0; n--) tail = tail * y + 1 / (real)(2 * n + 1);
     struct halo_parts parts;
     parts.f = product * (1 + y * tail);
     parts.h = h + weight * tail;
