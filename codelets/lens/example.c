@@ -5,7 +5,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { NX = 12, NY = 10, MOST_PROFILES = 32, WIDE = 31, NARROW = 5, POINTS = 2, SHAPELET_ORDER = 1 };
+enum { NX = 12, NY = 10, MOST_PROFILES = 32, WIDE = 45, NARROW = 5, POINTS = 2, SHAPELET_ORDER = 1 };
 
 /* Each free parameter lies near 1, and its factor makes a sensible value of it. */
 static double typical(const crux_lens_parameter *parameter, int profile) {

@@ -11,22 +11,40 @@
 #include "codelets/lens/profiles/sersic.h"
 #include "codelets/lens/profiles/smooth.h"
 
-enum { LENS_ALL_STAGES = 7 };
+enum { LENS_ALL_STAGES = 15 };
 
-#define LENS_PREPARE(form, point, sample, stages, memos)                                                               \
+struct form_size {
+    int stages, memos, series;
+};
+
+#define LENS_SIZE(form, point, sample, stage_count, memo_count, series_count)                                          \
+    case form:                                                                                                         \
+        size.stages = (stage_count), size.memos = (memo_count), size.series = (series_count);                          \
+        break;
+#define LENS_PREPARE(form, point, sample, stages, memos, series)                                                       \
     case form:                                                                                                         \
         return point##_prepare(p, c);
-#define LENS_VALUE(form, point, sample, stage_count, memos)                                                            \
+#define LENS_VALUE(form, point, sample, stage_count, memos, series)                                                    \
     case form:                                                                                                         \
         return sample##_value(stages, c, w, memo);
-#define LENS_ADJOINT(form, point, sample, stages, memos)                                                               \
+#define LENS_ADJOINT(form, point, sample, stages, memos, series)                                                       \
     case form:                                                                                                         \
         return sample##_adjoint(c, w, memo, g, sum);
-#define LENS_FINISH(form, point, sample, stages, memos)                                                                \
+#define LENS_FINISH(form, point, sample, stages, memos, series)                                                        \
     case form:                                                                                                         \
         return point##_finish(p, amplitude, sum, d);
 
 /* NOLINTBEGIN(bugprone-branch-clone): forms share functions. */
+CRUX_INLINE struct form_size form_size(int form) {
+    struct form_size size = {0, 0, 0};
+    switch (form) {
+        LENS_FORMS(LENS_SIZE)
+    default:
+        break;
+    }
+    return size;
+}
+
 CRUX_INLINE int form_prepare(int form, const double *p, CRUX_GLOBAL real *c) {
     switch (form) {
         LENS_FORMS(LENS_PREPARE)
@@ -134,6 +152,16 @@ CRUX_INLINE struct pair lens_ray(LENS_CONSTANTS c, struct pair position, struct 
 
 CRUX_INLINE struct pair lens_w(LENS_CONSTANTS c, struct pair position) {
     return frame_apply(c, frame_offset(c, position));
+}
+
+/* For a bundle of samples: before a mass's last stage, and before its adjoint. */
+CRUX_INLINE void lens_sum_series(int form, LENS_CONSTANTS c, lanes *memo) {
+    if (form_size(form).series > 0) series_sum(c, SERIES_VALUE, memo, form_size(form).memos);
+    if (form_size(form).series > 1) series_sum(c, SERIES_VALUE, memo + CORE_MEMOS, form_size(form).memos);
+}
+
+CRUX_INLINE void lens_sum_slopes(int form, LENS_CONSTANTS c, lanes *memo) {
+    if (form == LENS_POWER_LAW) series_sum(c, SERIES_SLOPE, memo, form_size(form).memos);
 }
 
 CRUX_INLINE void lens_mass_back(int form, LENS_CONSTANTS c, struct pair position, const lanes *memo, struct pair g,

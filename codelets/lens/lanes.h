@@ -13,6 +13,8 @@
 
 #ifndef CRUX_ON_HOST
 typedef real lanes;
+#define BUNDLE 1
+#define FOR_BUNDLE(b) for (int b = 0; (b) < BUNDLE; (b)++)
 #define LANES_IF(condition, yes, no) ((condition) ? (yes) : (no))
 CRUX_INLINE lanes lanes_of(real x) { return x; }
 CRUX_INLINE lanes lanes_at_least(lanes x, real bound) { return x < bound ? bound : x; }
@@ -34,6 +36,8 @@ CRUX_INLINE lanes lanes_exp2_at_most(lanes x, real bound) { return exp2(lanes_at
 #define LANES_X86(name) _mm_##name
 #endif
 #endif
+#define BUNDLE 4 /* Vectors that a long chain of dependent steps takes side by side. */
+#define FOR_BUNDLE(b) _Pragma("GCC unroll 4") for (int64_t b = 0; (b) < BUNDLE; (b)++)
 #define LANES ((int)(LANES_BYTES / sizeof(real)))
 
 typedef real lanes __attribute__((vector_size(LANES_BYTES), aligned(sizeof(real))));

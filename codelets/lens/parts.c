@@ -7,7 +7,7 @@
 #include <math.h>
 #include <string.h>
 
-#define MEMOS(form, point, sample, stages, memos) [form] = (memos),
+#define MEMOS(form, point, sample, stages, memos, series) [form] = (memos),
 static const int memos_of[] = {LENS_FORMS(MEMOS)};
 
 static bool is_shapelets(const crux_lens_component *component) {

@@ -11,28 +11,29 @@
 #include <crux/device/dialect.h>
 
 /* The forms that the profiles reduce to: an SIS is a CORED with no core and no ellipticity. A row has the prefix of the
- * functions that work once a point, that of those that work on samples, their stages, and the values that these keep.
+ * functions that work once a point, that of those that work on samples, their stages, the values that these keep, and
+ * the series that it sums.
  */
 #define LENS_MASS_FORMS(ROW)                                                                                           \
-    ROW(LENS_AFFINE, affine, affine, 1, 0)                                                                             \
-    ROW(LENS_POWER_LAW, power_law, power_law, 3, 4)                                                                    \
-    ROW(LENS_CORED, cored, cored, 2, 4)                                                                                \
-    ROW(LENS_DPIE, dpie, dpie, 2, 8)                                                                                   \
-    ROW(LENS_PJAFFE, pjaffe, dpie, 2, 8)                                                                               \
-    ROW(LENS_NFW, halo, nfw, 1, 2)                                                                                     \
-    ROW(LENS_TNFW, halo, tnfw, 1, 3)                                                                                   \
-    ROW(LENS_MULTIPOLE, multipole, multipole, 1, 3)
+    ROW(LENS_AFFINE, affine, affine, 1, 0, 0)                                                                          \
+    ROW(LENS_POWER_LAW, power_law, power_law, 4, 6, 1)                                                                 \
+    ROW(LENS_CORED, cored, cored, 3, 6, 1)                                                                             \
+    ROW(LENS_DPIE, dpie, dpie, 3, 12, 2)                                                                               \
+    ROW(LENS_PJAFFE, pjaffe, dpie, 3, 12, 2)                                                                           \
+    ROW(LENS_NFW, halo, nfw, 1, 2, 0)                                                                                  \
+    ROW(LENS_TNFW, halo, tnfw, 1, 3, 0)                                                                                \
+    ROW(LENS_MULTIPOLE, multipole, multipole, 1, 3, 0)
 #define LENS_LIGHT_FORMS(ROW)                                                                                          \
-    ROW(LENS_SERSIC, sersic, sersic, 3, 3)                                                                             \
-    ROW(LENS_CORE_SERSIC, core_sersic, core_sersic, 3, 4)                                                              \
-    ROW(LENS_GAUSSIAN, gaussian, gaussian, 1, 1)                                                                       \
-    ROW(LENS_SHAPELETS, shapelets, shapelets, 1, 0)                                                                    \
-    ROW(LENS_UNIFORM, uniform, uniform, 1, 0)
+    ROW(LENS_SERSIC, sersic, sersic, 3, 3, 0)                                                                          \
+    ROW(LENS_CORE_SERSIC, core_sersic, core_sersic, 3, 4, 0)                                                           \
+    ROW(LENS_GAUSSIAN, gaussian, gaussian, 1, 1, 0)                                                                    \
+    ROW(LENS_SHAPELETS, shapelets, shapelets, 1, 0, 0)                                                                 \
+    ROW(LENS_UNIFORM, uniform, uniform, 1, 0, 0)
 #define LENS_FORMS(ROW) LENS_MASS_FORMS(ROW) LENS_LIGHT_FORMS(ROW)
 
-#define LENS_FORM_NAME(form, point, sample, stages, memos) form,
+#define LENS_FORM_NAME(form, point, sample, stages, memos, series) form,
 enum lens_form { LENS_FORMS(LENS_FORM_NAME) LENS_FORM_COUNT };
-enum { LENS_MOST_MEMOS = 8 };
+enum { LENS_MOST_MEMOS = 12 };
 
 /* A part's parameters. What a profile lacks is 0, unless its row says otherwise. */
 enum lens_slot {
@@ -103,8 +104,9 @@ struct lens_cover {
     int32_t pixels, spans; /* The second is an offset in the integers. */
 };
 
-/* Planes are padded to this many numbers, so that any vector divides them. */
-enum { LENS_PADDING = 16 };
+/* Planes are padded to this many numbers, so that any vector divides them; samples, so that a bundle of vectors does.
+ */
+enum { LENS_PADDING = 16, LENS_SAMPLE_PADDING = 64 };
 
 struct lens_plan {
     int32_t nx, ny, supersample;

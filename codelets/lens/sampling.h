@@ -34,9 +34,9 @@ static bool sampling_prepare(struct sampling *s, crux_view x, int64_t point, cru
     return true;
 }
 
-/* The `count` positions from `first` on. The last is repeated to fill a vector, and the deflections are cleared. */
+/* The `count` positions from `first` on. The last is repeated to fill a bundle, and the deflections are cleared. */
 static struct strip sampling_load(struct sampling *s, crux_view positions, int64_t first, int count) {
-    const int vectors = (count + LANES - 1) / LANES;
+    const int vectors = (int)lens_round_up(count, (int64_t)BUNDLE * LANES) / LANES;
     for (int k = 0; k < vectors * LANES; k++) {
         const struct position at = position_at(s->plan, s->numbers, positions.data != NULL, positions.data,
                                                positions.ld, first + (k < count ? k : count - 1));

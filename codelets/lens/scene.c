@@ -59,7 +59,7 @@ static double plan_sizes(struct draft *draft) {
     const int64_t spans = plan->ny * (int64_t)(sizeof(struct lens_span) / sizeof(int32_t));
     plan->seen.spans = (int32_t)(plan->all.spans + spans);
     draft->size[LENS_INTEGERS] = plan->seen.spans + spans;
-    plan->samples = (int32_t)lens_round_up(lens_grid(plan), LENS_PADDING);
+    plan->samples = (int32_t)lens_round_up(lens_grid(plan), LENS_SAMPLE_PADDING);
     return psf_plan(setup, plan);
 }
 
@@ -102,7 +102,7 @@ static void fill_covers(struct draft *draft) {
         *span = (struct lens_span){span->first, span->count - span->first, plan->seen.pixels};
         plan->seen.pixels += span->count;
     }
-    plan->samples = (int32_t)lens_round_up((int64_t)plan->seen.pixels * lens_places(plan), LENS_PADDING);
+    plan->samples = (int32_t)lens_round_up((int64_t)plan->seen.pixels * lens_places(plan), LENS_SAMPLE_PADDING);
 }
 
 /* The padding repeats the last sample, and no pixel takes its light. */

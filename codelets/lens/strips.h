@@ -10,10 +10,7 @@
 
 enum { STRIP = 32 }; /* Vectors. */
 
-#define LENS_FORM_SIZES(form, point, sample, stages, memos) [form] = {stages, memos},
-static const struct { int stages, memos; } form_sizes[] = {LENS_FORMS(LENS_FORM_SIZES)};
-
-/* `count` vectors of samples. Without `alpha`, a light is seen where it is. */
+/* `count` vectors of samples, in whole bundles. Without `alpha`, a light is seen where it is. */
 struct strip {
     int count;
     const lanes *x, *y;
@@ -21,8 +18,7 @@ struct strip {
 };
 
 #define STRIP_FUNCTION static __attribute__((noinline, unused)) void
-#define FOR_STAGES(form, stage)                                                                                        \
-    _Pragma("GCC unroll 4") for (int stage = 0; (stage) < form_sizes[form].stages; (stage)++)
+#define FOR_STAGES(form, stage) _Pragma("GCC unroll 4") for (int stage = 0; (stage) < form_size(form).stages; (stage)++)
 
 CRUX_INLINE struct pair strip_ray(const real *c, struct strip strip, bool lensed, int64_t v) {
     const struct pair position = pair_of(strip.x[v], strip.y[v]);
@@ -38,19 +34,24 @@ CRUX_INLINE void add_sums(const lanes *sum, int first, double *total) {
 /* ---- Masses ---- */
 
 CRUX_INLINE void deflect_loop(int form, const real *c, struct strip strip, lanes *memo, struct pair *alpha) {
-    FOR_STAGES (form, stage)
+    const struct form_size size = form_size(form);
+    FOR_STAGES (form, stage) {
+        const bool last = stage == size.stages - 1;
+        for (int64_t v = 0; last && v < strip.count; v += BUNDLE) lens_sum_series(form, c, memo + v * size.memos);
+        if (last && size.series && !alpha) return;
         for (int64_t v = 0; v < strip.count; v++) {
             const struct pair w = lens_w(c, strip_ray(c, strip, false, v));
-            const struct pair value = mass_value(form, 1 << stage, c, w, memo + v * form_sizes[form].memos);
-            if (stage == form_sizes[form].stages - 1)
+            const struct pair value = mass_value(form, 1 << stage, c, w, memo + v * size.memos);
+            if (last && (size.series || alpha))
                 alpha[v] = pair_add(alpha[v], pair_scale(lanes_of(c[AT_AMPLITUDE]), value));
         }
+    }
 }
 
-/* Adds a mass's deflection to `alpha`. */
+/* Adds a mass's deflection to `alpha`. Without that, it only fills the memos. */
 STRIP_FUNCTION strip_deflect(int form, const real *restrict c, struct strip strip, lanes *restrict memo,
                              struct pair *restrict alpha) {
-#define CASE(form, point, sample, stages, memos)                                                                       \
+#define CASE(form, point, sample, stages, memos, series)                                                               \
     case form:                                                                                                         \
         deflect_loop(form, c, strip, memo, alpha);                                                                     \
         break;
@@ -58,18 +59,19 @@ STRIP_FUNCTION strip_deflect(int form, const real *restrict c, struct strip stri
 #undef CASE
 }
 
-CRUX_INLINE void deflect_back_loop(int form, bool moves, const real *c, struct strip strip, const lanes *memo,
+CRUX_INLINE void deflect_back_loop(int form, bool moves, const real *c, struct strip strip, lanes *memo,
                                    const struct pair *g, double *total) {
+    for (int64_t v = 0; v < strip.count; v += BUNDLE) lens_sum_slopes(form, c, memo + v * form_size(form).memos);
     lanes sum[LENS_SUMS] = {{0}};
     for (int64_t v = 0; v < strip.count; v++)
-        lens_mass_back(form, c, strip_ray(c, strip, false, v), memo + v * form_sizes[form].memos, g[v], sum);
+        lens_mass_back(form, c, strip_ray(c, strip, false, v), memo + v * form_size(form).memos, g[v], sum);
     add_sums(sum, moves ? 0 : SUM_OWN, total); /* The compiler drops whatever leads only to the others. */
 }
 
 /* Adds to a mass's sums, given the cotangent of the deflection. */
 STRIP_FUNCTION strip_deflect_back(const struct lens_part *part, const real *restrict c, struct strip strip,
-                                  const lanes *restrict memo, const struct pair *restrict g, double *restrict total) {
-#define CASE(form, point, sample, stages, memos)                                                                       \
+                                  lanes *restrict memo, const struct pair *restrict g, double *restrict total) {
+#define CASE(form, point, sample, stages, memos, series)                                                               \
     case form:                                                                                                         \
         if (part->moves)                                                                                               \
             deflect_back_loop(form, true, c, strip, memo, g, total);                                                   \
@@ -86,15 +88,15 @@ CRUX_INLINE void shine_loop(int form, bool lensed, const real *c, struct strip s
     FOR_STAGES (form, stage)
         for (int64_t v = 0; v < strip.count; v++) {
             const struct pair w = lens_w(c, strip_ray(c, strip, lensed, v));
-            const lanes value = light_value(form, 1 << stage, c, w, memo + v * form_sizes[form].memos);
-            if (stage == form_sizes[form].stages - 1) light[v] += c[AT_AMPLITUDE] * value;
+            const lanes value = light_value(form, 1 << stage, c, w, memo + v * form_size(form).memos);
+            if (stage == form_size(form).stages - 1) light[v] += c[AT_AMPLITUDE] * value;
         }
 }
 
 /* Adds a light's brightness to `light`. */
 STRIP_FUNCTION strip_shine(int form, const real *restrict c, struct strip strip, lanes *restrict memo,
                            lanes *restrict light) {
-#define CASE(form, point, sample, stages, memos)                                                                       \
+#define CASE(form, point, sample, stages, memos, series)                                                               \
     case form:                                                                                                         \
         if (strip.alpha)                                                                                               \
             shine_loop(form, true, c, strip, memo, light);                                                             \
@@ -115,7 +117,7 @@ CRUX_INLINE void shine_back_loop(int form, bool lensed, const real *c, struct st
     lanes sum[LENS_SUMS] = {{0}};
     for (int64_t v = 0; v < strip.count; v++) {
         const struct pair gw =
-            lens_light_back(form, c, strip_ray(c, strip, lensed, v), memo + v * form_sizes[form].memos, g[v], sum);
+            lens_light_back(form, c, strip_ray(c, strip, lensed, v), memo + v * form_size(form).memos, g[v], sum);
         if (lensed) g_alpha[v] = pair_add(g_alpha[v], lens_ray_back(c, strip.alpha[v], gw, sum));
     }
     add_sums(sum, 0, total);
@@ -124,7 +126,7 @@ CRUX_INLINE void shine_back_loop(int form, bool lensed, const real *c, struct st
 /* Adds to a light's sums, and a source's part to the cotangent of the deflection, given that of the brightness. */
 STRIP_FUNCTION strip_shine_back(int form, const real *restrict c, struct strip strip, const lanes *restrict memo,
                                 const lanes *restrict g, struct pair *restrict g_alpha, double *restrict total) {
-#define CASE(form, point, sample, stages, memos)                                                                       \
+#define CASE(form, point, sample, stages, memos, series)                                                               \
     case form:                                                                                                         \
         if (strip.alpha)                                                                                               \
             shine_back_loop(form, true, c, strip, memo, g, g_alpha, total);                                            \

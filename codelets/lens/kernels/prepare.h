@@ -25,6 +25,22 @@ CRUX_KERNEL void prepare_points(LENS_TABLES, int64_t points, int64_t has_amplitu
     }
 }
 
+/* All of a mass's stages, and its series. */
+CRUX_INLINE struct pair mass_whole(int form, LENS_CONSTANTS c, struct pair position, real *memo) {
+    const struct pair w = lens_w(c, position);
+#define CASE(name, point, sample, stages, memos, series)                                                               \
+    case name:                                                                                                         \
+        if ((stages) > 1) sample##_value((1 << ((stages)-1)) - 1, c, w, memo);                                         \
+        lens_sum_series(name, c, memo);                                                                                \
+        return sample##_value(1 << ((stages)-1), c, w, memo);
+    switch (form) {
+        LENS_MASS_FORMS(CASE)
+    default:
+        return w;
+    }
+#undef CASE
+}
+
 CRUX_INLINE struct pair deflection_at(CRUX_GLOBAL const struct lens_plan *plan, LENS_CONSTANTS constants,
                                       struct pair position) {
     struct pair alpha = pair_of(0, 0);
@@ -33,8 +49,7 @@ CRUX_INLINE struct pair deflection_at(CRUX_GLOBAL const struct lens_plan *plan, 
         if (part->role != LENS_ROLE_MASS) continue;
         LENS_CONSTANTS c = constants + part->constants;
         real memo[LENS_MOST_MEMOS];
-        alpha = pair_add(
-            alpha, pair_scale(c[AT_AMPLITUDE], mass_value(part->form, LENS_ALL_STAGES, c, lens_w(c, position), memo)));
+        alpha = pair_add(alpha, pair_scale(c[AT_AMPLITUDE], mass_whole(part->form, c, position, memo)));
     }
     return alpha;
 }

@@ -39,7 +39,7 @@ CRUX_INLINE struct strip strip_at(const struct work *w, const struct lens_part *
 }
 
 CRUX_INLINE lanes *memo_of(const struct work *w, const struct lens_part *part, int64_t first) {
-    return part->tape < 0 ? lanes_at(w->memo, 0) : lanes_at(w->tape, part->tape) + first * form_sizes[part->form].memos;
+    return part->tape < 0 ? lanes_at(w->memo, 0) : lanes_at(w->tape, part->tape) + first * form_size(part->form).memos;
 }
 
 static void lay_out(struct work *w, const crux_task *task, struct arena *reals, struct arena *doubles) {
@@ -168,25 +168,29 @@ static double compare(const struct work *w, double *chi2) {
 
 /* ---- And back ---- */
 
+static void light_back(const struct work *w, const struct lens_part *part, int64_t first, struct pair *g_alpha) {
+    const struct strip strip = strip_at(w, part, first);
+    if (part->tape < 0) {
+        lanes unused[STRIP] = {{0}};
+        strip_shine(part->form, constants_of(w, part), strip, memo_of(w, part, first), unused);
+    }
+    strip_shine_back(part->form, constants_of(w, part), strip, memo_of(w, part, first), lanes_at(w->light, 0) + first,
+                     g_alpha, doubles_of(w->sums, part - w->part));
+}
+
+static void mass_back(const struct work *w, const struct lens_part *part, int64_t first, const struct pair *g_alpha) {
+    const struct strip strip = strip_at(w, part, first);
+    if (part->tape < 0) strip_deflect(part->form, constants_of(w, part), strip, memo_of(w, part, first), NULL);
+    strip_deflect_back(part, constants_of(w, part), strip, memo_of(w, part, first), g_alpha,
+                       doubles_of(w->sums, part - w->part));
+}
+
 static void trace_back(const struct work *w, int64_t first) {
-    struct pair g_alpha[STRIP] __attribute__((aligned(64))) = {0}, unused[STRIP] __attribute__((aligned(64)));
-    bool cleared = false;
-    for (int masses = 0; masses < 2; masses++)
-        FOR_PARTS (w, part) {
-            if (!part->learns || (part->role == LENS_ROLE_MASS) != masses) continue;
-            const struct strip strip = strip_at(w, part, first);
-            const real *c = constants_of(w, part);
-            lanes *memo = memo_of(w, part, first);
-            double *sums = doubles_of(w->sums, part - w->part);
-            if (part->tape < 0 && !cleared) memset(unused, 0, sizeof unused), cleared = true;
-            if (masses) {
-                if (part->tape < 0) strip_deflect(part->form, c, strip, memo, unused);
-                strip_deflect_back(part, c, strip, memo, g_alpha, sums);
-            } else {
-                if (part->tape < 0) strip_shine(part->form, c, strip, memo, (lanes *)unused);
-                strip_shine_back(part->form, c, strip, memo, lanes_at(w->light, 0) + first, g_alpha, sums);
-            }
-        }
+    struct pair g_alpha[STRIP] __attribute__((aligned(64))) = {0};
+    FOR_PARTS (w, part)
+        if (part->learns && part->role != LENS_ROLE_MASS) light_back(w, part, first, g_alpha);
+    FOR_PARTS (w, part)
+        if (part->learns && part->role == LENS_ROLE_MASS) mass_back(w, part, first, g_alpha);
 }
 
 static bool differentiate(const struct work *w, const double *x, double *gradient) {

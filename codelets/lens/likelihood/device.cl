@@ -161,7 +161,8 @@ CRUX_KERNEL void trace_back(LENS_TABLES, CRUX_MATRIX(const real, constants), CRU
         CRUX_GRID_FOR (k, samples) {
             const struct pair position = SAMPLE_AT(k);
             if (masses) {
-                mass_value(part->form, LENS_ALL_STAGES, c, lens_w(c, position), memo);
+                mass_whole(part->form, c, position, memo);
+                lens_sum_slopes(part->form, c, memo);
                 lens_mass_back(part->form, c, position, memo, pair_of(gx[k], gy[k]), sum);
                 continue;
             }

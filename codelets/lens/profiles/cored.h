@@ -11,7 +11,7 @@
 
 /* Each for one core. A DPIE's second follows its first. */
 enum { CORE_S = AT_OWN, CORE_S2, CORE_CONSTANTS = 2 };
-enum { CORE_ROOT, CORE_INVERSE, CORE_HX, CORE_HY, CORE_MEMOS };
+enum { CORE_ROOT = SERIES_MEMOS, CORE_INVERSE, CORE_MEMOS };
 enum { CORE_SUM = SUM_OWN, CORE_SUM_S, CORE_SUM_OUTER_S };
 
 CRUX_INLINE void core_prepare(int core, double s, CRUX_GLOBAL real *c) {
@@ -26,23 +26,20 @@ CRUX_INLINE struct pair core_value(int stages, int core, LENS_CONSTANTS c, struc
         memo[CORE_ROOT] = lanes_sqrt(root2);
         memo[CORE_INVERSE] = off_centre(root2, 1 / (memo[CORE_ROOT] + c[CORE_S + core * CORE_CONSTANTS]));
     }
-    if (!(stages & 2)) return w;
-    const struct pair y = pair_scale(memo[CORE_INVERSE], w);
-    const struct pair u =
-        pair_scale(memo[CORE_INVERSE] * memo[CORE_INVERSE], pair_times(series_kappa(c), pair_square(w)));
-    const struct pair h = series_sum(c, SERIES_VALUE, u, pair_dot(u, u));
-    memo[CORE_HX] = h.x;
-    memo[CORE_HY] = h.y;
-    return pair_times(y, series_whole(u, h));
+    if (stages & 2)
+        memo_keep(memo, SERIES_U,
+                  pair_scale(memo[CORE_INVERSE] * memo[CORE_INVERSE], pair_times(series_kappa(c), pair_square(w))));
+    if (!(stages & 4)) return w;
+    return pair_times(pair_scale(memo[CORE_INVERSE], w),
+                      series_whole(memo_pair(memo, SERIES_U), memo_pair(memo, SERIES_H)));
 }
 
 /* dG/dy = 1 / (1 - u), and dG/dkappa = y^3 F' = y^3 (1 / (1 - u) - H) / 2. */
-CRUX_INLINE struct pair core_adjoint(int core, LENS_CONSTANTS c, struct pair w, const lanes *memo, struct pair g,
-                                     lanes *sum) {
+CRUX_INLINE struct pair core_adjoint(int core, struct pair w, const lanes *memo, struct pair g, lanes *sum) {
     memo += core * CORE_MEMOS;
     const lanes inverse = memo[CORE_INVERSE], inverse2 = inverse * inverse;
-    const struct pair w2 = pair_square(w), u = pair_scale(inverse2, pair_times(series_kappa(c), w2));
-    const struct pair h = pair_of(memo[CORE_HX], memo[CORE_HY]);
+    const struct pair w2 = pair_square(w), u = memo_pair(memo, SERIES_U);
+    const struct pair h = memo_pair(memo, SERIES_H);
     const struct pair gw = pair_scale(inverse, pair_back(g, w)); /* g conj(y) */
     sum[CORE_SUM] += pair_dot(gw, series_whole(u, h));
 
@@ -69,7 +66,8 @@ CRUX_INLINE struct pair cored_value(int stages, LENS_CONSTANTS c, struct pair w,
 }
 
 CRUX_INLINE struct pair cored_adjoint(LENS_CONSTANTS c, struct pair w, const lanes *memo, struct pair g, lanes *sum) {
-    return core_adjoint(0, c, w, memo, g, sum);
+    (void)c;
+    return core_adjoint(0, w, memo, g, sum);
 }
 
 CRUX_INLINE double cored_finish(const double *p, double amplitude, const double *sum, double *d) {
@@ -99,8 +97,9 @@ CRUX_INLINE struct pair dpie_value(int stages, LENS_CONSTANTS c, struct pair w, 
 }
 
 CRUX_INLINE struct pair dpie_adjoint(LENS_CONSTANTS c, struct pair w, const lanes *memo, struct pair g, lanes *sum) {
-    const struct pair inner = core_adjoint(0, c, w, memo, g, sum);
-    return pair_add(inner, core_adjoint(1, c, w, memo, pair_of(-g.x, -g.y), sum));
+    (void)c;
+    const struct pair inner = core_adjoint(0, w, memo, g, sum);
+    return pair_add(inner, core_adjoint(1, w, memo, pair_of(-g.x, -g.y), sum));
 }
 
 CRUX_INLINE double dpie_finish(const double *p, double amplitude, const double *sum, double *d) {

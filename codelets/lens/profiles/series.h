@@ -31,18 +31,40 @@ CRUX_INLINE void series_prepare(const double *p, double t, int slope_too, CRUX_G
 
 enum { SERIES_VALUE, SERIES_SLOPE };
 
-/* H(u), or its derivative by t. Since the coefficients are real, Goertzel's recurrence takes half the work of Horner's
- * rule, and half as long a chain. */
-CRUX_INLINE struct pair series_sum(LENS_CONSTANTS c, int which, struct pair u, lanes u2) {
-    const lanes twice = u.x + u.x;
+/* A form's series come first in its memo. They are summed before its last stage, from the u that an earlier one left.
+ */
+enum { SERIES_U, SERIES_H = 2, SERIES_MEMOS = 4 };
+
+CRUX_INLINE struct pair memo_pair(const lanes *memo, int at) { return pair_of(memo[at], memo[at + 1]); }
+
+CRUX_INLINE void memo_keep(lanes *memo, int at, struct pair value) {
+    memo[at] = value.x;
+    memo[at + 1] = value.y;
+}
+
+/* Sums H(u); or its derivative by t, which then takes the place of u. Since the coefficients are real, Goertzel's
+ * recurrence takes half the work of Horner's rule. Each term waits for the last, so a core runs a bundle of vectors,
+ * whose memos lie `stride` apart, side by side. */
+CRUX_INLINE void series_sum(LENS_CONSTANTS c, int which, lanes *memo, int64_t stride) {
     LENS_CONSTANTS a = c + AT_LIST + which;
-    int n = 2 * (int)c[AT_TERMS] - 4;
-    lanes second = lanes_of(a[n + 2]), first = a[n] + twice * second;
-    for (n -= 4; n >= 0; n -= 4) {
-        second = (a[n + 2] - u2 * second) + twice * first;
-        first = (a[n] - u2 * first) + twice * second;
+    int64_t n = 2 * (int)c[AT_TERMS] - 4;
+    lanes twice[BUNDLE], u2[BUNDLE], first[BUNDLE], second[BUNDLE];
+    FOR_BUNDLE (b) {
+        const struct pair u = memo_pair(memo + b * stride, SERIES_U);
+        twice[b] = u.x + u.x;
+        u2[b] = pair_dot(u, u);
+        second[b] = lanes_of(a[n + 2]);
+        first[b] = a[n] + twice[b] * second[b];
     }
-    return pair_of(first - u.x * second, u.y * second);
+    for (n -= 4; n >= 0; n -= 4) {
+        FOR_BUNDLE (b) second[b] = (a[n + 2] - u2[b] * second[b]) + twice[b] * first[b];
+        FOR_BUNDLE (b) first[b] = (a[n] - u2[b] * first[b]) + twice[b] * second[b];
+    }
+    FOR_BUNDLE (b) {
+        const struct pair u = memo_pair(memo + b * stride, SERIES_U);
+        memo_keep(memo + b * stride, which == SERIES_VALUE ? SERIES_H : SERIES_U,
+                  pair_of(first[b] - u.x * second[b], u.y * second[b]));
+    }
 }
 
 CRUX_INLINE struct pair series_whole(struct pair u, struct pair h) {
