@@ -16,7 +16,8 @@ typedef int int32_t;
 typedef uint uint32_t;
 typedef long int64_t;
 typedef ulong uint64_t;
-#define CRUX_INLINE static inline
+/* Always: PoCL lets work groups share a local array whose address was propagated into a function of its own. */
+#define CRUX_INLINE static inline __attribute__((always_inline))
 #define CRUX_GLOBAL __global
 #define CRUX_KERNEL __kernel __attribute__((reqd_work_group_size(CRUX_GROUP_SIZE, 1, 1)))
 #define CRUX_SHARED __local /* Declares memory that a work group shares. */
