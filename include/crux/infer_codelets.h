@@ -51,10 +51,11 @@ CRUX_API void crux_submit_svi_draw(crux_sequence *sequence, uint64_t seed, uint6
  *  logp - `reference` - ln q, then 1. */
 CRUX_API void crux_submit_svi_gradient(crux_sequence *sequence, double reference, crux_tile logp, crux_tile gradient,
                                        crux_tile noise, crux_tile frame, crux_tile q, crux_tile sums);
-/** One step of q along the mean gradient, and clears `sums`. `history`, one column, gets the mean of the ELBO's terms;
- *  it may be crux_no_tile. If no point was inside the domain, that is -infinity and q only narrows. */
-CRUX_API void crux_submit_svi_step(crux_sequence *sequence, const crux_ascent *ascent, int64_t dimension, crux_tile q,
-                                   crux_tile sums, crux_tile history);
+/** One step of q along the mean gradient, and clears `sums`. If under a quarter of the `draws` were inside the domain,
+ * q retreats instead. `history`, one column, gets the mean of the ELBO's terms, or -infinity; it may be crux_no_tile.
+ */
+CRUX_API void crux_submit_svi_step(crux_sequence *sequence, const crux_ascent *ascent, int64_t dimension, int64_t draws,
+                                   crux_tile q, crux_tile sums, crux_tile history);
 
 /* ---- Hamiltonian Monte Carlo ----
  * `chains` is CRUX_CHAIN_ROWS(d) x n, and the covariance of `frame` is the inverse mass matrix. A trajectory is

@@ -185,12 +185,13 @@ static void test_svi_step(struct trial *t) {
         const long double count = s->d == 1 ? 0 : 4;
         for (int part = 0; part < CRUX_SUM_PARTS; part++) BEFORE(sums, q->rows + 1, part) = part == 1 ? count : 0;
         trial_load(sums);
-        crux_submit_svi_step(t->sequence, &a, s->d, q->tile, sums->tile, history->tile);
+        crux_submit_svi_step(t->sequence, &a, s->d, 16, q->tile, sums->tile, history->tile);
         trial_wait(t);
         FOR_ELEMENTS (sums, i, j) assert_near(AFTER(sums, i, j), 0, 0);
         if (count == 0) {
-            assert_true(AFTER(history, 1, 0) == -INFINITY && AFTER(q, 0, 0) == BEFORE(q, 0, 0));
-            assert_near(expl(AFTER(q, 1, 0) - BEFORE(q, 1, 0)), 0.9L, CLOSE);
+            assert_true(AFTER(history, 1, 0) == -INFINITY);
+            assert_near(AFTER(q, 0, 0), 0.8L * BEFORE(q, 0, 0), CLOSE);
+            assert_near(expl(AFTER(q, 1, 0) - BEFORE(q, 1, 0)), 0.95L, CLOSE);
             continue;
         }
         for (int64_t i = 0; i <= q->rows; i++) {

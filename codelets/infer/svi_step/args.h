@@ -7,7 +7,7 @@
 
 struct svi_step_args {
     struct ascent ascent;
-    int64_t dimension;
+    int64_t dimension, draws;
 };
 
 #endif

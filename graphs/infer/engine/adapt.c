@@ -8,8 +8,9 @@
 
 #include <string.h>
 
-/* gamma, t0 and kappa of Hoffman and Gelman. */
-static const double SHRINKAGE = 0.05, HEAD_START = 10, FORGETTING = 0.75;
+/* gamma, t0 and kappa of Hoffman and Gelman. With their gamma of 0.05, one rejected chain in the harmonic mean cuts the
+ * step size sevenfold, and the average over such swings is half of what `accept` allows. */
+static const double SHRINKAGE = 0.2, HEAD_START = 10, FORGETTING = 0.75;
 static const double SMALLEST_STEP = 1e-9, LARGEST_STEP = 1e3;
 static const double FIRST_LENGTH = 1.6, SHORTEST = 0.5, LONGEST = 10, LENGTH_RATE = 0.025, SQUARE_DECAY = 0.95;
 /* The old covariance counts as this many draws for each dimension. */

@@ -32,8 +32,8 @@ static void submit_step(crux_infer *infer, int64_t step, int64_t slot) {
                                  block_of(points->gradient, b), block_of(points->state, b), frame, q, sums);
     crux_all_reduce(sequence, sums, crux_submit_add);
     const double rate = options->rate * 0.5 * (1 + cos(M_PI * (double)step / (double)options->steps));
-    crux_submit_svi_step(sequence, &(crux_ascent){options->optimizer, rate, step + 1, slot}, infer->d, q, sums,
-                         only_tile(infer->tiles.elbo));
+    crux_submit_svi_step(sequence, &(crux_ascent){options->optimizer, rate, step + 1, slot}, infer->d, points->count, q,
+                         sums, only_tile(infer->tiles.elbo));
 }
 
 void svi_submit(crux_infer *infer) {

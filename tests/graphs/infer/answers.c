@@ -171,6 +171,22 @@ static void a_wall_in_the_density_is_respected(void **state) {
     crux_infer_destroy(&infer);
 }
 
+static double rising_to_a_wall(int64_t d, const double *x, double *gradient) {
+    (void)d;
+    gradient[0] = 3 - x[0];
+    return x[0] < 0 ? -0.5 * (x[0] - 3) * (x[0] - 3) : -INFINITY;
+}
+
+static void svi_is_not_pulled_through_a_wall(void **state) {
+    (void)state;
+    struct toy toy = {rising_to_a_wall};
+    const crux_infer_options options = {.stages = MAP | SVI, .map = {.starts = 4, .steps = 20}, .svi.steps = 500};
+    crux_infer *infer = run_to_end(world.group, (crux_problem){.density = toy_density(&toy, 1)}, options);
+    const crux_gaussian q = crux_infer_result_of(infer)->svi.q;
+    assert_true(q.factor[0] > 0.05 && q.mean[0] < q.factor[0]); /* The posterior's sd is 0.27. */
+    crux_infer_destroy(&infer);
+}
+
 /* Rosenbrock's valley, with the noise of single precision in its value. */
 static double noisy_valley(int64_t d, const double *x, double *gradient) {
     double logp = -5000;
@@ -221,6 +237,7 @@ int main(void) {
         cmocka_unit_test(svi_finds_a_gaussian_from_the_identity),
         cmocka_unit_test(the_priors_come_back),
         cmocka_unit_test(a_wall_in_the_density_is_respected),
+        cmocka_unit_test(svi_is_not_pulled_through_a_wall),
         cmocka_unit_test(the_polish_finishes_what_the_ascent_leaves),
         cmocka_unit_test(a_second_mode_is_warned_of),
     };
