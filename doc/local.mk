@@ -11,3 +11,4 @@ EXTRA_DIST += %D%/architecture.md %D%/clusters.md %D%/composing.md %D%/new-codel
 EXTRA_DIST += %D%/gpu.md
 EXTRA_DIST += %D%/lens-reference.md
 dist_man_MANS += %D%/man/crux-lens.1
+EXTRA_DIST += %D%/lens-equations.md
