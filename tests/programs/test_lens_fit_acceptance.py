@@ -24,7 +24,7 @@ from lens_fits import (
 MAP_ONLY = settings(stages="[map]", plots="false")
 
 
-@pytest.mark.parametrize("device", ["opencl", "cuda"])
+@pytest.mark.parametrize("device", [pytest.param("opencl", marks=full_only), "cuda"])
 def test_a_short_fit_on_each_device_agrees_with_the_cpu(device):
     write_system()
     found = summary("fit", "model.yaml", "--device", device)
