@@ -13,6 +13,7 @@ softplus_objects = $(call crux_objects_of,%D%/softplus)
 
 examplesdir = $(docdir)
 nobase_dist_examples_DATA = %D%/Makefile $(addsuffix .c,$(examples)) $(filter %D%/%,$(codelet_files))
+nobase_dist_examples_DATA += %D%/to_lenstronomy.py
 
 EXTRA_DIST += tests/installcheck
 installcheck-local:

@@ -11,8 +11,12 @@ static const char about[] =
     "ImageModel(PixelGrid(**kwargs_grid), PSF(**kwargs_psf), LensModel(lens_model_list), "
     "LightModel(source_light_model_list, deflection_scaling_list=source_deflection_scaling_list), "
     "LightModel(lens_light_model_list), kwargs_numerics=kwargs_numerics).image(kwargs_lens, kwargs_source, "
-    "kwargs_lens_light) gives the model's image. Amplitudes are per square arcsec. Catalogues are expanded, and a DPIE "
-    "is two NIEs, the second of negative mass. The PSF is on the grid on which it is applied.";
+    "kwargs_lens_light) gives the model's image, as examples/to_lenstronomy.py shows. Amplitudes are per square "
+    "arcsec. "
+    "Catalogues are expanded, and a DPIE is two NIEs, the second of negative mass. The PSF is on the grid on which it "
+    "is "
+    "applied. lenstronomy takes square arrays only, so an oblong PSF is padded with zeros, and an oblong image of "
+    "`shape` is the corner [:ny, :nx] of the grid, with no light outside that corner.";
 
 static const char *const list_keys[LENS_LISTS][2] = {{"lens_model_list", "kwargs_lens"},
                                                      {"lens_light_model_list", "kwargs_lens_light"},
@@ -36,9 +40,15 @@ static json_t *numbers(builder *b, const double *values, int64_t count) {
     return list;
 }
 
-static json_t *matrix(builder *b, const double *values, int64_t rows, int64_t columns) {
+/* The matrix in the middle of a square of zeros. Its sides have one parity. */
+static json_t *square(builder *b, const double *values, int64_t rows, int64_t columns) {
+    const int64_t side = rows > columns ? rows : columns, top = (side - rows) / 2, left = (side - columns) / 2;
     json_t *list = json_array();
-    for (int64_t j = 0; j < rows; j++) put(b, list, NULL, numbers(b, values + j * columns, columns));
+    for (int64_t j = -top; j < rows + top; j++) {
+        json_t *row = put(b, list, NULL, json_array());
+        for (int64_t i = -left; i < columns + left; i++)
+            put(b, row, NULL, json_real(j >= 0 && j < rows && i >= 0 && i < columns ? values[j * columns + i] : 0));
+    }
     return list;
 }
 
@@ -99,11 +109,13 @@ static void add_lists(builder *b, const crux_lens_model *lens, const double *poi
 static void add_instrument(builder *b, const crux_lens_model *lens) {
     const crux_lens_setup *s = &lens->setup;
     const bool fine = s->psf && !s->coarse && s->supersample > 1;
+    const json_int_t side = s->ny > s->nx ? s->ny : s->nx;
     double corner[2];
     lens_position(lens, 0, 0, corner);
+    put(b, b->root, "shape", json_pack("[II]", (json_int_t)s->ny, (json_int_t)s->nx));
     put(b, b->root, "kwargs_grid",
-        json_pack("{sI sI so sf sf}", "nx", (json_int_t)s->nx, "ny", (json_int_t)s->ny, "transform_pix2angle",
-                  matrix(b, &s->transform[0][0], 2, 2), "ra_at_xy_0", corner[0], "dec_at_xy_0", corner[1]));
+        json_pack("{sI sI so sf sf}", "nx", side, "ny", side, "transform_pix2angle",
+                  square(b, &s->transform[0][0], 2, 2), "ra_at_xy_0", corner[0], "dec_at_xy_0", corner[1]));
     json_t *numerics =
         put(b, b->root, "kwargs_numerics",
             json_pack("{si sb}", "supersampling_factor", s->supersample, "supersampling_convolution", fine));
@@ -111,7 +123,7 @@ static void add_instrument(builder *b, const crux_lens_model *lens) {
     json_t *psf = put(b, b->root, "kwargs_psf", json_pack("{ss}", "psf_type", s->psf ? "PIXEL" : "NONE"));
     if (!s->psf) return;
     put(b, psf, "point_source_supersampling_factor", json_integer(fine ? s->supersample : 1));
-    put(b, psf, "kernel_point_source", matrix(b, s->psf, s->psf_ny, s->psf_nx));
+    put(b, psf, "kernel_point_source", square(b, s->psf, s->psf_ny, s->psf_nx));
 }
 
 crux_status crux_lens_lenstronomy(crux_lens_model *lens, const double *point, char **json) {
