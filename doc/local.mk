@@ -6,6 +6,7 @@ dist_man_MANS += %D%/man/crux-gp.1
 EXTRA_DIST += %D%/gp-equations.md
 EXTRA_DIST += %D%/programs.md
 EXTRA_DIST += %D%/inference.md
+EXTRA_DIST += %D%/lens-model.md
 dist_man_MANS += %D%/man/crux-info.1
 EXTRA_DIST += %D%/architecture.md %D%/clusters.md %D%/composing.md %D%/new-codelet.md %D%/performance.md
 EXTRA_DIST += %D%/gpu.md
