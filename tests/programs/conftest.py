@@ -3,7 +3,7 @@
 
 import pytest
 
-pytest.register_assert_rewrite("gp_support")
+pytest.register_assert_rewrite("gp_support", "lens_support")
 
 
 @pytest.fixture(autouse=True)

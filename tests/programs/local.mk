@@ -8,3 +8,7 @@ EXTRA_DIST += %D%/test_info.py
 lens_fit_tests = %D%/test_lens_fit.py %D%/test_lens_batch.py %D%/test_lens_diagnose.py %D%/test_lens_fit_acceptance.py
 TESTS += $(lens_fit_tests)
 EXTRA_DIST += $(lens_fit_tests) %D%/lens_fits.py
+lens_model_tests = %D%/test_lens_model.py %D%/test_lens_images.py %D%/test_lens_bad_input.py %D%/test_lens_init.py \
+    %D%/test_lens_model_acceptance.py
+TESTS += $(lens_model_tests)
+EXTRA_DIST += $(lens_model_tests) %D%/lens_support.py %D%/lens_cases.py %D%/lens_references.py %D%/lens_references.json
