@@ -1,5 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 EXTRA_DIST += quickstart %D%/build-starpu %D%/check-layers %D%/install-packages tests/tools/test_layers.py
+EXTRA_DIST += tests/tools/test_setting_up.py
+TESTS += tests/tools/test_setting_up.py
 TESTS += tests/tools/test_layers.py
 
 EXTRA_DIST += %D%/gpu-kit %D%/gpu-kit-proof $(addprefix %D%/gpukit/,run launch launch-python __init__.py build.py \
