@@ -59,6 +59,12 @@ def test_variables_are_honoured():
     assert (got["runtime"]["workers"]["cpu"], got["scheduler"], got["simd"]) == (1, "eager", "generic")
 
 
+@pytest.mark.parametrize("setting", ["STARPU_LIMIT_OPENCL_MEM=2G", "STARPU_PROFILING=yes", "STARPU_NWORKER_PER_CUDA=0"])
+def test_a_value_on_which_starpu_would_abort_is_refused(setting):
+    name, value = setting.split("=")
+    assert info(status=2, **{name: value}).stderr.startswith(f"crux-info: {name} is ")
+
+
 def test_narrow_blas_kernels_earn_a_warning(plain):
     got = summary(OPENBLAS_CORETYPE="Nehalem")
     if plain["simd"] == "generic" or got["blas_core"].lower() != "nehalem":
