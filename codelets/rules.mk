@@ -15,7 +15,7 @@ crux_o = lo
 crux_compile = $(LTCOMPILE)
 crux_embedder = $(srcdir)/tools/embed-kernels
 crux_includes = -I$(srcdir) -I$(srcdir)/include
-nvcc_command = $(NVCC) $(CUDA_ARCH_FLAGS) --Werror all-warnings
+nvcc_command = $(NVCC) $(CUDA_ARCH_FLAGS) $(if $(filter -Werror,$(WARN_CFLAGS)),--Werror all-warnings)
 if X86
 crux_x86 = yes
 endif

@@ -1,0 +1,51 @@
+# SPDX-License-Identifier: BSD-3-Clause
+# The steps of .ci/run that read the source.
+# shellcheck shell=bash disable=SC2154 # .ci/run sets the variables.
+
+# The files in git, and new ones that it does not ignore, that match the patterns.
+sources() { git ls-files --cached --others --exclude-standard -- "$@"; }
+
+# The scripts whose first line names the interpreter.
+scripts() { sources | xargs -d '\n' grep -HnI -m 1 "^#!.*$1\$" | sed -n 's/:1:#!.*//p'; }
+
+needs_linters() {
+    cmp -s .ci/requirements.txt "$work/venv/requirements.txt" && return
+    tools/install-packages python3-venv &&
+        python3 -m venv --clear "$work/venv" &&
+        "$work/venv/bin/pip" install --quiet --disable-pip-version-check --requirement .ci/requirements.txt &&
+        cp .ci/requirements.txt "$work/venv/"
+}
+
+step_layers() { tools/install-packages python3 && python3 tools/check-layers; }
+
+step_format() {
+    tools/install-packages clang-format && sources '*.c' '*.h' '*.cl' | xargs -d '\n' clang-format --dry-run --Werror
+}
+
+tidy() { xargs -d '\n' -r -P "$jobs" -I {} clang-tidy --quiet {} -- "$@"; }
+
+# Each file once, however many times the build compiles it. Those that need CUDA's headers are left out without them.
+step_tidy() (
+    needs_build && tools/install-packages clang-tidy || exit
+    kernel_flags=(-DCRUX_REAL_BITS=64 -DCRUX_CPU_SUFFIX=generic64 -fopenmp-simd)
+    mapfile -t files < <(sources '*.c')
+    if [[ -z $(cd build && make_says "\$(CUDA_CFLAGS)") ]]; then
+        mapfile -t files < <(grep -LE '#include (<(cuda|cublas|cusolver|cufft)|"tests/cuda/)' "${files[@]}")
+    fi
+    cd build || exit
+    read -ra flags < <(make_says "\$(DEFS) \$(DEFAULT_INCLUDES) \$(AM_CPPFLAGS) \$(CUDA_CFLAGS)")
+    flags+=(-std=gnu11 -fno-caret-diagnostics -Xclang -analyzer-config -Xclang max-nodes=50000)
+    printf '../%s\n' "${files[@]}" | grep -v '/codelets/.*/cpu\.c$' | tidy "${flags[@]}"
+    status=$?
+    printf '../%s\n' "${files[@]}" | sed -n '/\/codelets\/.*\/cpu\.c$/p' | tidy "${flags[@]}" "${kernel_flags[@]}" &&
+        exit "$status"
+)
+
+step_shell() { tools/install-packages shellcheck && { scripts sh && sources '*.sh'; } | sort -u | xargs -d '\n' shellcheck; }
+
+step_ruff() { needs_linters && "$work/venv/bin/ruff" check --no-cache; }
+
+step_mypy() {
+    needs_linters && { sources '*.py' ':!tests' && scripts python3; } | sort -u |
+        xargs -d '\n' "$work/venv/bin/mypy" --cache-dir "$work/mypy"
+}
