@@ -26,7 +26,10 @@ void crux_context_counts(const crux_context *context, crux_counts *counts) {
 int64_t crux_context_memory(const crux_context *context) {
     /* BLAS maps this much for a thread at its first call, mostly untouched, and retries for ever if it cannot. */
     const double blas_buffers = 160e6 * context->workers;
-    const double bytes = fmin(limits_shared_memory() / context->ranks.node_size, limits_address_space() - blas_buffers);
+    /* An allowance for cuBLAS, cuSOLVER and cuFFT, which load their kernels at their first use. */
+    const double cuda_libraries = context->counts.workers[CRUX_DEVICE_CUDA] > 0 ? 500e6 : 0;
+    const double bytes =
+        fmin(limits_shared_memory() / context->ranks.node_size - cuda_libraries, limits_address_space() - blas_buffers);
     return (int64_t)fmax(0, bytes);
 }
 
