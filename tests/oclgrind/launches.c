@@ -2,8 +2,8 @@
 /* Linked with the codelets' tests, these take the place of three OpenCL calls and pass them on. They print what
  * tests/oclgrind/check needs to prove that every kernel ran:
  *
- *     kernel defined TEXT NAME
- *     kernel launched TEXT NAME ITEMS DEVICE      at its first launch; ITEMS is the size of a work group
+ *     kernel defined FILE NAME in TEXT            FILE is the text, or a header that several texts may include
+ *     kernel launched FILE NAME ITEMS DEVICE      at its first launch; ITEMS is the size of a work group
  *
  * CRUX_PLANT=OLD=>NEW changes every kernel text before it is built, to show that a fault would be found. */
 #define CL_TARGET_OPENCL_VERSION 120
@@ -21,6 +21,12 @@ static struct unlaunched {
     cl_kernel kernel;
     char label[400];
 } * unlaunched;
+
+/* Where its compiler inlines a function that returns a struct, it leaves a hint on which Oclgrind 21.10 gives up. */
+__attribute__((constructor)) static void drop_alias_hints(void) {
+    void (*parse)(int, const char *const *, const char *) = dlsym(RTLD_DEFAULT, "LLVMParseCommandLineOptions");
+    if (parse) parse(2, (const char *const[]){"oclgrind", "-use-noalias-intrinsic-during-inlining=false"}, "");
+}
 
 static char *with_plant(const char *source, const char *plant) {
     const char *arrow = strstr(plant, "=>"), *at = NULL;
@@ -41,28 +47,34 @@ cl_program clCreateProgramWithSource(cl_context context, cl_uint count, const ch
     return program;
 }
 
-/* An embedded text opens with `#line 1 "PATH"`. */
-static void name_text(cl_program program, char path[256]) {
-    size_t size = 0;
-    clGetProgramInfo(program, CL_PROGRAM_SOURCE, 0, NULL, &size);
-    char *source = calloc(1, size + 1);
-    clGetProgramInfo(program, CL_PROGRAM_SOURCE, size, source, NULL);
-    sscanf(source, "#line 1 \"%255[^\"]", path);
-    free(source);
+/* An embedded text marks the file that each part came from with `#line NUMBER "PATH"`, and opens with its own. */
+static void name_file(const char *source, const char *place, char path[256]) {
+    for (const char *at = source; at && at <= place; at = strstr(at + 1, "#line "))
+        sscanf(at, "#line %*d \"%255[^\"]", path);
+}
+
+static void add_kernel(cl_kernel kernel, const char *source) {
+    char text[256] = "unknown", file[256] = "unknown", name[128] = "", heading[160];
+    clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, sizeof name, name, NULL);
+    snprintf(heading, sizeof heading, "CRUX_KERNEL void %s(", name);
+    const char *place = strstr(source, heading);
+    name_file(source, source, text);
+    name_file(source, place ? place : source, file);
+    struct unlaunched *entry = malloc(sizeof *entry);
+    *entry = (struct unlaunched){.next = unlaunched, .kernel = kernel};
+    unlaunched = entry;
+    snprintf(entry->label, sizeof entry->label, "%s %s", file, name);
+    printf("kernel defined %s in %s\n", entry->label, text);
 }
 
 cl_int clCreateKernelsInProgram(cl_program program, cl_uint num_kernels, cl_kernel *kernels, cl_uint *num_kernels_ret) {
     const cl_int error = NEXT(clCreateKernelsInProgram)(program, num_kernels, kernels, num_kernels_ret);
-    char text[256] = "unknown", name[128] = "";
-    name_text(program, text);
-    for (cl_uint k = 0; error == CL_SUCCESS && k < *num_kernels_ret; k++) {
-        struct unlaunched *entry = malloc(sizeof *entry);
-        *entry = (struct unlaunched){.next = unlaunched, .kernel = kernels[k]};
-        unlaunched = entry;
-        clGetKernelInfo(kernels[k], CL_KERNEL_FUNCTION_NAME, sizeof name, name, NULL);
-        snprintf(entry->label, sizeof entry->label, "%s %s", text, name);
-        printf("kernel defined %s\n", entry->label);
-    }
+    size_t size = 0;
+    clGetProgramInfo(program, CL_PROGRAM_SOURCE, 0, NULL, &size);
+    char *source = calloc(1, size + 1);
+    clGetProgramInfo(program, CL_PROGRAM_SOURCE, size, source, NULL);
+    for (cl_uint k = 0; error == CL_SUCCESS && k < *num_kernels_ret; k++) add_kernel(kernels[k], source);
+    free(source);
     return error;
 }
 
