@@ -72,7 +72,8 @@ typedef enum crux_color {
     CRUX_COLOR_SERIES, /**< How many precede: series i takes i % CRUX_COLOR_SERIES. */
     CRUX_COLOR_BLACK = CRUX_COLOR_SERIES,
     CRUX_COLOR_GREY,
-    CRUX_COLOR_WHITE
+    CRUX_COLOR_WHITE,
+    CRUX_COLOR_LIME /**< For a dark image. */
 } crux_color;
 
 typedef struct crux_style {

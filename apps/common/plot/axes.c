@@ -41,7 +41,7 @@ static int tick_count(double length, double spacing) { return (int)fmin(fmax(len
 /* At the very ends, the numbers of neighbouring panels would meet. */
 static void drop_end_ticks(crux_ticks *ticks, const crux_plot_axis *axis) {
     for (int i = 0, labelled = ticks->count; i < ticks->count && labelled > 2; i++) {
-        if (fabs(crux_axis_place(axis, ticks->at[i]) - 0.5) < 0.45) continue;
+        if (fabs(crux_axis_place(axis, ticks->at[i]) - 0.5) < 0.43) continue;
         ticks->label[i][0] = '\0';
         labelled--;
     }

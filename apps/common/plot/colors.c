@@ -9,7 +9,7 @@ static const unsigned palette[] = {
     [CRUX_COLOR_BLUE] = 0x1f66b0,   [CRUX_COLOR_ORANGE] = 0xe0701a, [CRUX_COLOR_GREEN] = 0x15946c,
     [CRUX_COLOR_PURPLE] = 0x8a55b5, [CRUX_COLOR_GOLD] = 0xd4a810,   [CRUX_COLOR_CYAN] = 0x4ab3dc,
     [CRUX_COLOR_RED] = 0xc22f3d,    [CRUX_COLOR_BROWN] = 0x80583a,  [CRUX_COLOR_BLACK] = 0x1c1c1c,
-    [CRUX_COLOR_GREY] = 0x808080,   [CRUX_COLOR_WHITE] = 0xffffff};
+    [CRUX_COLOR_GREY] = 0x808080,   [CRUX_COLOR_WHITE] = 0xffffff,  [CRUX_COLOR_LIME] = 0x70e060};
 
 enum { STOPS = 5 };
 

@@ -10,6 +10,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#define SMOOTHING 1.3 /* Over Scott's rule, which leaves the outer contour ragged. */
+
 enum { SIDE = 72, REACH = 8 /* Of the kernel, in cells; the draws keep further than that from the grid's rim. */ };
 
 typedef struct estimate {
@@ -49,7 +51,7 @@ static void lay_grid(estimate *e) {
     for (int k = 0; k < 2; k++) {
         e->cell[k] = fmax(high[k] - low[k], sd[k]) / (SIDE - 2 * REACH - 5);
         e->origin[k] = low[k] - (REACH + 2) * e->cell[k];
-        e->width[k] = fmin(fmax(sd[k] * pow(draws, -1.0 / 6) / e->cell[k], 0.8), REACH / 3.0);
+        e->width[k] = fmin(fmax(SMOOTHING * sd[k] * pow(draws, -1.0 / 6) / e->cell[k], 0.8), REACH / 3.0);
     }
 }
 

@@ -119,7 +119,7 @@ static void asinh_ticks(crux_ticks *ticks, const crux_plot_axis *axis, int most)
                 const double at = sign * digits[d] * pow(10, exponent);
                 if (at < axis->low || at > axis->high || is_crowded(ticks, axis, at, 0.6 / most)) continue;
                 char size[CRUX_TICK_TEXT] = "", label[CRUX_TICK_TEXT] = "";
-                log_label(size, digits[d], exponent, top < 5 && bottom >= -5);
+                log_label(size, digits[d], exponent, exponent == 0 || (top < 5 && bottom >= -5));
                 append(label, sizeof label, sign < 0 ? MINUS : "");
                 append(label, sizeof label, size);
                 crux_ticks_add(ticks, at, label);

@@ -10,8 +10,8 @@
 
 /* A plane has one colour in every panel. Radial curves are thinner. */
 static void draw_curves(crux_panel *panel, const lens_sheet *s, const crux_curves curves[LENS_CURVE_KINDS], int plane) {
-    static const crux_color colors[LENS_MOST_PLANES] = {CRUX_COLOR_CYAN, CRUX_COLOR_WHITE, CRUX_COLOR_GREEN,
-                                                        CRUX_COLOR_GOLD, CRUX_COLOR_BLUE,  CRUX_COLOR_GREY};
+    static const crux_color colors[LENS_MOST_PLANES] = {CRUX_COLOR_CYAN, CRUX_COLOR_WHITE, CRUX_COLOR_LIME,
+                                                        CRUX_COLOR_GOLD, CRUX_COLOR_GREEN, CRUX_COLOR_GREY};
     lens_sky_curves(panel, s->view, &curves[LENS_TANGENTIAL], &(crux_style){.color = colors[plane], .size = 1.1});
     lens_sky_curves(panel, s->view, &curves[LENS_RADIAL], &(crux_style){.color = colors[plane], .size = 0.6});
 }

@@ -48,17 +48,19 @@ static double usual_noise(const lens_image *image, const double *sigma) {
     return count > 0 ? sample[count / 2] : 0;
 }
 
-/* Black lies two sigmas above the faintest pixel, which is about where the noise of the sky begins. */
+/* Black lies two sigmas above the faintest pixel, which is about where the noise of the sky begins. The sky under a
+ * mask counts for that, so that faint neighbours show there. */
 crux_plot_axis lens_stretch(const lens_image *image, const double *sigma, const char *label) {
-    double low = INFINITY, high = -INFINITY;
+    double low = INFINITY, high = -INFINITY, faintest = INFINITY;
     for (int64_t i = 0; i < image->rows * image->columns; i++) {
+        faintest = fmin(faintest, image->values[i]);
         if (!is_shown(image, i)) continue;
         low = fmin(low, image->values[i]);
         high = fmax(high, image->values[i]);
     }
     if (!(low < high)) return (crux_plot_axis){.label = label};
     const double noise = usual_noise(image, sigma), peak = fmax(high, -low);
-    if (noise > 0 && high - low > 10 * noise) low = high > 10 * noise ? fmax(low + 2 * noise, -2 * noise) : low;
+    if (noise > 0 && fmin(high, high - low) > 10 * noise) low = fmax(faintest + 2 * noise, -2 * noise);
     const double soft = noise > 0 ? fmax(3 * noise, peak / MOST_CONTRAST) : peak / USUAL_CONTRAST;
     return (crux_plot_axis){label, CRUX_SCALE_ASINH, low, high, .soft = soft};
 }
