@@ -12,3 +12,5 @@ lens_model_tests = %D%/test_lens_model.py %D%/test_lens_images.py %D%/test_lens_
     %D%/test_lens_model_acceptance.py
 TESTS += $(lens_model_tests)
 EXTRA_DIST += $(lens_model_tests) %D%/lens_support.py %D%/lens_cases.py %D%/lens_references.py %D%/lens_references.json
+TESTS += %D%/test_lens_pictures.py %D%/test_lens_tutorial.py
+EXTRA_DIST += %D%/test_lens_pictures.py %D%/test_lens_tutorial.py
