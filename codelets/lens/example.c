@@ -42,9 +42,10 @@ crux_lens_scene *lens_example_scene(crux_sequence *sequence, crux_type type, boo
     crux_lens_component component[MOST_PROFILES];
     double psf[WIDE * WIDE], data[NX * NY], variance[NX * NY];
     const int side = linear ? WIDE : NARROW;
-    for (int k = 0; k < side * side; k++)
-        psf[k] = (2 + sin(k)) / (1 + pow(k % side - side / 2, 2) + pow(k / side - side / 2, 2)) /
-                 10; /* NOLINT(bugprone-integer-division) */
+    for (int k = 0; k < side * side; k++) {
+        const int u = k % side - side / 2, v = k / side - side / 2;
+        psf[k] = (2 + sin(k)) / (10 * (1 + u * u + v * v));
+    }
     for (int k = 0; k < NX * NY; k++) data[k] = 0.1 + 0.1 * sin(k), variance[k] = 0.02 + 0.01 * cos(k);
     const crux_lens_setup setup = {.precision = type,
                                    .nx = NX,

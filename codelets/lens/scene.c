@@ -226,7 +226,7 @@ int64_t crux_lens_setup_bytes(const crux_lens_setup *setup, int workers) {
     const struct lens_plan *plan = &draft.plan;
     const int64_t size = (int64_t)crux_type_size(setup->precision), gram = (plan->linear + 1) * (plan->linear + 1L);
     const int64_t worker = (int64_t)SAMPLE_PLANES * plan->samples + (plan->linear + 1) * lens_frame(plan) +
-                           2 * (plan->planes + 1) * lens_spectrum_ld(plan) + plan->constants;
+                           2 * (plan->planes + 1L) * lens_spectrum_ld(plan) + plan->constants;
     return draft.size[LENS_REALS] * (size + 8) + 16 * draft.size[LENS_NUMBERS] +
            workers * (worker * size + 8 * gram + LENS_TAPE_BYTES);
 }

@@ -18,6 +18,7 @@ struct strip {
 };
 
 #define STRIP_FUNCTION static __attribute__((noinline, unused)) void
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): it declares. */
 #define FOR_STAGES(form, stage) _Pragma("GCC unroll 4") for (int stage = 0; (stage) < form_size(form).stages; (stage)++)
 
 CRUX_INLINE struct pair strip_ray(const real *c, struct strip strip, bool lensed, int64_t v) {

@@ -20,6 +20,7 @@ struct work {
 
 enum { CHUNK = 64 }; /* Pixels of each image that are held in double while their products are summed. */
 
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): it declares. */
 #define FOR_PARTS(work, part) for (const struct lens_part *part = (work)->part; (part) < (work)->end; (part)++)
 #define FOR_STRIPS(work, first) for (int64_t first = 0; (first) < (work)->vectors; (first) += STRIP)
 

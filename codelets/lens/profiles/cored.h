@@ -20,7 +20,7 @@ CRUX_INLINE void core_prepare(int core, double s, CRUX_GLOBAL real *c) {
 }
 
 CRUX_INLINE struct pair core_value(int stages, int core, LENS_CONSTANTS c, struct pair w, lanes *memo) {
-    memo += core * CORE_MEMOS;
+    memo += core ? CORE_MEMOS : 0;
     if (stages & 1) {
         const lanes root2 = pair_dot(w, w) + c[CORE_S2 + core * CORE_CONSTANTS];
         memo[CORE_ROOT] = lanes_sqrt(root2);
@@ -36,7 +36,7 @@ CRUX_INLINE struct pair core_value(int stages, int core, LENS_CONSTANTS c, struc
 
 /* dG/dy = 1 / (1 - u), and dG/dkappa = y^3 F' = y^3 (1 / (1 - u) - H) / 2. */
 CRUX_INLINE struct pair core_adjoint(int core, struct pair w, const lanes *memo, struct pair g, lanes *sum) {
-    memo += core * CORE_MEMOS;
+    memo += core ? CORE_MEMOS : 0;
     const lanes inverse = memo[CORE_INVERSE], inverse2 = inverse * inverse;
     const struct pair w2 = pair_square(w), u = memo_pair(memo, SERIES_U);
     const struct pair h = memo_pair(memo, SERIES_H);
