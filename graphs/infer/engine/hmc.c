@@ -150,8 +150,9 @@ crux_status warm_up_collect(crux_infer *infer) {
     keep_records(infer);
     if (infer->steps_in_flight == 0) return CRUX_OK;
     const int64_t step = infer->at.step, length = hmc_warm_up_length(infer);
-    if (step == length * 2 / 5 || step == length * 4 / 5) {
-        CRUX_TRY(crux_wait(infer->sequence));
+    const bool refits = step == length * 2 / 5 || step == length * 4 / 5;
+    if (refits || step % STEPS_A_WAIT == 0) CRUX_TRY(crux_wait(infer->sequence));
+    if (refits) {
         adapt_gaussian(infer, step);
         tuning_restart(&infer->numbers.tuning);
     }

@@ -37,7 +37,9 @@ static void submit_step(crux_infer *infer, int64_t step, int64_t slot) {
 }
 
 void svi_submit(crux_infer *infer) {
-    infer->steps_in_flight = smaller(smaller(infer_sweeps(infer), SLOTS), infer->options.svi.steps - infer->at.step);
+    const int64_t left =
+        smaller(infer->options.svi.steps - infer->at.step, STEPS_A_WAIT - infer->at.step % STEPS_A_WAIT);
+    infer->steps_in_flight = smaller(smaller(infer_sweeps(infer), SLOTS), left);
     for (int64_t slot = 0; slot < infer->steps_in_flight; slot++) submit_step(infer, infer->at.step + slot, slot);
 }
 
@@ -67,7 +69,7 @@ crux_status svi_collect(crux_infer *infer) {
         infer->numbers.elbo_sum += elbo[slot];
         infer->at.elbo_terms++;
     }
-    if (infer->at.step < steps) return CRUX_OK;
+    if (infer->at.step < steps) return infer->at.step % STEPS_A_WAIT == 0 ? crux_wait(infer->sequence) : CRUX_OK;
     adopt(infer);
     CRUX_TRY(crux_wait(infer->sequence));
     return infer_begin_stage(infer, CRUX_STAGE_HMC);

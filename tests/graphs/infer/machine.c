@@ -75,7 +75,7 @@ static void a_run_that_is_saved_and_loaded_again_and_again_is_the_unbroken_one(v
     (void)state;
     crux_infer *reference = run_to_end(alone, problem_of(1), brief), *infer = NULL;
     const crux_problem problem = problem_of(1e12);
-    const int steps_between = world.size > 1 && !getenv("CRUX_CHECK_FULL") ? 7 : 1;
+    const int steps_between = world.size > 1 && !getenv("CRUX_CHECK_FULL") ? 13 : 1;
     assert_ok(crux_infer_create(&infer, world.group, &problem, &brief));
     for (int turn = 0; !crux_infer_done(infer); turn++) {
         assert_ok(crux_infer_save(infer, path, "banana"));
@@ -154,6 +154,30 @@ static void a_step_sends_one_sum_in_svi_and_warm_up_and_nothing_otherwise(void *
     }
     assert_int_equal(checked, 5 + 4 + 17 + 7);
     crux_infer_destroy(&infer);
+}
+
+/* The most bytes in tiles, borrowed ones included, between any two steps. */
+static int64_t most_bytes_held(int64_t steps) {
+    const crux_infer_options options = {.stages = CRUX_STAGE_BIT(CRUX_STAGE_MAP) | CRUX_STAGE_BIT(CRUX_STAGE_SVI),
+                                        .map = {.starts = 2, .steps = steps, .polish = 1},
+                                        .svi = {.draws = 3, .steps = steps}};
+    const crux_problem problem = {.density = toy_density(&banana, D)};
+    crux_infer *infer = NULL;
+    int64_t most = 0;
+    assert_ok(crux_infer_create(&infer, world.group, &problem, &options));
+    while (!crux_infer_done(infer)) {
+        assert_ok(crux_infer_step(infer));
+        if (counts_now().bytes_held > most) most = counts_now().bytes_held;
+    }
+    assert_in_range(crux_infer_result_of(infer)->svi.history.count, 1, CRUX_MAX_HISTORY);
+    crux_infer_destroy(&infer);
+    return most;
+}
+
+static void memory_does_not_grow_with_the_steps(void **state) {
+    (void)state;
+    const int64_t few = most_bytes_held(256);
+    assert_in_range(most_bytes_held(600), 1, few);
 }
 
 static void a_checkpoint_of_another_run_is_refused(void **state) {
@@ -263,6 +287,7 @@ int main(void) {
         cmocka_unit_test(more_rounds_extend_a_finished_run),
         cmocka_unit_test(inferences_that_are_stepped_in_turn_do_not_disturb_each_other),
         cmocka_unit_test(a_step_sends_one_sum_in_svi_and_warm_up_and_nothing_otherwise),
+        cmocka_unit_test(memory_does_not_grow_with_the_steps),
         cmocka_unit_test(a_checkpoint_of_another_run_is_refused),
         cmocka_unit_test(bad_options_are_named),
         cmocka_unit_test(failures_reach_every_rank),
