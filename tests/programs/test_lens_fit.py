@@ -229,4 +229,5 @@ def test_an_interrupted_fit_resumes_to_the_same_bytes(number, before, after):
     assert not Path("fit/summary.json").exists()
     assert "going on from" in run(*long, "--resume", ranks=after).stderr
     assert draws("fit") == draws("whole")
+    assert listing("fit") == listing("whole")
     assert read_summary("fit")["evaluations"] == read_summary("whole")["evaluations"]

@@ -8,6 +8,7 @@
 #include "base/size.h"
 #include "formats/output.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -44,8 +45,13 @@ static crux_status save(lens_fitting *fit, const char *path) {
     return crux_infer_save(fit->infer, path, identity((char[IDENTITY_SIZE]){0}, fit));
 }
 
+/* It is written among the new files, so that the next run clears away what a kill leaves of it. */
 crux_status lens_fitting_checkpoint(lens_fitting *fit) {
-    const crux_status status = save(fit, crux_run_file(fit->run, CRUX_CHECKPOINT_FILE));
+    const char *written = crux_run_new_file(fit->run, CRUX_CHECKPOINT_FILE);
+    const char *path = crux_run_file(fit->run, CRUX_CHECKPOINT_FILE);
+    crux_status status = save(fit, written);
+    if (status == CRUX_OK && fit->run->rank == 0 && rename(written, path) != 0)
+        status = CRUX_FAIL(CRUX_ERR_IO, "cannot write %s: %s", path, strerror(errno));
     if (status != CRUX_ERR_IO && status != CRUX_ERR_INPUT) return status;
     crux_run_warn(fit->run, "no checkpoint was written: %s", crux_error_message());
     return CRUX_OK;

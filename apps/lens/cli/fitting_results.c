@@ -128,7 +128,7 @@ static void warn(const lens_fitting *fit) {
         crux_run_warn(fit->run,
                       "chi2 per pixel is %.4g, where noise alone gives 1 +/- %.2g: the model is a poor fit, and its "
                       "errors are too small even if the chains converge. Look at the residuals; then add components, "
-                      "mask what is not modelled, or check the noise",
+                      "mask what is not modelled, check the noise, or try more fit.map.starts",
                       chi2, scatter);
     if (chi2 < 0.5)
         crux_run_warn(fit->run,
