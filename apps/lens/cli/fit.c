@@ -24,7 +24,7 @@ static crux_status run_fit(crux_run *run) {
 const crux_verb lens_fit_verb = {
     .name = "fit",
     .summary = "fit a model to its image, and sample the posterior",
-    .files = "MODEL.yaml",
+    .files = "MODEL",
     .min_files = 1,
     .max_files = 1,
     .description =
