@@ -20,6 +20,7 @@ from lens_fits import (
     summary,
     write_system,
 )
+from lens_support import needs_fits
 
 MAP_ONLY = settings(stages="[map]", plots="false")
 
@@ -78,6 +79,7 @@ def test_the_posterior_of_the_demonstration_system():
 
 
 @needs_data
+@needs_fits
 @full_only
 def test_the_jackpot_converges_from_its_priors():
     found = summary("fit", DATA / "jackpot/model.yaml")
@@ -89,6 +91,7 @@ def test_the_jackpot_converges_from_its_priors():
 
 
 @needs_data
+@needs_fits
 @full_only
 def test_the_jackpot_from_init():
     folder = DATA / "jackpot"
@@ -101,6 +104,7 @@ def test_the_jackpot_from_init():
 
 
 @needs_data
+@needs_fits
 @full_only
 def test_the_map_of_the_cosmos_ring():
     found = summary("fit", DATA / "cosmos_ring/model.yaml", *MAP_ONLY)

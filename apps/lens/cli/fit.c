@@ -3,6 +3,7 @@
 #include "apps/lens/cli/fitting.h"
 #include "apps/lens/cli/inputs.h"
 #include "apps/lens/cli/verbs.h"
+#include "base/path.h"
 
 static const char *const results[] = {LENS_FIT_FILES, NULL};
 
@@ -14,8 +15,16 @@ static crux_status fit(crux_run *run, lens_fitting *job) {
     return lens_fitting_run(job);
 }
 
+/* The file's name with its folder's, which is often the lens's. */
+static const char *title_of(const char *path) {
+    const char *title = crux_path_name(path);
+    if (title > path) title--;
+    while (title > path && title[-1] != '/') title--;
+    return title;
+}
+
 static crux_status run_fit(crux_run *run) {
-    lens_fitting job = {.run = run, .folder = run->output ? run->output : "fit", .title = run->files[0]};
+    lens_fitting job = {.run = run, .folder = run->output ? run->output : "fit", .title = title_of(run->files[0])};
     const crux_status status = fit(run, &job);
     lens_fitting_free(&job);
     return status;

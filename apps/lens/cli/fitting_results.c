@@ -127,9 +127,9 @@ static void warn(const lens_fitting *fit) {
     if (is_poor(fit))
         crux_run_warn(fit->run,
                       "chi2 per pixel is %.4g, where noise alone gives 1 +/- %.2g: the model is a poor fit, and its "
-                      "errors are too small even if the chains converge. Look at the residuals; then add components, "
+                      "errors are too small even if the chains converge. Look at the residuals%s; then add components, "
                       "mask what is not modelled, check the noise, or try more fit.map.starts",
-                      chi2, scatter);
+                      chi2, scatter, fit->portrait ? " in " LENS_PICTURE_FILE : "");
     if (chi2 < 0.5)
         crux_run_warn(fit->run,
                       "chi2 per pixel is only %.3g, so the noise is overstated. Was a weight or variance map taken for "
