@@ -3,7 +3,6 @@
  * files are opened as plain disk files, and the extension is found here. */
 #include "formats/fits.h"
 
-#include "base/ascii.h"
 #include "base/number.h"
 #include "base/size.h"
 #include "formats/input.h"
@@ -14,11 +13,12 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { MOST_EXTENSIONS = 10000, MOST_LISTED = 12 };
+enum { CARD = 80, MOST_EXTENSIONS = 10000, MOST_LISTED = 12 };
 
 struct crux_fits {
     fitsfile *file;
     char *path;
+    int descriptor; /* Of the same file, or -1. */
     int dims;
     int64_t shape[CRUX_FILE_MAX_DIMS];
 };
@@ -69,12 +69,31 @@ static bool is_meant(const char *extension, const char *name, const char *versio
     return !comma || crux_same_name(comma + 1, version[0] ? version : "1");
 }
 
+/* CFITSIO 4.2 divides by the sizes of a compressed image's tiles and blocks as soon as it moves to that image. */
+static crux_status check_next_header(const crux_fits *fits) {
+    LONGLONG header = 0, data = 0, next = 0;
+    int code = 0;
+    bool is_rice = false, zero_tile = false, zero_block = false;
+    fits_get_hduaddrll(fits->file, &header, &data, &next, &code);
+    for (char card[CARD + 1] = ""; !code && strncmp(card, "END ", 4) != 0; next += CARD) {
+        if (pread(fits->descriptor, card, CARD, next) != CARD || card[0] < ' ') break;
+        double value = 0;
+        const bool is_zero = crux_scan_double(card + 9 + strspn(card + 9, " '"), &value) > 0 && fabs(value) < 1;
+        is_rice |= strncmp(card, "ZCMPTYPE", 8) == 0 && strstr(card, "'RICE");
+        zero_tile |= is_zero && strncmp(card, "ZTILE", 5) == 0;
+        zero_block |= is_zero && strncmp(card, "ZVAL1 ", 6) == 0;
+    }
+    if (!zero_tile && !(is_rice && zero_block)) return CRUX_OK;
+    return CRUX_FAIL(CRUX_ERR_INPUT, "%s is not a sound FITS file: its compressed tiles have a size of 0", fits->path);
+}
+
 /* Moves to the image, and meanwhile lists in `images` those that it passes. */
 static crux_status find(crux_fits *fits, const char *extension, crux_text *images) {
     bool found_empty = false;
     for (int number = 0, listed = 0; number < MOST_EXTENSIONS; number++) {
         char name[CRUX_WCS_TEXT_SIZE], version[CRUX_WCS_TEXT_SIZE];
         int code = 0, type = 0;
+        if (number > 0) CRUX_TRY(check_next_header(fits));
         if (fits_movabs_hdu(fits->file, number + 1, &type, &code) == END_OF_FILE) break;
         if (code) return refuse(fits->path, code);
         CRUX_TRY(measure(fits, type));
@@ -98,11 +117,10 @@ static crux_status find(crux_fits *fits, const char *extension, crux_text *image
 }
 
 static crux_status open_plainly(crux_fits *fits) {
-    int descriptor = -1, code = 0;
+    int code = 0;
     int64_t size = 0;
-    CRUX_TRY(
-        crux_open_file(fits->path, &descriptor, &size)); /* Else CFITSIO tries other endings, or waits on a pipe. */
-    close(descriptor);
+    /* Given a name that is no file, CFITSIO would try other endings, or wait on a pipe. */
+    CRUX_TRY(crux_open_file(fits->path, &fits->descriptor, &size));
     char name[FLEN_FILENAME]; /* A first space, '~' or '-' would mean something to it. */
     if (snprintf(name, sizeof name, "%s%s", fits->path[0] == '/' ? "" : "./", fits->path) >= (int)sizeof name - 8)
         return CRUX_FAIL(CRUX_ERR_INPUT, "the path of %s is too long for CFITSIO", CRUX_EXCERPT(fits->path));
@@ -125,6 +143,7 @@ crux_status crux_fits_open(crux_fits **fits, const char *path, const char *exten
 void crux_fits_close(crux_fits **fits) {
     int code = 0;
     if (*fits && (*fits)->file) fits_close_file((*fits)->file, &code);
+    if (*fits && (*fits)->descriptor >= 0) close((*fits)->descriptor);
     free(*fits);
     *fits = NULL;
 }

@@ -89,14 +89,28 @@ static crux_status read_cells(crux_lens_model *lens, catalog *c) {
     return CRUX_OK;
 }
 
+/* A gap is never filled by a default that nobody wrote: that would put a galaxy of unknown place at (0, 0). */
+static crux_status check_gaps(const catalog *c, int64_t row) {
+    const lens_written *written = c->written;
+    const double *cell = c->cells + row * FIELDS;
+    const int scale = lens_slot_index(written, "deflection_scale");
+    const bool has_distance = scale >= 0 && (!isnan(cell[scale]) || !isnan(cell[REDSHIFT]) ||
+                                             written->slot[scale].node || crux_yaml_get(written->node, "redshift"));
+    for (int f = 0; f <= REDSHIFT; f++) {
+        if (c->column[f] < 0 || !isnan(cell[f])) continue;
+        if (f == scale || f == REDSHIFT ? has_distance : written->slot[f].node != NULL) continue;
+        return CRUX_TABLE_FAIL(c->table, row, c->column[f], "fill it in, or give the component a value for such cells");
+    }
+    return CRUX_OK;
+}
+
 static crux_status fill_member(const lens_draft *draft, const catalog *c, int64_t row, lens_written *member) {
     const double *cell = c->cells + row * FIELDS;
+    CRUX_TRY(check_gaps(c, row));
     for (int i = 0; i < member->slots; i++) {
         lens_slot *slot = &member->slot[i];
         if (!isnan(cell[i])) {
             *slot = (lens_slot){slot->parameter, NULL, LENS_SLOT_TERM, {.factor = cell[i]}};
-        } else if (slot->kind == LENS_SLOT_MISSING) {
-            return CRUX_TABLE_FAIL(c->table, row, c->column[i], "the component has no value to take its place");
         } else if (c->exponent[i] != 0) {
             slot->term.factor *= pow(cell[LUMINOSITY], c->exponent[i]);
             if (!(cell[LUMINOSITY] > 0) || !isfinite(slot->term.factor))

@@ -38,6 +38,7 @@ def files(scratch):
     for name, values in arrays.items():
         np.save(name, values)
     Path("members.csv").write_text("center_x,center_y,r_core,luminosity\n0,1,0.2,1\n1,0,3,-1\n")
+    Path("gaps.csv").write_text("center_x,center_y,redshift\n0,1,\n,2,1\n")
     Path("places.csv").write_text("center_x,center_y\n0,1\n1,here\n2,0\n")
 
 
@@ -87,6 +88,8 @@ CASES = [
     (f"mass.1={{{DPIE}, catalog: members.csv, scaling: {{theta_E: 0.5}}}}", "members.csv:3", "luminosity"),
     (f"mass.1={{{DPIE}, catalog: places.csv, scaling: {{theta_E: 0.5}}}}", "places.csv", "luminosity"),
     (f"mass.1={{{DPIE}, catalog: places.csv}}", "places.csv:3", "here"),
+    (f"mass.1={{{DPIE}, catalog: gaps.csv}}", "gaps.csv:3", "center_x", "fill it in"),
+    ("source.0.catalog=gaps.csv", "gaps.csv:2", "redshift", "fill it in"),
     (f"mass.1={{{DPIE}, catalog: absent.csv}}", "mass.1.catalog", "absent.csv"),
     (f"mass.1={{{DPIE}, scaling: {{theta_E: 0.5}}}}", "needs a `catalog`"),
     ("mass.1={type: SIS, catalog: members.csv}", "'theta_E' of SIS is missing, and members.csv has no such column"),

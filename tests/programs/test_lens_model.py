@@ -269,3 +269,10 @@ def test_a_catalogues_right_ascension_is_no_core_radius():
     write_model({"data": {"shape": [2, 2], "pixel_scale": 1}, "mass": [member]})
     expected = {"sigma0": 1, "Ra": 0.1, "Rs": 2, "center_x": 0.5, "center_y": 0}
     assert probe(["model.yaml"])[0]["lenstronomy"]["kwargs_lens"] == [expected]
+
+
+def test_a_catalogue_of_sources_gives_each_its_plane():
+    Path("sources.csv").write_text("center_x,center_y,redshift,deflection_scale\n0,0,0.9,\n1,0,,1.5\n2,0,,\n")
+    cosmology, source = MODELS["group"]["cosmology"], {**BLOB, "catalog": "sources.csv", "redshift": 2.0}
+    write_model({"data": {"shape": [2, 2], "pixel_scale": 1}, "cosmology": cosmology, "source": [source]})
+    assert probe(["model.yaml"])[0]["scales"] == pytest.approx([0.7461377514, 1.5, 1])  # The first is Astropy's.
