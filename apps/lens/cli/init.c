@@ -197,7 +197,7 @@ static crux_status deliver(job *j) {
     if (draws)
         crux_run_print(run, "Check in %s that the mask holds the arcs and no other galaxy.\n",
                        crux_run_file(run, files[1]));
-    crux_run_print(run, "Next: crux-lens fit %s --set fit.stages=[map] -o %s\n", model, crux_run_file(run, "map"));
+    crux_run_print(run, "Next: crux-lens fit %s --set 'fit.stages=[map]' -o %s\n", model, crux_run_file(run, "map"));
     return CRUX_OK;
 }
 
