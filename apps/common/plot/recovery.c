@@ -47,6 +47,8 @@ static void draw_parameter(crux_figure *figure, int row, int column, const crux_
     crux_panel *panel =
         crux_figure_panel(figure, &(crux_panel_options){row, column, .x.label = r->names[parameter], .y = errors});
     crux_plot_rule(panel, 0, 0, &(crux_style){.color = CRUX_COLOR_BLACK, .size = 0.7});
+    /* An area of one point shows nothing, but keeps 0 in range when all the errors have one sign. */
+    crux_plot_area(panel, s->count > 0, s->truth, (const double[]){0}, NULL);
     for (int converged = 1; converged >= 0; converged--) {
         gather(s, r, parameter, converged);
         crux_plot_points(panel, s->count, s->truth, s->error, s->sd, NULL,
