@@ -15,8 +15,8 @@
 #include <crux/gp_program.h>
 #include <crux/infer.h>
 #include <crux/infer_codelets.h>
-#include <crux/lens_codelets.h>
 #include <crux/lens.h>
+#include <crux/lens_codelets.h>
 #include <crux/linalg.h>
 #include <crux/prior.h>
 #include <crux/random.h>

@@ -50,6 +50,7 @@ static void free_space(struct worker *worker) {
 crux_status fft_work_space(const crux_task *task, size_t bytes, void **space) {
     struct worker *worker = running_of(task)->worker;
     struct fft_store *store = worker->fft;
+    if (worker->backend && bytes < worker->backend->least_scratch) bytes = worker->backend->least_scratch;
     if (store->space_size < bytes) {
         free_space(worker);
         store->space = starpu_malloc_on_node_flags(worker->node, bytes, 0);
