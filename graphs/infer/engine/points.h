@@ -30,7 +30,8 @@ struct machine machine_of(crux_group *group);
 /* Collective. `points` must be empty, and is to be destroyed even after a failure. */
 crux_status points_create(struct points *points, crux_group *group, struct machine machine, struct points_shape shape);
 void points_destroy(struct points *points);
-/* Collective; waits. Deals the z and state of those of `from` that are `kept` to `to`, in their order. Only they move.
+/* Collective; waits. Deals the z and state of those of `from` that are `kept` to `to`, in their order. Only they
+ * travel.
  */
 crux_status points_move(crux_sequence *sequence, const struct points *from, const bool *kept, struct points *to);
 
