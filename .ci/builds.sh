@@ -115,6 +115,8 @@ sanitized_tests() { tests_like '\.test$|bad_input|test_arrays|test_info'; }
 
 build_and_test_sanitized() (
     cd "$1" || exit
+    # Each vector path of a large kernel would take half a minute to compile.
+    export MAKEFLAGS='portable_codelets=% crux_cpu_flags=-fopenmp-simd'
     export ASAN_OPTIONS=allocator_may_return_null=1 UBSAN_OPTIONS=print_stacktrace=1
     export LSAN_OPTIONS=suppressions=$root/.ci/leaks.supp:print_suppressions=0
     quietly ./configure --enable-werror --without-opencl \

@@ -35,9 +35,9 @@ step_tidy() (
     cd build || exit
     read -ra flags < <(make_says "\$(DEFS) \$(DEFAULT_INCLUDES) \$(AM_CPPFLAGS) \$(CUDA_CFLAGS)")
     flags+=(-std=gnu11 -fno-caret-diagnostics -Xclang -analyzer-config -Xclang max-nodes=50000)
-    printf '../%s\n' "${files[@]}" | grep -v '/codelets/.*/cpu\.c$' | tidy "${flags[@]}"
+    printf '../%s\n' "${files[@]}" | grep -v '/cpu\.c$' | tidy "${flags[@]}"
     status=$?
-    printf '../%s\n' "${files[@]}" | sed -n '/\/codelets\/.*\/cpu\.c$/p' | tidy "${flags[@]}" "${kernel_flags[@]}" &&
+    printf '../%s\n' "${files[@]}" | sed -n '/\/cpu\.c$/p' | tidy "${flags[@]}" "${kernel_flags[@]}" &&
         exit "$status"
 )
 
