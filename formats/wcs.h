@@ -32,9 +32,9 @@ typedef struct crux_wcs {
 } crux_wcs;
 
 /** Gives the value of a header's keyword as text, without quotes, or false if there is none. */
-typedef bool crux_wcs_lookup(void *header, const char *key, char value[CRUX_WCS_TEXT_SIZE]);
+typedef bool crux_wcs_lookup(void *data, const char *key, char value[CRUX_WCS_TEXT_SIZE]);
 /** Takes what it can from a header; `kind` and `lack` tell how much that is. */
-void crux_wcs_read(crux_wcs *wcs, crux_wcs_lookup *lookup, void *header);
+void crux_wcs_read(crux_wcs *wcs, crux_wcs_lookup *lookup, void *data);
 
 /** The pixel at a place on the sky, in degrees. */
 crux_status crux_wcs_pixel(const crux_wcs *wcs, double ra, double dec, double pixel[2]);

@@ -200,7 +200,7 @@ static crux_status allocate(lens_draft *draft) {
             return LENS_FAIL(node, "a model has at most %d components", CRUX_LENS_MAX_COMPONENTS);
         draft->list[list] = crux_allocate(draft->count[list], sizeof(lens_written));
         if (!draft->list[list]) return CRUX_ERR_MEMORY;
-        for (int i = 0; i < draft->count[list]; i++) {
+        for (int i = 0; node && i < draft->count[list]; i++) {
             draft->list[list][i] = (lens_written){.node = node->items[i], .list = (crux_lens_list)list};
             most_free += node->items[i]->count;
         }
