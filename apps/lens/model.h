@@ -11,7 +11,7 @@
 
 enum {
     LENS_LISTS = 3,
-    LENS_MAX_FREE = 10000,
+    LENS_MAX_FREE = 8192,
     LENS_MAX_SUPERSAMPLE = 32,
     LENS_MAX_PSF_SIDE = 4095, /**< On the grid on which it is applied. */
     LENS_MAX_MESSAGES = 16

@@ -121,6 +121,10 @@ static lens_slot *find_slot(lens_draft *draft, const char *name) {
     }
     lens_written *written = &draft->list[list][index];
     const int found = lens_slot_index(written, part[2]);
+    if (found >= 0 && !written->slot[found].node && crux_yaml_get(written->node, "catalog")) {
+        crux_error_set("it is left to a catalogue, whose members differ");
+        return NULL;
+    }
     if (found >= 0) return &written->slot[found];
     const char *names[CRUX_LENS_MAX_PARAMETERS + 1];
     for (int i = 0; i < written->slots; i++) names[i] = written->slot[i].parameter->name;
@@ -139,9 +143,7 @@ static crux_status follow_once(lens_draft *draft, lens_slot **slot) {
     if (!*slot) return LENS_FAIL(link, "there is no parameter '%s': %s", CRUX_EXCERPT(name), crux_error_message());
     if ((*slot)->kind == LENS_SLOT_TERM || (*slot)->kind == LENS_SLOT_SAME_AS) return CRUX_OK;
     return LENS_FAIL(link, "'%s' is %s, so nothing can be the same as it", CRUX_EXCERPT(name),
-                     (*slot)->kind == LENS_SLOT_LINEAR ? "linear"
-                     : (*slot)->kind == LENS_SLOT_LIST ? "a list"
-                                                       : "left to a catalogue");
+                     (*slot)->kind == LENS_SLOT_LINEAR ? "linear" : "a list");
 }
 
 /* Brent's test finds a loop. The second walk ends the whole chain, so that all chains together take linear time. */

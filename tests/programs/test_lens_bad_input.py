@@ -92,6 +92,7 @@ CASES = [
     ("source.0.catalog=gaps.csv", "gaps.csv:2", "redshift", "fill it in"),
     (f"mass.1={{{DPIE}, catalog: absent.csv}}", "mass.1.catalog", "absent.csv"),
     (f"mass.1={{{DPIE}, scaling: {{theta_E: 0.5}}}}", "needs a `catalog`"),
+    ([f"mass.1={{{DPIE}, catalog: gaps.csv}}", "mass.0.e1={same_as: mass.1.center_x}"], "left to a catalogue"),
     ("mass.1={type: SIS, catalog: members.csv}", "'theta_E' of SIS is missing, and members.csv has no such column"),
     # The image and its frame.
     ("data.image=absent.npy", "data.image", "absent.npy"),

@@ -84,6 +84,25 @@ def test_a_table_is_fitted_row_by_row_and_a_bad_row_stops_nothing():
     refused(*table, "--resume", says=["batch/SDSS J09+10", "delete"])
 
 
+def test_resuming_keeps_no_result_that_the_settings_or_the_data_have_outdated():
+    write_system()
+    Path("lenses.csv").write_text("name,data.image\nonly,image.npy\n")
+    table = (*BATCH, "--systems", "lenses.csv", *settings(hmc__max_rounds=1))
+    run(*table, *MAP_ONLY)
+    assert summary(*table, "--resume")["converged"] == 1
+    assert read_summary("batch/only")["converged"] is True
+    assert summary(*table, "--resume", *settings(hmc__ess=100000), status=3)["unconverged"] == 1
+    assert summary(*table, "--resume")["converged"] == 1
+
+    kept = stamp("batch/only")
+    np.save("image.npy", noisy(ring(1.1), 2))
+    assert summary(*table, "--resume", status=3)["failed"] == 1
+    assert "delete batch/only" in read_cells("batch/systems.csv")["message"][0]
+    Path("image.npy").unlink()
+    assert summary(*table, "--resume")["converged"] == 1
+    assert stamp("batch/only") == kept
+
+
 def test_simulated_systems_are_compared_with_their_truths():
     write_system()
     Path("truth.yaml").write_text(HEAD + RING.replace("{normal: [0, 0.05]}", "0.02").replace("[1, 0.1]", "[1.1, 0.01]"))

@@ -141,6 +141,27 @@ def test_doubtful_fits_are_warned_of(change, says):
     assert any(says in warning for warning in read_summary("fit")["warnings"])
 
 
+def test_a_diverged_svi_is_warned_of():
+    write_system()
+    assert "SVI diverged" in run(*FIT, *settings(stages="[map, svi]", svi__rate=1000)).stderr
+
+
+def test_the_settings_of_svi_do_not_reach_a_fit_without_it():
+    write_system()
+    run(*FIT, *settings(stages="[map, hmc]"))
+    run(*FIT, *settings(stages="[map, hmc]", svi__init=1e-6), "-o", "other")
+    assert draws("fit") == draws("other")
+
+
+def test_memory_does_not_grow_with_the_steps():
+    write_system()
+    peaks = []
+    for steps in (2000, 12000):
+        long = settings(stages="[map, svi]", map__steps=steps, svi__steps=steps)
+        peaks += summary(*FIT, *long, "--force")["runtime"]["peak_rss_bytes"]
+    assert peaks[1] - peaks[0] < 2e6  # 100 bytes a step.
+
+
 def test_an_unconverged_fit_says_so_and_can_be_extended():
     write_system()
     strict = (*FIT, *settings(hmc__ess=100000, hmc__draws=40))
@@ -180,6 +201,7 @@ def test_an_earlier_result_is_kept_from_all_but_force():
         (["fit.hmc.chains=1"], ["chains"]),
         (["fit.hmc.chain=4"], ["'chain'", "did you mean 'chains'"]),
         (["fit.stages=[mcmc]"], ["mcmc"]),
+        (["fit.stages=[svi]", "source.0.sigma={normal: [0.3, 0.1], value: -1}"], ["source.0", "sigma", "value"]),
         (["mass.0.theta_E=1", "source.0.amp=8", "source.0.center_x=0"], ["free"]),
         (["data.image=null", "data.shape=[16, 16]"], ["image"]),
         (["data.image=absent.npy"], ["absent.npy"]),

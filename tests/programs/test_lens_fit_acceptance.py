@@ -80,7 +80,6 @@ def test_the_posterior_of_the_demonstration_system():
 
 @needs_data
 @needs_fits
-@full_only
 def test_the_jackpot_converges_from_its_priors():
     found = summary("fit", DATA / "jackpot/model.yaml")
     assert found["converged"] is True

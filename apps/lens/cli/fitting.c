@@ -2,6 +2,7 @@
 /* The computing of one fit. */
 #include "apps/lens/cli/fitting.h"
 
+#include "apps/common/folder.h"
 #include "apps/common/plot.h"
 #include "apps/lens/cli/inputs.h"
 #include "base/path.h"
@@ -24,6 +25,9 @@ crux_status lens_fitting_load(lens_fitting *fit) {
                            "give data.psf, as a file or as {fwhm: ARCSEC}");
     fit->options = crux_infer_options_filled(crux_lens_fit_options(fit->lens));
     fit->options.seed = run->seed;
+    if (!lens_fitting_has(fit, CRUX_STAGE_MAP) &&
+        crux_lens_check_point(fit->lens, crux_lens_values(fit->lens)) != CRUX_OK)
+        return CRUX_FAIL(CRUX_ERR_INPUT, "%s; give it another `value`, or run the stage map", crux_error_message());
     fit->plots = crux_lens_wants_plots(fit->lens);
     if (fit->plots && crux_plot_available() != CRUX_OK) {
         crux_run_note(run, "no pictures: %s", crux_error_message());
@@ -34,15 +38,19 @@ crux_status lens_fitting_load(lens_fitting *fit) {
 
 /* ---- Checkpoints ---- */
 
-enum { IDENTITY_SIZE = 32 };
-
-static const char *identity(char text[IDENTITY_SIZE], const lens_fitting *fit) {
-    snprintf(text, IDENTITY_SIZE, "lens %016" PRIx64, crux_lens_hash(fit->lens));
+const char *lens_identity(char text[LENS_IDENTITY_SIZE], const crux_lens_model *lens) {
+    snprintf(text, LENS_IDENTITY_SIZE, "lens %016" PRIx64, crux_lens_hash(lens));
     return text;
 }
 
+bool lens_summary_lacks(const json_t *summary, unsigned stages) {
+    for (crux_stage stage = CRUX_STAGE_MAP; stage < CRUX_STAGES; stage++)
+        if ((stages & CRUX_STAGE_BIT(stage)) && !json_object_get(summary, crux_stage_name(stage))) return true;
+    return false;
+}
+
 static crux_status save(lens_fitting *fit, const char *path) {
-    return crux_infer_save(fit->infer, path, identity((char[IDENTITY_SIZE]){0}, fit));
+    return crux_infer_save(fit->infer, path, LENS_IDENTITY(fit->lens));
 }
 
 /* It is written among the new files, so that the next run clears away what a kill leaves of it. */
@@ -64,18 +72,21 @@ static crux_status create_inference(lens_fitting *fit) {
     return crux_infer_create(&fit->infer, fit->run->group, &problem, &fit->options);
 }
 
-/* The settings of a batch may change between its runs, and then its unfinished systems start again. */
+/* The settings of a batch may change between its runs, and then its unfinished systems start again, as do those that
+ * lack a stage that is now wanted. */
 static crux_status refuse_checkpoint(lens_fitting *fit) {
     if (!fit->in_batch)
         return CRUX_FAIL(CRUX_ERR_INPUT, "%s. To start afresh, give --force without --resume", crux_error_message());
-    if (crux_path_exists(crux_run_file(fit->run, CRUX_SUMMARY_FILE)) && !fit->run->force)
-        return CRUX_FAIL(CRUX_ERR_INPUT, "%s. To start afresh, delete %s", crux_error_message(), fit->folder);
-    return create_inference(fit);
+    crux_error_set("%s. To start afresh, delete %s", crux_error_message(), fit->folder);
+    json_t *summary = crux_folder_summary(fit->folder);
+    const bool finished = summary && !lens_summary_lacks(summary, fit->options.stages);
+    json_decref(summary);
+    return finished && !fit->run->force ? CRUX_ERR_INPUT : create_inference(fit);
 }
 
 static crux_status resume(lens_fitting *fit) {
     const char *path = crux_run_file(fit->run, CRUX_CHECKPOINT_FILE);
-    const crux_status status = crux_infer_load(fit->infer, path, identity((char[IDENTITY_SIZE]){0}, fit));
+    const crux_status status = crux_infer_load(fit->infer, path, LENS_IDENTITY(fit->lens));
     if (status == CRUX_ERR_INPUT) return refuse_checkpoint(fit);
     CRUX_TRY(status);
     const crux_infer_progress at = crux_infer_progress_of(fit->infer);

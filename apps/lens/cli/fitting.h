@@ -57,6 +57,13 @@ crux_status lens_fitting_checkpoint(lens_fitting *fit);
 /** Roughly how much of the whole fit is done, from 0 to 1. */
 double lens_fitting_share(const lens_fitting *fit);
 
+#define LENS_IDENTITY_SIZE 32
+/** What a checkpoint and a summary record of the posterior. Returns `text`. */
+const char *lens_identity(char text[LENS_IDENTITY_SIZE], const crux_lens_model *lens);
+#define LENS_IDENTITY(lens) lens_identity((char[LENS_IDENTITY_SIZE]){0}, (lens))
+/** Whether the fit of that summary left out one of a set of stages. */
+bool lens_summary_lacks(const json_t *summary, unsigned stages);
+
 static inline bool lens_fitting_has(const lens_fitting *fit, crux_stage stage) {
     return fit->options.stages & CRUX_STAGE_BIT(stage);
 }

@@ -94,6 +94,7 @@ static void summarize(const lens_fitting *fit, const lens_posterior *table) {
     const uint64_t seed = fit->options.seed;
     crux_json_set(summary, "converged", fit->diagnostics ? json_boolean(r->hmc.converged) : json_null());
     crux_json_set(summary, "seed", seed <= INT64_MAX ? json_integer((json_int_t)seed) : json_sprintf("%" PRIu64, seed));
+    crux_json_set(summary, "identity", crux_json_text(LENS_IDENTITY(fit->lens)));
     lens_posterior_summarize(table, summary);
     if (lens_fitting_has(fit, CRUX_STAGE_MAP)) {
         json_t *map = crux_json_set(summary, "map", json_object());

@@ -150,17 +150,52 @@ static crux_status set_entry(void *settings, const char *key, const char *value,
     return crux_yaml_set_value(settings, key, value, NULL);
 }
 
-/* A system that has not converged goes on if it may now have more rounds than it had. */
+static unsigned stages_of(const crux_yaml *settings, unsigned otherwise) {
+    const crux_yaml *list = crux_yaml_find(settings, "fit.stages");
+    unsigned stages = 0;
+    for (int i = 0; i < crux_yaml_length(list); i++)
+        for (crux_stage stage = CRUX_STAGE_MAP; stage < CRUX_STAGES; stage++)
+            if (crux_yaml_is(crux_yaml_item(list, i), crux_stage_name(stage))) stages |= CRUX_STAGE_BIT(stage);
+    return list ? stages : otherwise;
+}
+
+/* Whether a result lacks a stage, would now be judged otherwise, or has not converged and may have more rounds.
+ * Settings that cannot be read count too, so that the fit says what is wrong with them. */
+static bool falls_short(const crux_yaml *settings, const json_t *summary) {
+    crux_infer_options now = crux_infer_options_filled(NULL);
+    if (crux_yaml_int64(crux_yaml_find(settings, "fit.hmc.max_rounds"), 1, INT64_MAX, &now.hmc.max_rounds) != CRUX_OK ||
+        crux_yaml_double(crux_yaml_find(settings, "fit.hmc.rhat"), 0, INFINITY, &now.hmc.rhat) != CRUX_OK ||
+        crux_yaml_double(crux_yaml_find(settings, "fit.hmc.ess"), 0, INFINITY, &now.hmc.ess) != CRUX_OK ||
+        lens_summary_lacks(summary, stages_of(settings, now.stages)))
+        return true;
+    const json_t *hmc = json_object_get(summary, "hmc"), *rhat = json_object_get(hmc, "max_rhat");
+    if (!hmc) return false;
+    const bool converged = json_is_true(json_object_get(summary, "converged"));
+    const bool passes = json_is_number(rhat) && json_number_value(rhat) < now.hmc.rhat &&
+                        json_number_value(json_object_get(hmc, "min_ess_bulk")) >= now.hmc.ess;
+    return passes != converged ||
+           (!converged && now.hmc.max_rounds > json_integer_value(json_object_get(hmc, "rounds")));
+}
+
+/* The files of a finished system need not be there any more. */
+static bool has_other_data(const lens_survey *survey, int64_t index, const json_t *summary) {
+    const char *identity = json_string_value(json_object_get(summary, "identity"));
+    crux_lens_model *lens = NULL;
+    const bool other = !survey->truth && identity && lens_system_open(survey, index, &lens) == CRUX_OK &&
+                       crux_lens_load(lens) == CRUX_OK && strcmp(identity, LENS_IDENTITY(lens)) != 0;
+    crux_lens_destroy(&lens);
+    return other;
+}
+
+/* A system whose data have changed is taken up so that its checkpoint refuses them, and it is recorded as failed. */
 static bool wants_more(void *data, int64_t index, const json_t *summary) {
     const lens_survey *survey = data;
-    if (!json_is_false(json_object_get(summary, "converged"))) return false;
-    int64_t most = crux_infer_options_filled(NULL).hmc.max_rounds;
     crux_yaml *settings = NULL;
-    const bool known = crux_yaml_copy(&settings, survey->settings) == CRUX_OK &&
-                       crux_roster_apply(survey->roster, index, set_entry, settings) == CRUX_OK &&
-                       crux_yaml_int64(crux_yaml_find(settings, "fit.hmc.max_rounds"), 1, INT64_MAX, &most) == CRUX_OK;
+    const bool more = crux_yaml_copy(&settings, survey->settings) == CRUX_OK &&
+                      crux_roster_apply(survey->roster, index, set_entry, settings) == CRUX_OK &&
+                      falls_short(settings, summary);
     crux_yaml_destroy(&settings);
-    return known && most > json_integer_value(json_object_get(json_object_get(summary, "hmc"), "rounds"));
+    return more || has_other_data(survey, index, summary);
 }
 
 const crux_batch_steps lens_system_steps = {.begin = begin,

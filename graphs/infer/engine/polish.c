@@ -134,7 +134,7 @@ static crux_status finish(crux_infer *infer) {
     infer->numbers.best_logp = best.is->logp;
     memcpy(infer->laplace, best.z, gaussian_size(d) * sizeof(double));
     memcpy(infer->frame, best.z, gaussian_size(d) * sizeof(double));
-    const double init = infer->options.svi.init;
+    const double init = runs_stage(infer, CRUX_STAGE_SVI) ? infer->options.svi.init : 0;
     for (int64_t i = 0; init > 0 && i < d * d; i++) infer->frame[d + i] = i % (d + 1) == 0 ? init : 0;
     find_rival(infer);
     points_destroy(&infer->probes);

@@ -73,11 +73,13 @@ void result_warn(crux_infer *infer) {
              "there may be several modes: another polished point is within %.0f of the best in logp, but %.0f sd from "
              "it. The errors describe the best alone; try more starts, or narrower priors",
              ceil(fmax(infer->numbers.rival_gap, 1)), infer->numbers.rival_distance);
+    if (runs_stage(infer, CRUX_STAGE_SVI) && !isfinite(result->svi.elbo))
+        warn(result, "SVI diverged, so its Gaussian means nothing; lower the option svi.rate");
     const int64_t draws = result->hmc.chains * result->hmc.draws;
     if (100 * result->hmc.divergences > draws)
         warn(result,
              "%" PRId64 " of %" PRId64 " trajectories diverged or left the domain, so the tails may be missed; raise "
-             "hmc.accept, or narrow the priors",
+             "the option hmc.accept, or narrow the priors",
              result->hmc.divergences, draws);
     warn_of_edges(infer);
 }
