@@ -14,7 +14,7 @@ import pytest
 
 TOOLS = Path(os.environ["CRUX_SRCDIR"]) / "tools"
 sys.path.insert(0, str(TOOLS))
-from gpukit import checks, libraries, runner  # noqa: E402
+from gpukit import checks, libraries, runner, stages  # noqa: E402
 from gpukit.checks import FAILED, NOT_RUN, PASSED, SKIPPED, Check, Result  # noqa: E402
 from gpukit.report import Report  # noqa: E402
 
@@ -61,6 +61,18 @@ def test_the_sanitizer_must_have_watched_and_found_nothing(status, output, outco
 def test_a_demo_must_have_run_on_the_device_and_the_ranks(ranks, cpu, cuda, outcome):
     summary = json.dumps({"runtime": {"ranks": ranks, "tasks": {"cpu": cpu, "cuda": cuda}}}, indent=2)
     assert checks.by_summary("cuda", 2, computes=True)(0, f"a warning\n{summary}\nanother\n")[0] == outcome
+
+
+def test_the_long_cases_are_those_that_a_plain_check_leaves_out():
+    text = """
+def helper(): return FULL
+def test_quick(): pass
+@full_only
+def test_large(): pass
+@pytest.mark.parametrize("case", ALL if FULL else SOME)
+def test_sampled(case): pass
+"""
+    assert stages.long_tests(text) == ["test_large", "test_sampled"]
 
 
 def test_a_hang_is_stopped_with_its_children_and_leaves_time_for_the_rest(tmp_path, monkeypatch):

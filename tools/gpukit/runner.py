@@ -34,7 +34,6 @@ def parse_arguments(words: list[str]) -> argparse.Namespace:
     add("--device", choices=["cuda", "opencl", "cpu"], default="cuda", help="of the stages after cpu (default cuda)")
     add("--only", action="append", metavar="TEXT", help="only the checks with this in their names; may repeat")
     add("--limit", type=int, default=450, metavar="SECONDS", help="for each stage (default 450)")
-    add("--full", action="store_true", help="the long acceptance cases too")
     add("--own-glibc", action="store_true", help="use the kit's C library even if the system's is new enough")
     arguments = parser.parse_intermixed_args(words)
     for name in arguments.stages:
@@ -97,7 +96,7 @@ def run(words: list[str], command: list[str]) -> int:
     if command:
         run_command(machine, command)
     report = Report(arguments.output, machine.describe())
-    on_cores, on_device = Setting(machine, "cpu"), Setting(machine, arguments.device, arguments.full)
+    on_cores, on_device = Setting(machine, "cpu"), Setting(machine, arguments.device)
     results = []
     for name in arguments.stages or STAGES:
         results += run_stage(name, on_cores if name == "cpu" else on_device, arguments, report)

@@ -1,8 +1,10 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """The stages, each a list of checks that follows from what the kit holds."""
 
+import ast
 import json
 import os
+import re
 import shutil
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -39,7 +41,6 @@ class Unavailable(Exception):
 class Setting:
     machine: Machine
     device: str
-    full: bool = False
 
     @cached_property
     def probe(self) -> tuple[int, str]:
@@ -108,13 +109,32 @@ def cpu(setting: Setting) -> Iterator[Check]:
     yield from library(setting)
 
 
-def acceptance(setting: Setting) -> Iterator[Check]:
-    """the programs' acceptance cases"""
+def pytest_check(setting: Setting, name: str, tests: str, **variables: str) -> Check:
     source = setting.machine.source
-    pytest = ["-m", "pytest", "-p", "no:cacheprovider", "-p", "no:terminal", "--tap", f"--confcutdir={source}"]
-    variables = {"CRUX_KIT_DEVICE": setting.device} | ({"CRUX_CHECK_FULL": "1"} if setting.full else {})
-    for name in setting.machine.contents["acceptance"]:
-        yield Check(Path(name).stem, [setting.machine.python, *pytest, source / name], by_tap, variables, source)
+    options = ["-p", "no:cacheprovider", "-p", "no:terminal", "--tap", f"--confcutdir={source}"]
+    command: list[str | Path] = [setting.machine.python, "-m", "pytest", *options, source / tests]
+    return Check(name, command, by_tap, {"CRUX_KIT_DEVICE": setting.device, **variables}, source)
+
+
+def acceptance(setting: Setting) -> Iterator[Check]:
+    """the programs' acceptance cases, as make check samples them"""
+    for file in setting.machine.contents["acceptance"]:
+        yield pytest_check(setting, Path(file).stem, file)
+
+
+def long_tests(text: str) -> list[str]:
+    """The tests of a pytest file that do more, or run at all, only under make check-full."""
+    tests = [
+        node for node in ast.parse(text).body if isinstance(node, ast.FunctionDef) and node.name.startswith("test")
+    ]
+    return [test.name for test in tests if re.search(r"\b(full_only|FULL|matrix)\b", ast.unparse(test))]
+
+
+def long(setting: Setting) -> Iterator[Check]:
+    """the rest of them, as in make check-full"""
+    for file in setting.machine.contents["acceptance"]:
+        for test in long_tests((setting.machine.source / file).read_text()):
+            yield pytest_check(setting, f"{Path(file).stem}::{test}", f"{file}::{test}", CRUX_CHECK_FULL="1")
 
 
 def demos(setting: Setting) -> Iterator[Check]:
@@ -153,5 +173,5 @@ def bench(setting: Setting) -> Iterator[Check]:
 
 # In the order in which they run.
 STAGES: dict[str, Callable[[Setting], Iterator[Check]]] = {
-    stage.__name__: stage for stage in (cpu, codelets, library, acceptance, demos, sanitizer, bench)
+    stage.__name__: stage for stage in (cpu, codelets, library, acceptance, demos, sanitizer, bench, long)
 }
