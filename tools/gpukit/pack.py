@@ -42,6 +42,7 @@ def list_contents(build: Build) -> dict[str, list[str]]:
         "codelet_tests": [CODELET_TESTS],
         "rank_tests": build.rank_tests(),
         "device_tests": build.device_tests(),
+        "helpers": [name for name in build.words("check_PROGRAMS") if name.startswith("tests/") and name not in tests],
         "bench_programs": build.words("bench_programs"),
     }
 
