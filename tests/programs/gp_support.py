@@ -5,6 +5,7 @@ import csv
 import json
 import math
 import os
+import re
 import shlex
 import subprocess
 from dataclasses import dataclass
@@ -45,10 +46,16 @@ def execute(words, env=None, timeout=300):
     )
 
 
+def skip_if_device_is_absent(done, expected):
+    """Only that: a device that is there and refuses a job is a failure."""
+    absent = re.search(r"(?:there is|build of Crux has) no (OpenCL|CUDA)", done.stderr)
+    if absent and done.returncode == 2 and expected != 2:
+        pytest.skip(f"no {absent[1]} device")
+
+
 def run(*arguments, status=0, ranks=0, **how):
     done = execute(command(arguments, ranks), **how)
-    if "opencl" in arguments and done.returncode == 2 and "OpenCL" in done.stderr:
-        pytest.skip("no OpenCL device")
+    skip_if_device_is_absent(done, status)
     assert done.returncode == status, done.stderr
     return done
 

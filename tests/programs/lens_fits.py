@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from gp_support import BUILD, MPIEXEC, PICTURES, SOURCE, execute
+from gp_support import BUILD, MPIEXEC, PICTURES, SOURCE, execute, skip_if_device_is_absent
 
 PROGRAM = str(BUILD / "crux-lens")
 DATA = SOURCE.parent / "shared" / "data" / "lens"
@@ -51,9 +51,7 @@ def command(arguments, ranks=0):
 
 def run(*arguments, status=0, ranks=0, **how):
     done = execute(command(arguments, ranks), **how)
-    for device, name in (("opencl", "OpenCL"), ("cuda", "CUDA")):
-        if device in arguments and done.returncode == 2 and name in done.stderr:
-            pytest.skip(f"no {name} device")
+    skip_if_device_is_absent(done, status)
     assert done.returncode in np.atleast_1d(status), done.stderr
     return done
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from gp_support import BUILD, FULL, MPIEXEC, SOURCE, execute
+from gp_support import BUILD, FULL, MPIEXEC, SOURCE, execute, skip_if_device_is_absent
 
 DATA = SOURCE.parent / "shared" / "data" / "lens"
 PROBE = BUILD / "tests" / "lens" / "probe"
@@ -28,7 +28,10 @@ def matrix(cases, sampled):
     places = [(device, ranks) for device in ("cpu", "opencl", "cuda") for ranks in (0, 3)]
     every = [(case, precision, *place) for case in cases for precision in TOLERANCES for place in places]
     assert set(sampled) <= set(every)
-    return pytest.mark.parametrize(("case", "precision", "device", "ranks"), every if FULL else sampled)
+    chosen = every if FULL else sampled
+    if device := os.environ.get("CRUX_KIT_DEVICE"):  # The GPU kit's stage is about that one.
+        chosen = list(dict.fromkeys((case, precision, device, ranks) for case, precision, _, ranks in chosen))
+    return pytest.mark.parametrize(("case", "precision", "device", "ranks"), chosen)
 
 
 # ---- Running ----
@@ -38,9 +41,7 @@ def launch(program, arguments, status, ranks, **how):
     if ranks and not MPIEXEC:
         pytest.skip("no MPI launcher")
     done = execute([*([*MPIEXEC, "-n", str(ranks)] if ranks else []), str(program), *map(str, arguments)], **how)
-    for device, name in (("opencl", "OpenCL"), ("cuda", "CUDA")):
-        if device in arguments and done.returncode == 2 and name in done.stderr:
-            pytest.skip(f"no {name} device")
+    skip_if_device_is_absent(done, status)
     assert done.returncode == status, done.stderr
     return done
 
