@@ -110,7 +110,8 @@ def test_the_library(run, program, gpus, ranks):
 @pytest.mark.parametrize("device", ["cuda", "auto"])
 def test_learning_a_gaussian_process(fit, device):
     tiles = ("--set", "tile=48")
-    outcome = fit("--device", device, *tiles, gpus="0,1", STARPU_SCHED="eager")  # dmdas would find these GPUs slow.
+    how = {"gpus": "0,1", "STARPU_NCUDA": 2, "STARPU_SCHED": "random"}  # dmdas would find these GPUs slow.
+    outcome = fit("--device", device, *tiles, **how)
     assert_same_fit(outcome, fit("--device", "cpu", *tiles))
 
 

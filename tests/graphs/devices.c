@@ -89,10 +89,10 @@ static void a_core_and_a_device_take_turns_in_one_cholesky(void **state) {
     crux_array_destroy(&a);
 }
 
-/* Under `eager` whichever worker is free takes the next task, so one may by chance get none. */
+/* `random` deals the tasks out however busy the machine is, though a worker may by chance get none. */
 static void the_scheduler_gives_one_cholesky_to_both(void **state) {
     (void)state;
-    setenv("STARPU_SCHED", "eager", 1);
+    setenv("STARPU_SCHED", "random", 1);
     start(1);
     bool both = false;
     for (int attempt = 0; attempt < 50 && !both; attempt++) {

@@ -157,9 +157,10 @@ def test_tiles_too_large_to_send_eagerly(ranks):
 
 
 BESIDE_A_CORE = {"STARPU_OPENCL_ON_CPUS": "1", "STARPU_NOPENCL": "1", "STARPU_NCPU": "1", "STARPU_NCUDA": "0"}
+BESIDE_A_CORE |= {"STARPU_SCHED": "random"}  # It gives each worker a share, however busy the machine is.
 
 
-@pytest.mark.parametrize(("device", "variables"), [("opencl", {}), ("auto", BESIDE_A_CORE | {"STARPU_SCHED": "eager"})])
+@pytest.mark.parametrize(("device", "variables"), [("opencl", {}), ("auto", BESIDE_A_CORE)])
 def test_a_matrix_four_times_the_devices_memory(device, variables):
     t, y = write_curve(rows=1030)  # The triangle takes 4.05 MiB.
     dense = dense_curve(t, y)

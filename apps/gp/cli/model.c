@@ -106,8 +106,18 @@ static crux_status check_same_job(crux_run *run, const gp_model *model, const gp
                                          run->rank));
 }
 
+static bool accelerator_is_asked_for(void) {
+    static const char *const variables[] = {"STARPU_NCUDA", "STARPU_NOPENCL", "STARPU_OPENCL_ON_CPUS"};
+    for (int i = 0; i < CRUX_LEN(variables); i++) {
+        const char *value = getenv(variables[i]);
+        if (value && strtol(value, NULL, 10) > 0) return true;
+    }
+    return false;
+}
+
 crux_status gp_model_start(crux_run *run, gp_model *model, const gp_rows *rows) {
-    if (run->device == CRUX_DEVICE_AUTO && crux_gp_get_data(model->gp).rows < ACCELERATOR_ROWS)
+    if (run->device == CRUX_DEVICE_AUTO && crux_gp_get_data(model->gp).rows < ACCELERATOR_ROWS &&
+        !accelerator_is_asked_for())
         run->device = CRUX_DEVICE_CPU;
     CRUX_TRY(crux_run_start(run));
     CRUX_TRY(check_same_job(run, model, rows));
