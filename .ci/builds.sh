@@ -110,8 +110,8 @@ step_kit() {
 
 # ---- With the sanitizers ----
 
-# The C tests, and those of the programs' tests that go down the most paths of failure.
-sanitized_tests() { tests_like '\.test$|bad_input|test_arrays|test_info'; }
+# The C tests but the two longest, and those of the programs' tests that go down the most paths of failure.
+sanitized_tests() { tests_like '\.test$|bad_input|test_arrays' | sed -E 's,[^ ]*/(scaling|answers)\.test,,g'; }
 
 build_and_test_sanitized() (
     cd "$1" || exit
