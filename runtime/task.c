@@ -55,7 +55,8 @@ void crux_task_fail(const crux_task *task, crux_status status, const char *forma
 
 static void free_scratch(struct worker *worker, int slot) {
     if (!worker->scratch[slot]) return;
-    if (worker->device) worker->backend->finish(worker->device); /* An earlier task's kernels may still use it. */
+    if (worker->backend && worker->device)
+        worker->backend->finish(worker->device); /* An earlier task's kernels may still use it. */
     starpu_free_on_node_flags(worker->node, worker->scratch[slot], worker->scratch_size[slot], 0);
     worker->scratch[slot] = 0;
     worker->scratch_size[slot] = 0;

@@ -35,7 +35,7 @@ static const struct fft_library *const libraries[CRUX_DEVICE_COUNT] = {
 
 /* An earlier transform may still be running on what is about to be freed. */
 static void finish(struct worker *worker) {
-    if (worker->device) worker->backend->finish(worker->device);
+    if (worker->backend && worker->device) worker->backend->finish(worker->device);
 }
 
 static void free_space(struct worker *worker) {
