@@ -10,14 +10,15 @@ class Tap:
 
     def line(self, report):
         self.count += 1
+        name = report.nodeid.replace("#", "")  # In TAP it would begin a directive.
         if report.skipped:
             reason = report.longrepr[2].removeprefix("Skipped: ")
-            print(f"ok {self.count} - {report.nodeid} # SKIP {reason}", flush=True)
+            print(f"ok {self.count} - {name} # SKIP {reason}", flush=True)
         elif report.failed:
-            print(f"not ok {self.count} - {report.nodeid}")
+            print(f"not ok {self.count} - {name}")
             print("\n".join(f"# {line}" for line in report.longreprtext.splitlines()), flush=True)
         else:
-            print(f"ok {self.count} - {report.nodeid}", flush=True)
+            print(f"ok {self.count} - {name}", flush=True)
 
     def pytest_runtest_logreport(self, report):
         if report.when == "call" or not report.passed:
