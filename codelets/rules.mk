@@ -10,6 +10,7 @@ EXTRA_libcore_la_DEPENDENCIES = $(codelet_objects)
 CRUX_PORTABLE = $(addprefix codelets/,$(portable_codelets))
 CRUX_FLOAT64 = $(addprefix codelets/,$(float64_codelets))
 CRUX_EXACT = $(addprefix codelets/,$(exact_codelets))
+CRUX_FLOAT32 = $(addprefix codelets/,$(float32_codelets))
 crux_all_objects = $(codelet_objects) $(call crux_objects_of,$(example_codelets))
 crux_source = $(srcdir)
 crux_o = lo
@@ -29,7 +30,8 @@ include sdk/recipes.mk
 $(foreach start,$(exact_host_code),$(start)%.lo $(start)%.o): AM_CFLAGS += -ffp-contract=off
 
 codelets/registry.lo: codelets/list.h
-codelets/list.h: $(srcdir)/codelets/local.mk $(srcdir)/codelets/lens/local.mk $(srcdir)/codelets/spike/local.mk
+codelets/list.h: $(srcdir)/codelets/local.mk $(srcdir)/codelets/lens/local.mk $(srcdir)/codelets/spike/local.mk \
+    $(srcdir)/codelets/tensor/local.mk
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && printf 'CODELET(%s)\n' $(subst /,_,$(codelets)) >$@
 
 # Compiles the CUDA side even where StarPU has no CUDA, and so nothing could run it.

@@ -18,6 +18,11 @@ void message_receive(crux_sequence *sequence, starpu_data_handle_t handle, int f
 void message_send_unsized(crux_sequence *sequence, starpu_data_handle_t handle, int to);
 void message_receive_unsized(crux_sequence *sequence, starpu_data_handle_t handle, int from);
 
+/* For whoever keeps books of its own: it has called sequence_begin(), and `ended` calls sequence_finish(). In dry mode
+ * this only counts. */
+void message_post(crux_sequence *sequence, starpu_data_handle_t handle, size_t size, int peer, bool sends,
+                  void (*ended)(void *), void *argument);
+
 /* Blocking, for the host's own bytes; either may be NULL. False if nothing arrived, as in dry mode. */
 bool message_swap(crux_group *group, int peer, const void *out, void *in, size_t size);
 

@@ -46,12 +46,15 @@ typedef struct crux_codelet {
 
 /* A codelet's cpu.c is compiled once for each instruction set and precision, and CRUX_CPU_FUNCTION(name) in it defines
  * a function with a suffix for both. CRUX_CPU_DECLARE(name) declares them all, and CRUX_CPU_TABLE(name) is `cpu`.
- * The make rules define CRUX_ONLY_FLOAT64 and CRUX_ONLY_PORTABLE for a codelet of which they compile fewer. */
+ * The make rules define CRUX_ONLY_FLOAT64, _FLOAT32 and _PORTABLE for a codelet of which they compile fewer. */
 #define CRUX_CPU_DECLARE(name)                                                                                         \
     crux_function name##_generic64, name##_generic32, name##_avx2_64, name##_avx2_32, name##_avx512_64, name##_avx512_32
 #ifdef CRUX_ONLY_FLOAT64
 #define CRUX_CPU_PRECISIONS(set)                                                                                       \
     { set##64 }
+#elif defined(CRUX_ONLY_FLOAT32)
+#define CRUX_CPU_PRECISIONS(set)                                                                                       \
+    { NULL, set##32 }
 #else
 #define CRUX_CPU_PRECISIONS(set)                                                                                       \
     { set##64, set##32 }
@@ -115,6 +118,9 @@ CRUX_API bool crux_tile_is_real(crux_tile tile);
 /** Records a failure for crux_wait(). The task then ends as usual, and later tasks still run. */
 CRUX_API void crux_task_fail(const crux_task *task, crux_status status, const char *format, ...) CRUX_PRINTF(3, 4);
 
+/** The kind of worker that runs it. */
+CRUX_API crux_device crux_task_device(const crux_task *task);
+
 #define CRUX_MAX_SCRATCH 4
 
 /** A matrix in the worker's memory until the task ends. If there is no room, the task has failed and `data` is NULL. */
@@ -138,9 +144,12 @@ CRUX_API const char *crux_codelet_name(const crux_codelet *codelet);
 /** Whether this build has that implementation. */
 CRUX_API bool crux_codelet_runs_on(const crux_codelet *codelet, crux_device device);
 
+/** Whether its calls may have that precision. Most codelets have both. */
+CRUX_API bool crux_codelet_has_precision(const crux_codelet *codelet, crux_type type);
+
 /** Runs the codelet's example on this rank's worker of that kind and on the portable CPU path, and gives their largest
  *  difference over the largest value. CRUX_ERR_UNAVAILABLE if either worker is absent; CRUX_ERR_DEVICE if they differ
- *  by more than rounding. It sends nothing. */
+ *  by more than rounding. A codelet with only float32 is checked in that, whatever `type` is. It sends nothing. */
 CRUX_API crux_status crux_codelet_check(crux_context *context, const crux_codelet *codelet, crux_device device,
                                         crux_type type, double *difference);
 /** An operand for an example: values in (-1, 1), and `diagonal` added to those on the diagonal. */

@@ -19,6 +19,7 @@
 #include <crux/lens.h>
 #include <crux/lens_codelets.h>
 #include <crux/linalg.h>
+#include <crux/patch.h>
 #include <crux/prior.h>
 #include <crux/random.h>
 #include <crux/sequence.h>
@@ -26,6 +27,14 @@
 #include <crux/spike_codelets.h>
 #include <crux/spike_model.h>
 #include <crux/status.h>
+#include <crux/tensor.h>
+#include <crux/tensor_attention_codelets.h>
+#include <crux/tensor_copy_codelets.h>
+#include <crux/tensor_custom.h>
+#include <crux/tensor_ops.h>
+#include <crux/tensor_point_codelets.h>
+#include <crux/tensor_product_codelets.h>
+#include <crux/tensor_window_codelets.h>
 #include <crux/vector.h>
 
 #endif

@@ -55,6 +55,13 @@ static const struct codelet_test *find_test(const char *name) {
                                                           lens_tests,
                                                           spike_neuron_tests,
                                                           spike_delivery_tests,
+                                                          tensor_attention_tests,
+                                                          tensor_copy_tests,
+                                                          tensor_map_tests,
+                                                          tensor_product_tests,
+                                                          tensor_rows_tests,
+                                                          tensor_window_tests,
+                                                          tensor_points_tests,
                                                           NULL};
     for (const struct codelet_test *const *family = families; *family; family++)
         for (const struct codelet_test *test = *family; test->codelet; test++)
@@ -90,7 +97,7 @@ static void test_subject(void **state) {
     }
     if (subject->target->simd > simd_widest() || !start_device(subject->target->device)) skip();
     assert_true(crux_codelet_runs_on(codelet, subject->target->device));
-    run_trial(subject, test, CRUX_FLOAT64);
+    if (crux_codelet_has_precision(codelet, CRUX_FLOAT64)) run_trial(subject, test, CRUX_FLOAT64);
     const bool has_precisions = strncmp(codelet->name, "spike_", strlen("spike_")) != 0;
     if (has_precisions) run_trial(subject, test, CRUX_FLOAT32);
 }
