@@ -3,7 +3,7 @@ EXTRA_DIST += %D%/README.md %D%/run %D%/requirements.txt %D%/cruxbench/__init__.
     %D%/cruxbench/harness.py %D%/cruxbench/peer.py %D%/cruxbench/report.py %D%/cruxbench/machine.py \
     %D%/cruxbench/gp.py %D%/cruxbench/gp_peers.py %D%/cruxbench/lens.py %D%/cruxbench/lens_gigalens.py \
     %D%/cruxbench/lens_jax.py %D%/cruxbench/lens_peers.py %D%/cruxbench/lens_system.py %D%/cruxbench/spike.py \
-    %D%/cruxbench/spike_nest.py
+    %D%/cruxbench/spike_nest.py %D%/cruxbench/shard.py %D%/cruxbench/shard_nets.py %D%/cruxbench/shard_torch.py
 
 # `make check` builds these too, so that they stay in working order.
 bench_programs = %D%/gemm-rate %D%/hop

@@ -14,7 +14,9 @@ all: $(programs)
 
 own-codelet spiking-codelet: $(CRUX_OBJECTS)
 
-# It calls MPI and StarPU itself, and so needs the very ones that Crux was built with.
+# These call MPI or StarPU themselves, and so need the very ones that Crux was built with.
+heat: CRUX_CFLAGS += $(shell $(PKG_CONFIG) --cflags crux-mpi)
+heat: CRUX_LIBS += $(shell $(PKG_CONFIG) --libs crux-mpi)
 host: CRUX_CFLAGS += $(shell $(PKG_CONFIG) --cflags crux-starpu)
 host: CRUX_LIBS += $(shell $(PKG_CONFIG) --libs crux-starpu)
 

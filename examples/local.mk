@@ -1,11 +1,13 @@
 # SPDX-License-Identifier: BSD-3-Clause
 # An example is NAME.c and a word in this list. Its status says whether its result is right. `make check` builds it,
 # `make install` installs its source, and `make installcheck` builds that outside the tree and runs it on 1 and 2 ranks.
-examples = %D%/graph %D%/regression %D%/posterior %D%/own-codelet %D%/host %D%/spiking %D%/spiking-codelet
+examples = %D%/graph %D%/regression %D%/posterior %D%/own-codelet %D%/host %D%/spiking %D%/spiking-codelet \
+    %D%/dot %D%/laplacian %D%/heat
 
 check_PROGRAMS += $(examples)
 LDADD = libcrux.la
 %C%_host_LDADD = libcrux.la $(STARPU_LIBS) $(MPI_LIBS)
+%C%_heat_LDADD = libcrux.la $(MPI_LIBS)
 example_codelets = %D%/softplus %D%/gain
 %C%_own_codelet_LDADD = $(softplus_objects) libcrux.la
 softplus_objects = $(call crux_objects_of,%D%/softplus)

@@ -23,6 +23,7 @@
 #include <crux/prior.h>
 #include <crux/random.h>
 #include <crux/sequence.h>
+#include <crux/shard.h>
 #include <crux/spike.h>
 #include <crux/spike_codelets.h>
 #include <crux/spike_model.h>
@@ -31,6 +32,7 @@
 #include <crux/tensor_attention_codelets.h>
 #include <crux/tensor_copy_codelets.h>
 #include <crux/tensor_custom.h>
+#include <crux/tensor_map_codelets.h>
 #include <crux/tensor_ops.h>
 #include <crux/tensor_point_codelets.h>
 #include <crux/tensor_product_codelets.h>

@@ -24,6 +24,17 @@ PROGRAMS = [
     "spike/exchange",
     "spike/checkpoint",
     "spike/network",
+    "shard/attention",
+    "shard/model",
+    "shard/placement",
+    "shard/points",
+    "shard/pointwise",
+    "shard/products",
+    "shard/shapes",
+    "shard/statistics",
+    "shard/tape",
+    "shard/user",
+    "shard/windows",
 ]
 SETTINGS = {
     "lws": {"STARPU_SCHED": "lws"},
