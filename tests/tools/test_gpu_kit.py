@@ -86,6 +86,16 @@ def test_a_hang_is_stopped_with_its_children_and_leaves_time_for_the_rest(tmp_pa
     assert "stopped after" in (tmp_path / "report.md").read_text()
 
 
+def test_checks_run_side_by_side_each_on_its_own_cores(tmp_path):
+    meet = "touch $0; while [ ! -e $1 ]; do sleep 0.01; done; grep Cpus_allowed: /proc/self/status >$0"
+    a, b = tmp_path / "a", tmp_path / "b"
+    listed = [Check("a", ["sh", "-c", meet, a, b]), Check("b", ["sh", "-c", meet, b, a])]
+    results = runner.run_checks("stage", listed, dict(os.environ), time.monotonic() + 60, planned(tmp_path, listed), 2)
+    assert [result.outcome for result in results] == [PASSED, PASSED]
+    first, second = (int(file.read_text().split()[1].replace(",", ""), 16) for file in (a, b))
+    assert first & second == 0 or len(os.sched_getaffinity(0)) == 1
+
+
 def planned(folder, listed, about=None):
     report = Report(folder, about or {})
     report.plan("stage", [check.name for check in listed])

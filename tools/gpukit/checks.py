@@ -13,9 +13,11 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from threading import Event
 
 PASSED, FAILED, SKIPPED, NOT_RUN = "passed", "FAILED", "skipped", "not run"
 UNAVAILABLE = 77
+POLL_SECONDS = 0.02
 TAP = re.compile(r"^(not )?ok \d+(?: - )?(.*)$", re.MULTILINE)
 
 Verdict = tuple[str, str]
@@ -91,7 +93,7 @@ class Check:
     judge: Judge = by_status
     variables: dict[str, str] = field(default_factory=dict)
     folder: Path | None = None  # By default a new, empty one.
-    shown: bool = False  # Its output goes into the report even if it passes.
+    timed: bool = False  # It has the machine to itself, and its output goes into the report even if it passes.
 
 
 @dataclass(frozen=True)
@@ -111,8 +113,8 @@ def stop(process: subprocess.Popen[bytes]) -> None:
             process.wait(patience)
 
 
-def execute(check: Check, environment: dict[str, str], limit: float) -> tuple[int | None, str]:
-    """The status, or None if the time ran out, and all that was printed."""
+def execute(check: Check, environment: dict[str, str], limit: float, ending: Event) -> tuple[int | None, str]:
+    """The status, or None if the time ran out or the run is ending, and all that was printed."""
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch, tempfile.TemporaryFile() as log:
         process = subprocess.Popen(
             check.command,
@@ -123,21 +125,19 @@ def execute(check: Check, environment: dict[str, str], limit: float) -> tuple[in
             stderr=log,
             start_new_session=True,
         )
-        try:
-            status = process.wait(limit)
-        except subprocess.TimeoutExpired:
-            status = None
-        finally:
-            if process.returncode is None:
-                stop(process)
+        end = time.monotonic() + limit
+        while (status := process.poll()) is None and time.monotonic() < end and not ending.wait(POLL_SECONDS):
+            pass
+        if status is None:
+            stop(process)
         log.seek(0)
         return status, log.read().decode(errors="replace")
 
 
-def perform(check: Check, environment: dict[str, str], limit: float) -> Result:
+def perform(check: Check, environment: dict[str, str], limit: float, ending: Event) -> Result:
     start = time.monotonic()
     try:
-        status, output = execute(check, environment, limit)
+        status, output = execute(check, environment, limit, ending)
     except OSError as error:
         return Result(check.name, FAILED, f"cannot start: {error}")
     outcome, detail = (FAILED, f"stopped after {limit:.0f} s") if status is None else check.judge(status, output)
@@ -145,5 +145,5 @@ def perform(check: Check, environment: dict[str, str], limit: float) -> Result:
         settings = [f"{name}={value}" for name, value in check.variables.items()]
         output = f"$ ./run -- {shlex.join(['env', *settings, *map(str, check.command)])}\n{output}"
     return Result(
-        check.name, outcome, detail, time.monotonic() - start, output if outcome == FAILED or check.shown else ""
+        check.name, outcome, detail, time.monotonic() - start, output if outcome == FAILED or check.timed else ""
     )

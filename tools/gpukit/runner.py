@@ -7,7 +7,9 @@ import os
 import signal
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from threading import Event, Lock
 
 from .checks import FAILED, NOT_RUN, PASSED, UNAVAILABLE, Check, Result, perform
 from .machine import Machine
@@ -34,6 +36,7 @@ def parse_arguments(words: list[str]) -> argparse.Namespace:
     add("--device", choices=["cuda", "opencl", "cpu"], default="cuda", help="of the stages after cpu (default cuda)")
     add("--only", action="append", metavar="TEXT", help="only the checks with this in their names; may repeat")
     add("--limit", type=int, default=450, metavar="SECONDS", help="for each stage (default 450)")
+    add("-j", "--jobs", type=int, default=1, metavar="N", help="checks at once, each on its own cores; not benchmarks")
     add("--own-glibc", action="store_true", help="use the kit's C library even if the system's is new enough")
     arguments = parser.parse_intermixed_args(words)
     for name in arguments.stages:
@@ -41,26 +44,44 @@ def parse_arguments(words: list[str]) -> argparse.Namespace:
             parser.error(f"unknown stage '{name}'; the stages are {', '.join(STAGES)}")
     if arguments.limit < LEAST_SECONDS:
         parser.error(f"--limit must be at least {LEAST_SECONDS}")
+    if arguments.jobs < 1:
+        parser.error("--jobs must be at least 1")
     return arguments
 
 
+def shares_of_cores(jobs: int) -> list[list[int]]:
+    cores = sorted(os.sched_getaffinity(0))
+    return [cores[len(cores) * job // jobs : len(cores) * (job + 1) // jobs] or cores for job in range(jobs)]
+
+
 def run_checks(
-    title: str, checks: list[Check], environment: dict[str, str], end: float, report: Report
+    title: str, checks: list[Check], environment: dict[str, str], end: float, report: Report, jobs: int = 1
 ) -> list[Result]:
-    """A check that hangs takes half of the time that is left, and not all of it."""
+    """A check that hangs takes half of the time that is left, and not all of it, unless none waits behind it."""
     for check in checks:
         report.add(title, Result(check.name, NOT_RUN, "the run ended before it"))
-    results = []
-    for check in checks:
-        left = end - time.monotonic()
+    jobs = 1 if any(check.timed for check in checks) else max(1, min(jobs, len(checks)))
+    shares, ending, reporting = shares_of_cores(jobs), Event(), Lock()
+
+    def run_check(place: int) -> Result:
+        check, left = checks[place], end - time.monotonic()
         if left < LEAST_SECONDS:
             result = Result(check.name, NOT_RUN, "the stage's time ran out; run it with --only")
         else:
-            result = perform(check, environment, left if check is checks[-1] else left / 2)
-        print(f"{title}: {result.name}: {result.outcome}{result.detail and ': '}{result.detail}", flush=True)
-        report.add(title, result)
-        results.append(result)
-    return results
+            result = perform(check, environment, left if place >= len(checks) - jobs else left / 2, ending)
+        with reporting:
+            if not ending.is_set():
+                print(f"{title}: {result.name}: {result.outcome}{result.detail and ': '}{result.detail}", flush=True)
+                report.add(title, result)
+        return result
+
+    # A thread's processors pass to the programs that it starts.
+    pool = ThreadPoolExecutor(jobs, initializer=lambda: os.sched_setaffinity(0, shares.pop()))
+    try:
+        return list(pool.map(run_check, range(len(checks))))
+    finally:
+        ending.set()
+        pool.shutdown(cancel_futures=True)
 
 
 def run_stage(name: str, setting: Setting, arguments: argparse.Namespace, report: Report) -> list[Result]:
@@ -80,7 +101,7 @@ def run_stage(name: str, setting: Setting, arguments: argparse.Namespace, report
         return [result]
     report.plan(title, [check.name for check in checks])
     chosen = [check for check in checks if any(text in check.name for text in arguments.only or [""])]
-    return run_checks(title, chosen, setting.machine.environment(), end, report)
+    return run_checks(title, chosen, setting.machine.environment(), end, report, arguments.jobs)
 
 
 def run_command(machine: Machine, command: list[str]) -> None:

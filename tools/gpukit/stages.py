@@ -27,6 +27,7 @@ SANITIZERS = {
     "synccheck": [],
     "racecheck": [],
 }
+SANITIZED_AT_ONCE = 6  # Codelets to a process, which takes seconds to start.
 
 
 class Unavailable(Exception):
@@ -49,6 +50,9 @@ class Setting:
             return ABSENT, self.machine.no_toolkit
         command: list[str | Path] = [self.machine.build / "crux-info", "--device", self.device, "--codelets", "--json"]
         return ask(command, self.machine.environment(), 120)
+
+    def codelets(self) -> list[str]:
+        return [codelet["name"] for codelet in json.loads(self.probe[1])["codelets"]]
 
     def require_device(self) -> None:
         status, text = self.probe
@@ -85,8 +89,8 @@ def codelet_check(setting: Setting, name: str, *codelets: str) -> Check:
 
 def codelets(setting: Setting) -> Iterator[Check]:
     """every codelet against its reference, each in its own process"""
-    for codelet in json.loads(setting.probe[1])["codelets"]:  # A bad access fails all later calls of a CUDA context.
-        yield codelet_check(setting, codelet["name"], codelet["name"])
+    for name in setting.codelets():  # A bad access fails all later calls of a CUDA context.
+        yield codelet_check(setting, name, name)
 
 
 def library(setting: Setting) -> Iterator[Check]:
@@ -149,10 +153,13 @@ def sanitizer(setting: Setting) -> Iterator[Check]:
     tool = setting.machine.tool("compute-sanitizer")
     if setting.device != "cuda" or not tool:
         raise Unavailable("compute-sanitizer was not found" if setting.device == "cuda" else "it is for CUDA alone")
+    names = setting.codelets()
     for name, options in SANITIZERS.items():
-        tests = codelet_check(setting, name)
-        command = [tool, "--tool", name, *options, "--target-processes", "all", "--print-limit", "20", *tests.command]
-        yield replace(tests, command=command, judge=by_sanitizer)
+        watcher = [tool, "--tool", name, *options, "--target-processes", "all", "--print-limit", "20"]
+        for first in range(0, len(names), SANITIZED_AT_ONCE):
+            batch = names[first : first + SANITIZED_AT_ONCE]
+            tests = codelet_check(setting, f"{name} of {', '.join(batch)}", *batch)
+            yield replace(tests, command=[*watcher, *tests.command], judge=by_sanitizer)
 
 
 def bench(setting: Setting) -> Iterator[Check]:
@@ -168,7 +175,7 @@ def bench(setting: Setting) -> Iterator[Check]:
     options: list[str | Path] = ["--build", machine.build, "--python", python, "--device", setting.device]
     options += ["--mpiexec", machine.environment()["MPIEXEC"], "--threads", str(len(os.sched_getaffinity(0)))]
     for case in cases.split():
-        yield Check(case, [folder / "run", *options, case], by_benchmark, folder=folder, shown=True)
+        yield Check(case, [folder / "run", *options, case], by_benchmark, folder=folder, timed=True)
 
 
 # In the order in which they run.
