@@ -2,14 +2,21 @@
 """The cases of crux-shard: a step of inference or training beside eager PyTorch, and on ranks beside one worker."""
 
 import json
+import math
+import shutil
 import statistics
+import subprocess
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from pathlib import Path
+from typing import Any
 
 from . import peer
 from .harness import Bench, Case, Failed, Figure, Json, Result, Side, side_of
+
+TOLERANCE = 1e-3  # Both sides round in float32, and a pool or a ReLU may then choose otherwise.
 
 
 @dataclass(frozen=True)
@@ -40,65 +47,122 @@ JOBS = {
     "unet2d-infer": Job({"x": (4, 4, 1024, 1024)}, {"x": (4, 4, 256, 512)}, convolutional=True),
     "resnet-infer": Job({"x": (4, 3, 1024, 1024)}, {"x": (4, 3, 256, 512)}, convolutional=True),
     "unet3d-train": Job(field_of(1, 1, 96, 96, 96), field_of(1, 1, 48, 48, 48), convolutional=True),
-    "vit-train": Job(image_of(512), image_of(192), {"tokens": 576}),
+    "vit-train": Job(image_of(512), image_of(192), {"args.tokens": 576}),
     "attention-train": Job(field_of(1, 8192, 256), field_of(1, 2048, 256)),
     "transolver-train": Job(cloud_of(50000), cloud_of(6250)),
-    "dit-train": Job(weather_of(256, 448), weather_of(96, 128), {"rows": 24, "cols": 32}),
+    "dit-train": Job(weather_of(256, 448), weather_of(96, 128), {"args.rows": 24, "args.cols": 32}),
 }
 
 
-def crux_shard(bench: Bench, name: str, ranks: int = 1, workers: int | None = None) -> Json:
-    """One run of Crux, with `workers` on each rank."""
-    job, workers = JOBS[name], workers or bench.threads
-    command = [*bench.launcher(ranks), bench.program("crux-shard"), name.rpartition("-")[2]]
+def run_crux(bench: Bench, name: str, verb: str, settings: Json, ranks: int = 1, workers: int | None = None) -> Json:
+    """The summary of a run with `workers` on each rank."""
+    command = [*bench.launcher(ranks), bench.program("crux-shard"), verb]
     command += [str(bench.data_file(f"shard/bench/{name}.yaml")), "-o", str(bench.scratch / "shard")]
-    if bench.quick:
-        settings = {f"data.{key}.random": list(shape) for key, shape in job.quick.items()}
-        for key, value in (settings | {f"args.{key}": value for key, value in job.quick_args.items()}).items():
-            command += ["--set", f"{key}={json.dumps(value)}"]
+    for key, value in settings.items():
+        command += ["--set", f"{key}={json.dumps(value)}"]
     summary = bench.run([*command, "--seed", "1", "--device", bench.device, "--force", "--json", "--quiet"], workers)
-    bench.check_workers("crux-shard", summary, ranks * workers)
+    bench.check_workers("crux-shard", summary, ranks * (workers or bench.threads))
     if summary["gathers"]:
         raise Failed(f"crux-shard gathered whole tensors in {summary['gathers']}")
+    return summary
+
+
+def crux_shard(bench: Bench, name: str, ranks: int = 1, workers: int | None = None) -> Json:
+    job = JOBS[name]
+    smaller = {f"data.{key}.random": list(shape) for key, shape in job.quick.items()} | job.quick_args
+    summary = run_crux(bench, name, name.rpartition("-")[2], smaller if bench.quick else {}, ranks, workers)
     return {
         "seconds": summary["step_seconds"],
         "peak_bytes": sum(summary["runtime"]["peak_rss_bytes"]),
-        "parameters": summary["parameters"],
         "losses": summary.get("losses", []),
     }
 
 
-def pytorch(bench: Bench, name: str, channels_last: bool) -> Json:
+def pytorch(bench: Bench, name: str, **how: object) -> Json:
     """In a new process each time, as Crux is."""
     request = {"name": name, "data": JOBS[name].quick if bench.quick else JOBS[name].data}
-    how = {"channels_last": channels_last, "threads": bench.threads, "cuda": bench.device == "cuda"}
+    request |= {"threads": bench.threads, "cuda": bench.device == "cuda"}
     return bench.run([sys.executable, "-m", "cruxbench.shard_torch", json.dumps(request | how)])
+
+
+def read_results(folder: Path) -> dict[str, Any]:
+    import numpy as np
+
+    results = {"output": np.load(folder / "output.npy")}
+    for path in folder.glob("grads.safetensors"):
+        data = path.read_bytes()
+        start = 8 + int.from_bytes(data[:8], "little")
+        for name, entry in json.loads(data[8:start]).items():
+            if name != "__metadata__":
+                results[name] = np.frombuffer(data[start:][slice(*entry["data_offsets"])], "<f4")
+    return results
+
+
+def compare_values(bench: Bench, name: str) -> float:
+    """The largest difference from PyTorch's output and gradients on its weights and data, at the smaller size. As in
+    the tests, each is over the tensor's largest element, plus for a gradient 1% of the largest of all."""
+    folder = bench.scratch / name
+    folder.mkdir(exist_ok=True)
+    shutil.rmtree(bench.scratch / "shard", ignore_errors=True)
+    case = pytorch(bench, name, folder=str(folder), data=JOBS[name].quick)
+    settings = {"weights": str(folder / "weights.safetensors")} | JOBS[name].quick_args
+    settings |= {f"data.{key}": str(folder / f"{key}.npy") for key in case["data"]}
+    run_crux(bench, name, "grad" if "target" in case["data"] else "infer", settings)
+    own, theirs = read_results(bench.scratch / "shard"), read_results(folder)
+    size = {key: float(abs(values).max()) for key, values in theirs.items()}
+    floor = 0.01 * max((size[key] for key in size if key != "output"), default=0)
+    errors = [float(abs(own[key] - theirs[key]).max()) / (size[key] + floor * (key != "output")) for key in theirs]
+    return max(math.inf if math.isnan(error) else error for error in errors)
+
+
+def with_device_memory(bench: Bench, job: Callable[[], Json]) -> Json:
+    """Adds how far the used memory of the first GPU rose meanwhile, with the job's context and caches."""
+    if bench.device != "cuda" or not shutil.which("nvidia-smi"):
+        return job()
+    query = ["nvidia-smi", "--id=0", "--query-gpu=memory.used", "--format=csv,noheader,nounits", "--loop-ms=50"]
+    with subprocess.Popen(query, stdout=subprocess.PIPE, text=True) as monitor:
+        try:
+            answer = job()
+        finally:
+            monitor.terminate()
+        used = [int(word) << 20 for word in monitor.communicate()[0].split() if word.isdigit()]
+    return answer | ({"device_bytes": max(used) - min(used)} if used else {})
 
 
 def against_pytorch(name: str, bench: Bench) -> Result:
     jobs = {"crux-shard": partial(crux_shard, bench, name)}
     if peer.takes_part(bench, "torch"):
-        jobs["PyTorch"] = partial(pytorch, bench, name, False)
+        jobs["PyTorch"] = partial(pytorch, bench, name, channels_last=False)
         if JOBS[name].convolutional:
-            jobs["PyTorch, channels last"] = partial(pytorch, bench, name, True)
-    turns = [{side: job() for side, job in jobs.items()} for _ in range(bench.long_repeats)]
+            jobs["PyTorch, NHWC"] = partial(pytorch, bench, name, channels_last=True)
+    turns = [{side: with_device_memory(bench, job) for side, job in jobs.items()} for _ in range(bench.long_repeats)]
     own, *others = (side_of(side, [turn[side] for turn in turns]) for side in jobs)
-    result = Result([Figure("a step", own.median, "s", more_is_better=False)], [own, *others])
-    parameters = {side: answer["parameters"] for side, answer in turns[-1].items()}
+    result = Result([Figure("a step", 1e3 * own.median, "ms", more_is_better=False)], [own, *others])
+    for side, answer in turns[-1].items():
+        if "device_bytes" in answer:
+            result.notes.append(f"{side} took {answer['device_bytes'] / 1e6:.0f} MB of the GPU")
     if not others:
         result.notes.append(peer.absence(bench, "torch"))
-    elif len(set(parameters.values())) > 1:
-        result.errors.append(f"the networks are not the same: their numbers of parameters are {parameters}")
+    elif (error := compare_values(bench, name)) > TOLERANCE:
+        result.errors.append(f"the output or a gradient differs from PyTorch's by {error:.1e}")
     else:
-        result.figures += ratios(own, others)
+        result.notes.append(f"the values agree to {error:.0e}")
+        result.figures += ratios(bench, own, others)
     return result
 
 
-def ratios(own: Side, others: Sequence[Side]) -> list[Figure]:
-    seconds, memory = min(side.median for side in others), min(side.peak_bytes for side in others)
+def ratios(bench: Bench, own: Side, others: Sequence[Side]) -> list[Figure]:
+    seconds = own.median / min(side.median for side in others)
+    figures = [Figure("time over PyTorch's", seconds, "x", 1.5, more_is_better=False)]
+    if bench.device != "cpu":
+        return figures
+    idle = bench.run([bench.program("crux-info"), "--device", "cpu", "--json"])["runtime"]["peak_rss_bytes"][0]
+    memory = own.peak_bytes / min(side.peak_bytes for side in others)
+    growth = (own.peak_bytes - idle) / min(side.peak_bytes - side.about["idle_bytes"] for side in others)
     return [
-        Figure("time over PyTorch's", own.median / seconds, "x", 1.5, more_is_better=False),
-        Figure("memory over PyTorch's", own.peak_bytes / memory, "x", 1, more_is_better=False),
+        *figures,
+        Figure("memory over PyTorch's", memory, "x", 1, more_is_better=False),
+        Figure("the same, above the idle programs", growth, "x", 1, more_is_better=False),
     ]
 
 
