@@ -8,18 +8,24 @@
 #include <stdio.h>
 
 struct setting settings[SETTINGS];
+int settings_in_use;
 
 int shard_start(void **state) {
     world_start(state);
     const int n = world.size, few = n % 2 == 0 ? 2 : 1;
-    const crux_mesh_options options[SETTINGS] = {{1, {n}, {"domain"}, 0},
-                                                 {1, {n}, {"domain"}, 3},
-                                                 {2, {few, n / few}, {"domain", "domain"}, 0},
-                                                 {2, {n / few, few}, {"data", "domain"}, 0}};
+    const int second = n % 4 == 0 ? 2 : 1, third = n % 8 == 0 ? 2 : 1;
+    const crux_mesh_options options[SETTINGS] = {
+        {1, {n}, {"domain"}, 0},
+        {1, {n}, {"domain"}, 3},
+        {2, {few, n / few}, {"domain", "domain"}, 0},
+        {2, {n / few, few}, {"data", "domain"}, 0},
+        {4, {n / few / second / third, second, third, few}, {"data", "x", "y", "z"}, 0}};
     const struct setting kinds[SETTINGS] = {{.name = "one axis"},
                                             {.name = "uneven shards, small tiles", .uneven = true},
                                             {.name = "two axes"},
-                                            {.name = "data and domain", .data = true}};
+                                            {.name = "data and domain", .data = true},
+                                            {.name = "four axes", .data = true}};
+    settings_in_use = getenv("CRUX_CHECK_FULL") ? SETTINGS : FOUR_AXES;
     for (int i = 0; i < SETTINGS; i++) {
         settings[i] = kinds[i];
         assert_ok(crux_mesh_create(&settings[i].mesh, world.group, &options[i]));
@@ -334,9 +340,9 @@ void check_op(const struct op_case *op) {
     const int64_t held = counts_now().bytes_held;
     struct outcome outcome[SETTINGS] = {0};
     uint32_t checksum = 0;
-    for (int i = 0; i < SETTINGS; i++) submit_op(&settings[i], &expect, &outcome[i]);
+    for (int i = 0; i < settings_in_use; i++) submit_op(&settings[i], &expect, &outcome[i]);
     FOR_SETTINGS (setting) assert_ok(crux_mesh_wait(setting->mesh));
-    for (int i = 0; i < SETTINGS; i++) check_outcome(&expect, &outcome[i], &checksum);
+    for (int i = 0; i < settings_in_use; i++) check_outcome(&expect, &outcome[i], &checksum);
     assert_same_bits(op->name, checksum);
     /* The tasks that served the reading may not have signed off yet, and only a wait frees what they held. */
     FOR_SETTINGS (setting)

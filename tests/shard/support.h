@@ -21,11 +21,13 @@ struct setting {
     bool uneven; /* Along the first of those, rank 1 has nothing, and rank 0 a quarter of an even share. */
 };
 
-/* One domain axis; the same, uneven and with --tile 3; two domain axes; and data x domain. */
-enum { SETTINGS = 4 };
+/* One domain axis; the same, uneven and with --tile 3; two domain axes; data x domain; and four axes, of which three
+ * have several ranks if there are 8. FOR_SETTINGS and check_op() take the last only in `make check-full`. */
+enum { FOUR_AXES = 4, SETTINGS };
 extern struct setting settings[SETTINGS];
+extern int settings_in_use;
 #define FOR_SETTINGS(setting)                                                                                          \
-    for (const struct setting *setting = settings; (setting) < settings + SETTINGS; (setting)++)
+    for (const struct setting *setting = settings; (setting) < settings + settings_in_use; (setting)++)
 
 /* cmocka's group set-up and tear-down, in the place of world_start() and world_stop(). */
 int shard_start(void **state);

@@ -88,8 +88,8 @@ static void gradients_do_not_depend_on_what_is_kept(void **state) {
                               {{field, DOMAIN(1), .fixed = i % 2}, {weight, net.lends ? DOMAIN(0) : 0, .fixed = false}},
                               field,
                               .reference = net_reference});
-        assert_int_equal(net.blocks, SETTINGS * blocks[net.depth]);
-        assert_int_equal(net.releases, SETTINGS * releases[net.depth]);
+        assert_int_equal(net.blocks, settings_in_use * blocks[net.depth]);
+        assert_int_equal(net.releases, settings_in_use * releases[net.depth]);
     }
 }
 
@@ -121,12 +121,13 @@ static void terms_in_different_placements_add_up(void **state) {
 
 /* ---- What it sends ---- */
 
-static int64_t messages_of_backward(int leaves, int uses) {
+static int64_t messages_of_backward(int leaves, int uses, bool sharded) {
     const struct setting *setting = &settings[0];
     crux_tensor *w[32], *y = leaf_in(setting, &field, DOMAIN(1), 1);
-    for (int i = 0; i < leaves; i++) w[i] = leaf_in(setting, &weight, 0, i);
+    for (int i = 0; i < leaves; i++) w[i] = leaf_in(setting, &weight, sharded ? DOMAIN(0) : 0, i);
     for (int i = 0; i < leaves * uses; i++) {
-        OWNED row = crux_tensor_reshape(w[i % leaves], CRUX_SHAPE(1, 1, -1));
+        OWNED lent = sharded ? crux_tensor_lend(w[i % leaves], NULL) : crux_tensor_hold(w[i % leaves]);
+        OWNED row = crux_tensor_reshape(lent, CRUX_SHAPE(1, 1, -1));
         OWNED before = y;
         y = crux_tensor_add(before, row);
     }
@@ -137,7 +138,7 @@ static int64_t messages_of_backward(int leaves, int uses) {
     const double sum = 2.0 * ROWS * uses;
     for (int i = 0; i < leaves; i++) {
         OWNED gradient = crux_tensor_gradient(w[i]);
-        assert_int_equal(crux_tensor_placement(gradient).axis[0].as, CRUX_WHOLE_COPIES);
+        assert_int_equal(crux_tensor_placement(gradient).axis[0].as, sharded ? CRUX_SHARDS : CRUX_WHOLE_COPIES);
         assert_tensor("a sum of ones", gradient, &weight, (double[]){sum, sum, sum, sum});
         crux_tensor_destroy(&w[i]);
     }
@@ -146,33 +147,36 @@ static int64_t messages_of_backward(int leaves, int uses) {
 
 static void small_leaves_share_one_sum_over_ranks(void **state) {
     (void)state;
-    assert_int_equal(messages_of_backward(20, 3), messages_of_backward(1, 1));
+    for (int sharded = 0; sharded < 2; sharded++)
+        assert_int_equal(messages_of_backward(20, 3, sharded), messages_of_backward(1, 1, sharded));
 }
 
 /* Rank r's term of element i is i + r. The leaves fill one bucket and start another, and one is summed alone. */
-static void large_gradients_come_out_of_their_buckets(void **state) {
-    (void)state;
+static void check_buckets(const crux_placement *placement) {
     enum { LEAVES = 8 };
-    crux_mesh *mesh = settings[0].mesh;
-    crux_tensor *w[LEAVES];
+    crux_mesh *mesh = settings[2].mesh;
+    crux_tensor *w[LEAVES], *lent[LEAVES];
     for (int i = 0; i < LEAVES; i++) {
-        OWNED x = crux_tensor_full(mesh, CRUX_SHAPE(i == 3 ? 301 : 200 + i, 1001), NULL, 0);
+        OWNED x = crux_tensor_full(mesh, CRUX_SHAPE(i == 3 ? 301 : 200 + i, 1001), placement, 0);
         w[i] = crux_tensor_leaf(x, true);
+        lent[i] = crux_tensor_lend(w[i], NULL);
     }
-    crux_tensor *y = crux_tensor_concat(LEAVES, w, 0);
+    crux_tensor *y = crux_tensor_concat(LEAVES, lent, 0);
+    for (int i = 0; i < LEAVES; i++) crux_tensor_destroy(&lent[i]);
     const int64_t size = size_of(crux_tensor_shape(y));
     FREED float *term = calloc(size, sizeof *term);
     FREED float *sum = calloc(size, sizeof *sum);
     for (int64_t i = 0; i < size; i++) term[i] = (float)(i % 100003 + world.rank);
-    crux_tensor *seed = crux_tensor_wrap(mesh, CRUX_FLOAT32, crux_tensor_shape(y),
-                                         &(crux_placement){.axis = {{CRUX_PARTIAL_SUMS, 0}}}, term);
+    crux_tensor *seed =
+        crux_tensor_wrap(mesh, CRUX_FLOAT32, crux_tensor_shape(y),
+                         &(crux_placement){.axis = {{CRUX_PARTIAL_SUMS, 0}, {CRUX_PARTIAL_SUMS, 0}}}, term);
     crux_tensor_backward(y, seed);
     for (int i = 0; i < LEAVES; i++) {
         OWNED leaf = w[i];
         w[i] = crux_tensor_gradient(leaf);
     }
     crux_tensor *all = crux_tensor_concat(LEAVES, w, 0);
-    assert_ok(crux_tensor_local(all, sum));
+    assert_ok(crux_tensor_collect(all, -1, sum));
     const int64_t of_ranks = world.size * (world.size - 1) / 2;
     for (int64_t i = 0; i < size; i++)
         if (sum[i] != (float)(i % 100003 * world.size + of_ranks)) fail_msg("element %d is %g", (int)i, sum[i]);
@@ -181,6 +185,15 @@ static void large_gradients_come_out_of_their_buckets(void **state) {
     crux_tensor_destroy(&seed);
     crux_tensor_destroy(&y);
     assert_ok(crux_mesh_wait(mesh));
+}
+
+static void large_gradients_come_out_of_their_buckets(void **state) {
+    (void)state;
+    check_buckets(NULL);
+    check_buckets(&(crux_placement){.axis = {{CRUX_SHARDS, 1}, {CRUX_SHARDS, 1}}});
+    if (!getenv("CRUX_CHECK_FULL")) return;
+    check_buckets(&(crux_placement){.axis = {{CRUX_SHARDS, 1}, {CRUX_SHARDS, 0}}});
+    check_buckets(&(crux_placement){.axis = {{CRUX_WHOLE_COPIES, 0}, {CRUX_SHARDS, 0}}});
 }
 
 /* ---- What it keeps ---- */

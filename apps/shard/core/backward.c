@@ -138,6 +138,7 @@ crux_tensor *crux_tensor_gradient(crux_tensor *leaf) {
     struct shard_node *node = leaf->private->node;
     if (node && node->state != SHARD_LEAF)
         return crux_mesh_fail(mesh, CRUX_ERR_INPUT, "gradient: only a tensor from crux_tensor_leaf() keeps one");
+    if (node) shard_deal_alone(node);
     SHARD_OWNED sum = node ? shard_take(&node->gradient) : NULL;
     if (mesh->status != CRUX_OK) return NULL;
     const struct shard_form settled = shard_form_settled(&leaf->form);

@@ -65,6 +65,7 @@ static void take_off(struct shard_tape *tape, struct shard_node *node) {
 
 static void empty(crux_mesh *mesh, struct shard_node *node) {
     crux_tensor_destroy(&node->gradient);
+    crux_tensor_destroy(&node->undealt);
     if (!node->block) return;
     for (int i = 0; i < node->saves; i++) crux_tensor_destroy(&node->saved[i]);
     for (int i = 0; i < node->edges; i++) shard_node_drop(mesh, node->edge[i]);

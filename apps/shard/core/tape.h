@@ -20,6 +20,7 @@ struct shard_node {
     struct shard_node *older, *newer;
     struct shard_form form; /* Of the tensor, settled. */
     crux_tensor *gradient;  /* So far: in that form, but loose, and partial along some axes of whole copies. */
+    crux_tensor *undealt;   /* Of a small sharded leaf: further terms, whole and partial, that wait for a bucket. */
     int awaited;            /* How many edges of the present walk still lead to it. */
 
     shard_backward *backward;
@@ -44,8 +45,13 @@ struct shard_capture {
 /* Takes a step off the tape and frees what it holds. */
 void shard_node_retire(crux_mesh *mesh, struct shard_node *node, bool walked);
 
+/* A leaf from this size on is summed over the ranks alone. */
+enum { SHARD_SUMMED_ALONE = 1 << 18 };
+
 /* Adds a term, in any placement, to the node's gradient. */
 void shard_accumulate(struct shard_node *node, crux_tensor *term);
+/* Adds a leaf's undealt terms to its gradient, without a bucket. */
+void shard_deal_alone(struct shard_node *leaf);
 
 /* Leaves whose gradients are complete but for a sum over the same axes, which they will take in one go. */
 struct shard_bucket {
@@ -53,8 +59,9 @@ struct shard_bucket {
     int64_t count, room, elements;
 };
 
+/* By their axes: those of which every rank gets the sum, and those of which each gets its shard of it. */
 struct shard_buckets {
-    struct shard_bucket of_axes[1 << CRUX_MAX_AXES];
+    struct shard_bucket shared[1 << CRUX_MAX_AXES], dealt[1 << CRUX_MAX_AXES];
 };
 
 void shard_buckets_add(crux_mesh *mesh, struct shard_buckets *buckets, struct shard_node *leaf);
