@@ -83,6 +83,9 @@ CRUX_API crux_access crux_piece_access(const crux_piece *piece);
 /** The whole patch, of less than 2 GB, to or from a rank of the sequence's group, as part of the graph. */
 CRUX_API void crux_piece_send(crux_sequence *sequence, const crux_piece *piece, int to);
 CRUX_API void crux_piece_receive(crux_sequence *sequence, const crux_piece *piece, int from);
+/** Waits as crux_piece_create() does, but for messages too, which bounds a rank that only passes patches on. Call it
+ *  only where the other ranks post the counterparts of all its messages so far without needing its later ones. */
+CRUX_API void crux_piece_pace(crux_sequence *sequence);
 
 /* ---- Mosaics ---- */
 

@@ -152,14 +152,31 @@ void patches_end_use(crux_context *context, bool is_task, int count, crux_patch 
 
 /* ---- Beginning ---- */
 
-static struct block *find_room(struct store *store, struct pool *pool, int64_t bytes) {
+static int64_t few_bytes(const struct store *store) {
     const int64_t by_workers = (int64_t)DOOMED_TO_A_WORKER * store->context->workers;
-    const int64_t by_share = store->live_bytes / LIVE_TO_DOOMED, few = by_workers > by_share ? by_workers : by_share;
-    int64_t doomed = free_ended(store);
-    if (doomed > FREE_ROOM_FACTOR * few) {
-        wait_for_doomed(store, (FREE_ROOM_FACTOR - 1) * few);
-        doomed = free_ended(store);
-    }
+    const int64_t by_share = store->live_bytes / LIVE_TO_DOOMED;
+    return by_workers > by_share ? by_workers : by_share;
+}
+
+/* Returns the bytes that are still doomed. */
+static int64_t keep_pace(struct store *store) {
+    const int64_t doomed = free_ended(store), few = few_bytes(store);
+    if (doomed <= FREE_ROOM_FACTOR * few) return doomed;
+    wait_for_doomed(store, (FREE_ROOM_FACTOR - 1) * few);
+    return free_ended(store);
+}
+
+void crux_piece_pace(crux_sequence *sequence) {
+    struct store *store = store_of(sequence);
+    if (!store) return;
+    store->in_common_order = true;
+    keep_pace(store);
+    store->in_common_order = false;
+}
+
+static struct block *find_room(struct store *store, struct pool *pool, int64_t bytes) {
+    const int64_t few = few_bytes(store);
+    int64_t doomed = keep_pace(store);
     struct block *block = pool_reuse(pool, bytes);
     for (bool patient = true; !block && patient && doomed > few;) {
         patient = wait_for_doomed(store, doomed - (bytes > few / 4 ? bytes : few / 4));

@@ -90,9 +90,9 @@ static crux_counts cost_of(const crux_shape *shape, crux_attention options, bool
     {
         OWNED values = crux_tensor_full(mesh, shape, &(crux_placement){.axis = {{CRUX_SHARDS, 1}}}, 1);
         OWNED qkv = crux_tensor_leaf(values, true);
-        OWNED few = crux_tensor_full(mesh, CRUX_SHAPE(1, 3, shape->length[shape->dimensions - 1] / 3), NULL, 1);
         crux_tensor *part[3];
         crux_tensor_chunk(qkv, -1, 3, part);
+        OWNED few = crux_tensor_narrow(part[0], 1, 0, 3); /* Rank 0 has them all. */
         OWNED y = apply(&(struct problem){.options = options}, 3,
                         (crux_tensor *[]){latents ? few : part[0], part[1], part[2]});
         for (int i = 0; i < 3; i++) crux_tensor_destroy(&part[i]);
@@ -132,7 +132,24 @@ static void costs_follow_the_tokens(void **state) {
     assert_in_range(halo.peak_bytes_held, 4 * shard, 9 * shard);
 
     const crux_counts merged = cost_of(CRUX_SHAPE(1, n, 3 * c), (crux_attention){.heads = 2}, true, &latent);
-    assert_in_range(merged.bytes_sent, 1, 4096);
+    assert_in_range(merged.bytes_sent, 1, 8192);
+}
+
+/* Rank 0 has all the queries, so the others only pack tiles and pass them on, faster than it can take them. */
+static void a_rank_without_queries_holds_few_tiles(void **state) {
+    (void)state;
+    if (world.size == 1 || !getenv("CRUX_CHECK_FULL")) skip();
+    crux_mesh *mesh = settings[0].mesh;
+    const int64_t samples = 512, keys = 64L * world.size, channels = 256;
+    int64_t lengths[64] = {64};
+    const crux_placement even = {.axis = {{CRUX_SHARDS, 1}}}, first = {{{CRUX_SHARDS, 1}}, {NULL, lengths}, 0};
+    OWNED q = crux_tensor_full(mesh, CRUX_SHAPE(samples, lengths[0], channels), &first, 1);
+    OWNED k = crux_tensor_full(mesh, CRUX_SHAPE(samples, keys, channels), &even, 2);
+    OWNED y = crux_tensor_attention(q, k, k, NULL);
+    OWNED mean = crux_tensor_reduce(CRUX_MEAN, y, 0, NULL, false);
+    assert_tensor("equal values", mean, &(crux_shape){0}, &(double){2});
+    const int64_t bound = (16 * counts_now().workers[CRUX_DEVICE_AUTO] + 16) << 20; /* Its own k and v take 64 MB. */
+    if (world.rank > 0) assert_in_range(counts_now().peak_bytes_held, 1, bound);
 }
 
 static void wrong_inputs_are_refused(void **state) {
@@ -161,6 +178,7 @@ int main(void) {
         cmocka_unit_test(operands_may_be_placed_differently),
         cmocka_unit_test(windows_shift_at_the_borders),
         cmocka_unit_test(costs_follow_the_tokens),
+        cmocka_unit_test(a_rank_without_queries_holds_few_tiles),
         cmocka_unit_test(wrong_inputs_are_refused),
     };
     return cmocka_run_group_tests(tests, shard_start, shard_stop);

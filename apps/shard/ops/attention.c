@@ -60,11 +60,21 @@ static struct shard_form with_whole_tokens(const crux_tensor *x) {
     return form;
 }
 
-/* Queries are sliced as the keys are, unless they are so few that merging their outputs moves less. */
-static void slice_queries(crux_mesh *mesh, struct shard_form *q, const struct shard_form *k) {
+/* Whether merging their outputs moves less than the keys would on their way round. */
+static bool are_few(const struct shard_form *q, const struct shard_form *k) {
     double shards = 1;
     for (int d = 1; d < last_of(k); d++) shards *= k->cuts[d] ? k->cuts[d]->count : 1;
-    if (attention_axes(q) || (double)tokens_of(q) * shards < (double)tokens_of(k)) return;
+    return (double)tokens_of(q) * shards < (double)tokens_of(k);
+}
+
+/* Few queries, such as a class token, go to all the keys. Many are sliced as the keys are. */
+static void place_queries(crux_mesh *mesh, struct shard_form *q, const struct shard_form *k) {
+    if (are_few(q, k)) {
+        for (int d = 1; d < last_of(q); d++)
+            if (!(axes_cutting(q, d) & ~attention_axes(k))) shard_form_uncut(q, d);
+        return;
+    }
+    if (attention_axes(q)) return;
     if (!have_same_positions(&q->shape, &k->shape)) {
         cut_by(mesh, q, attention_axes(k), 1, NULL);
         q->domain |= attention_axes(k) ? 1U << 1 : 0;
@@ -81,7 +91,7 @@ static void choose_forms(crux_tensor *const *x, bool has_window, struct shard_fo
     for (int d = 0; d < last_of(&k); d++)
         if (d == 0 || (axes_cutting(&k, d) & axes_cutting(&q, 0))) shard_form_uncut(&k, d);
     cut_by(mesh, &k, axes_cutting(&q, 0), 0, q.cuts[0]);
-    slice_queries(mesh, &q, &k);
+    place_queries(mesh, &q, &k);
     form[Q] = q;
     form[K] = has_window ? q : k;
     form[V] = with_channels(form[K], channels_of(x[V]));

@@ -158,6 +158,8 @@ static void go_round(struct ring *ring, int64_t round) {
             crux_piece_drop(&held.gradient[w]);
         }
         held = next;
+        /* Both ends of a message post it in the same step. Without queries, no task would hold this rank back. */
+        crux_piece_pace(ring->sequence);
     }
 }
 
