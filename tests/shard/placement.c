@@ -11,12 +11,12 @@
 
 enum { KINDS = 4 }; /* Of an axis: copies, partial sums, or shards of dimension 0 or 1. */
 
-/* The numbers below KINDS^2 give every placement on two axes. Uneven ones give the first rank nothing. */
+/* The numbers below KINDS^axes give every placement. Uneven ones give the first rank nothing. */
 static crux_placement placement_number(const crux_mesh *mesh, const crux_shape *shape, int number, bool uneven,
                                        int64_t lengths[2][64]) {
     crux_placement placement = {0};
     int shards[2] = {1, 1};
-    for (int a = 0; a < 2; a++, number /= KINDS) {
+    for (int a = 0; a < crux_mesh_shape(mesh)->axes; a++, number /= KINDS) {
         const int kind = number % KINDS;
         placement.axis[a].as = kind == 0 ? CRUX_WHOLE_COPIES : kind == 1 ? CRUX_PARTIAL_SUMS : CRUX_SHARDS;
         placement.axis[a].dimension = kind % 2;
@@ -36,7 +36,7 @@ static crux_tensor *numbered(crux_mesh *mesh, const crux_shape *shape, const cru
     assert_true(shard_form_of(mesh, shape, placement, &form));
     const crux_extent box = shard_box(mesh, &form, world.rank);
     int term = 0, terms = 1;
-    for (int a = 0; a < 2; a++) {
+    for (int a = 0; a < CRUX_MAX_AXES; a++) {
         if (placement->axis[a].as != CRUX_PARTIAL_SUMS) continue;
         term = term * crux_mesh_shape(mesh)->size[a] + crux_mesh_coordinate(mesh, a);
         terms *= crux_mesh_shape(mesh)->size[a];
@@ -62,25 +62,27 @@ static crux_status check_numbers(void *data, const crux_extent *box, void *value
     return CRUX_OK;
 }
 
-static void check_redistribution(crux_shape *shape, int stride) {
-    enum { PLACEMENTS = KINDS * KINDS };
-    crux_mesh *mesh = settings[2].mesh;
+/* Every so many of the pairs of placements. */
+static void check_redistribution(crux_mesh *mesh, crux_shape *shape, int stride) {
+    enum { MOST_PAIRS = 256 };
+    const int placements = (int)pow(KINDS, crux_mesh_shape(mesh)->axes);
     FREED float *memory = calloc(size_of(shape), sizeof *memory);
     int64_t from_lengths[2][64], to_lengths[2][64];
-    crux_tensor *result[PLACEMENTS * PLACEMENTS] = {0};
-    for (int pair = 0; pair < CRUX_LEN(result); pair += stride) {
-        const crux_placement from = placement_number(mesh, shape, pair / PLACEMENTS, pair % 3 == 0, from_lengths);
-        const crux_placement to = placement_number(mesh, shape, pair % PLACEMENTS, pair % 5 < 2, to_lengths);
+    crux_tensor *result[MOST_PAIRS];
+    int count = 0;
+    for (int pair = 0; pair < placements * placements && count < MOST_PAIRS; pair += stride) {
+        const crux_placement from = placement_number(mesh, shape, pair / placements, pair % 3 == 0, from_lengths);
+        const crux_placement to = placement_number(mesh, shape, pair % placements, pair % 5 < 2, to_lengths);
         OWNED x = numbered(mesh, shape, &from, memory);
         OWNED y = crux_tensor_redistribute(x, &to);
         struct shard_form form;
         assert_true(shard_form_of(mesh, shape, &to, &form));
         assert_true(shard_same_placement(mesh, &y->form, &form));
-        result[pair] = shard_settled(y);
+        result[count++] = shard_settled(y);
     }
-    for (int pair = 0; pair < CRUX_LEN(result); pair += stride) {
-        crux_tensor_consume(result[pair], false, check_numbers, shape);
-        crux_tensor_destroy(&result[pair]);
+    for (int i = 0; i < count; i++) {
+        crux_tensor_consume(result[i], false, check_numbers, shape);
+        crux_tensor_destroy(&result[i]);
     }
     assert_ok(crux_mesh_wait(mesh));
     assert_null(crux_mesh_gather(mesh, 0));
@@ -88,8 +90,11 @@ static void check_redistribution(crux_shape *shape, int stride) {
 
 static void any_placement_becomes_any_other(void **state) {
     (void)state;
-    check_redistribution(CRUX_SHAPE(5, 3), 1);
-    check_redistribution(CRUX_SHAPE(3, 50021), getenv("CRUX_CHECK_FULL") ? 1 : 7);
+    const bool full = getenv("CRUX_CHECK_FULL");
+    check_redistribution(settings[2].mesh, CRUX_SHAPE(5, 3), 1);
+    check_redistribution(settings[2].mesh, CRUX_SHAPE(3, 50021), full ? 1 : 7);
+    check_redistribution(settings[FOUR_AXES].mesh, CRUX_SHAPE(11, 6), full ? 283 : 2011);
+    if (full) check_redistribution(settings[FOUR_AXES].mesh, CRUX_SHAPE(3, 50021), 1013);
 }
 
 static void keep_larger(crux_sequence *sequence, const crux_piece *from, const crux_piece *into) {
@@ -351,6 +356,21 @@ static void tiles_follow_the_pieces_of_an_operand(void **state) {
     paper_end(&paper);
 }
 
+/* The axis has to move to the batch, which has fewer samples than there are ranks. */
+static void flattening_leaves_no_rank_idle(void **state) {
+    (void)state;
+    struct paper paper = paper_of(8, 1, 0);
+    const crux_placement tokens = {.axis = {{CRUX_SHARDS, 1}}};
+    crux_tensor *x = crux_tensor_full(paper.mesh, CRUX_SHAPE(2, 400, 3), &tokens, 1);
+    crux_tensor *y[] = {crux_tensor_flatten(x, 0, 1), crux_tensor_reshape(x, CRUX_SHAPE(-1, 3))};
+    for (int i = 0; i < CRUX_LEN(y); i++) {
+        for (int rank = 0; rank < 8; rank++) assert_int_equal(crux_tensor_placement(y[i]).lengths[0][rank], 100);
+        crux_tensor_destroy(&y[i]);
+    }
+    crux_tensor_destroy(&x);
+    paper_end(&paper);
+}
+
 static void sizes_pass_32_bits(void **state) {
     (void)state;
     struct paper paper = paper_of(2, 2, 0);
@@ -378,6 +398,7 @@ int main(void) {
                                        cmocka_unit_test(wrong_placements_are_refused),
                                        cmocka_unit_test(tiles_cover_the_box_and_keep_workers_even),
                                        cmocka_unit_test(tiles_follow_the_pieces_of_an_operand),
+                                       cmocka_unit_test(flattening_leaves_no_rank_idle),
                                        cmocka_unit_test(sizes_pass_32_bits)};
     return cmocka_run_group_tests(tests, shard_start, shard_stop);
 }

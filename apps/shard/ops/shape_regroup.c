@@ -199,7 +199,25 @@ static struct shard_form cut_at_leads(crux_mesh *mesh, struct shard_form form, c
     return form;
 }
 
-static crux_tensor *merged(crux_tensor *given, const struct runs *runs) {
+static bool is_lopsided(const struct shard_cuts *cuts) {
+    const int64_t even = (cuts->at[cuts->count] + cuts->count - 1) / cuts->count;
+    for (int k = 0; k < cuts->count; k++)
+        if (cuts->lengths[k] > even + even / 4) return true;
+    return false;
+}
+
+/* Axes that had to move to a short leading dimension, such as the batch, would leave the later work to a few ranks. */
+static crux_tensor *evened(crux_tensor *y, unsigned recut) {
+    if (!y) return NULL;
+    struct shard_form form = y->form;
+    for (int g = 0; g < form.shape.dimensions; g++)
+        if ((recut >> g & 1) && form.cuts[g] && is_lopsided(form.cuts[g]))
+            form.cuts[g] = shard_cuts_balanced(y->mesh, form.cuts[g]->count, form.shape.length[g]);
+    return shard_redistributed(y, &form);
+}
+
+/* `staying` has a bit for each run that will not be split again. */
+static crux_tensor *merged(crux_tensor *given, const struct runs *runs, unsigned staying) {
     if (is_trivial(runs)) return shape_unchanged(given);
     const struct shard_form fine = cut_at_leads(given->mesh, given->form, runs);
     SHARD_OWNED x = shard_redistributed(given, &fine);
@@ -211,11 +229,14 @@ static crux_tensor *merged(crux_tensor *given, const struct runs *runs) {
         lead[g] = leading(&fine, runs, g);
     }
     struct shard_form coarse = shard_form_mapped(&fine, &shape, lead, CRUX_WHOLE_COPIES);
+    unsigned recut = 0;
     for (int g = 0; g < runs->count; g++) {
+        if (coarse.cuts[g] && fine.cuts[lead[g]] != given->form.cuts[lead[g]]) recut |= 1U << g;
         coarse.cuts[g] = scaled(x->mesh, coarse.cuts[g], row_size(&fine.shape, runs, g, lead[g]), 1);
         if (fine.domain & run_bits(runs, g)) coarse.domain |= 1U << g;
     }
-    return shape_recorded(merge_pieces(x, &coarse, runs), x, merge_back, runs, sizeof *runs);
+    SHARD_OWNED y = shape_recorded(merge_pieces(x, &coarse, runs), x, merge_back, runs, sizeof *runs);
+    return evened(y, recut & staying);
 }
 
 static bool is_between_rows(const struct shard_cuts *cuts, int64_t row) {
@@ -293,7 +314,7 @@ crux_tensor *crux_tensor_flatten(crux_tensor *x, int start, int end) {
     struct runs runs = {.count = dimensions - (end - start)};
     for (int g = 0; g < runs.count; g++) runs.start[g] = g <= start ? g : g + end - start;
     runs.start[runs.count] = shape->dimensions;
-    if (shard_size(shape) > 0) return merged(x, &runs);
+    if (shard_size(shape) > 0) return merged(x, &runs, ~0U);
     crux_shape flat = {.dimensions = runs.count};
     for (int g = 0; g < runs.count; g++) flat.length[g] = row_size(shape, &runs, g, runs.start[g] - 1);
     return empty(x, &flat);
@@ -343,6 +364,8 @@ crux_tensor *crux_tensor_reshape(crux_tensor *x, const crux_shape *wanted) {
     if (shard_size(&shape) == 0) return shard_check_shape(x->mesh, "reshape", &shape) ? empty(x, &shape) : NULL;
     struct runs from = {0}, to = {0};
     match(&x->form.shape, &shape, &from, &to);
-    SHARD_OWNED coarse = merged(x, &from);
+    unsigned staying = 0;
+    for (int g = 0; g < to.count; g++) staying |= (unsigned)(to.start[g + 1] - to.start[g] == 1) << g;
+    SHARD_OWNED coarse = merged(x, &from, staying);
     return split(coarse, &shape, &to);
 }
