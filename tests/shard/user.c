@@ -93,6 +93,48 @@ static void every_rule_gives_values_and_gradients(void **state) {
                                    .gathers = op->rule == CRUX_RULE_NONE || op->place == decline});
 }
 
+/* Both passes, with the counts that they add. */
+static crux_counts counts_of(crux_context *context, const crux_user_op *op, int64_t *gathered) {
+    crux_mesh *mesh = NULL;
+    crux_counts before, after;
+    assert_ok(crux_mesh_create(&mesh, crux_context_group(context), &(crux_mesh_options){.tile = 2}));
+    crux_context_counts(context, &before);
+    {
+        const crux_placement rows = {.axis = {{CRUX_SHARDS, 1}}};
+        OWNED field = crux_tensor_full(mesh, CRUX_SHAPE(B, ROWS, COLUMNS), &rows, 1);
+        OWNED number = crux_tensor_full(mesh, CRUX_SHAPE(1, 1, 1), NULL, 1);
+        OWNED x = crux_tensor_leaf(field, true);
+        OWNED y = crux_tensor_custom(op, (crux_tensor *[]){x, op->place ? number : x}, NULL);
+        crux_tensor_backward(y, NULL);
+        OWNED gradient = crux_tensor_gradient(x);
+        assert_non_null(gradient);
+        crux_context_counts(context, &after);
+        assert_ok(crux_mesh_wait(mesh));
+    }
+    *gathered = crux_mesh_gather(mesh, 0) ? crux_mesh_gather(mesh, 0)->bytes : 0;
+    crux_mesh_destroy(&mesh);
+    after.messages -= before.messages;
+    after.bytes_sent -= before.bytes_sent;
+    return after;
+}
+
+static void paper_foresees_what_each_rule_sends(void **state) {
+    (void)state;
+    for (const crux_user_op *op = ops; op < ops + CRUX_LEN(ops); op++) {
+        crux_context *paper = NULL;
+        int64_t gathered = 0, foreseen = 0;
+        assert_ok(crux_context_create_on_paper(&paper, world.rank, world.size, 1));
+        const crux_counts real = counts_of(world.context, op, &gathered), plan = counts_of(paper, op, &foreseen);
+        assert_int_equal(plan.messages, real.messages);
+        assert_int_equal(plan.bytes_sent, real.bytes_sent);
+        assert_true(crux_context_flops(paper) > 0 || world.rank > 0);
+        const bool gathers = world.size > 1 && (op->rule == CRUX_RULE_NONE || op->place == decline);
+        assert_int_equal(gathered, gathers ? SIZE * sizeof(float) : 0);
+        assert_int_equal(foreseen, gathered);
+        crux_context_destroy(&paper);
+    }
+}
+
 static crux_status load(const char *text, crux_shard_model **model) {
     CRUX_TRY(crux_shard_model_parse(model, "model", text));
     return crux_shard_model_load(*model);
@@ -150,6 +192,7 @@ static void wrong_ops_are_refused(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_rule_gives_values_and_gradients),
+        cmocka_unit_test(paper_foresees_what_each_rule_sends),
         cmocka_unit_test(a_model_names_a_registered_op),
         cmocka_unit_test(wrong_ops_are_refused),
     };
