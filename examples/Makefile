@@ -6,13 +6,13 @@ ifneq ($(shell $(PKG_CONFIG) --exists crux && echo found),found)
 $(error pkg-config cannot find Crux: add its lib/pkgconfig folder to PKG_CONFIG_PATH)
 endif
 
-CRUX_CODELETS = softplus gain
+CRUX_CODELETS = softplus gain inner stencil
 include $(shell $(PKG_CONFIG) --variable=rules crux)
 
 programs = $(basename $(wildcard *.c))
 all: $(programs)
 
-own-codelet spiking-codelet: $(CRUX_OBJECTS)
+own-codelet spiking-codelet dot laplacian: $(CRUX_OBJECTS)
 
 # These call MPI or StarPU themselves, and so need the very ones that Crux was built with.
 heat: CRUX_CFLAGS += $(shell $(PKG_CONFIG) --cflags crux-mpi)

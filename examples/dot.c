@@ -1,33 +1,18 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A sharded dot product as an op of your own: each tile gives a term, and Crux sums them over tiles and ranks.
- * It runs alone or under mpirun. */
+/* A sharded dot product as an op of your own: the codelets in inner/ give each tile's term, and Crux sums the terms
+ * over tiles and ranks. Usage: dot [auto|cpu|opencl|cuda], alone or under mpirun. The status is 77 if that device is
+ * absent. */
+#include "inner/inner.h"
+
 #include <crux/crux.h>
 #include <crux/tensor_custom.h>
+#include <math.h>
 #include <stdio.h>
+#include <string.h>
 
-enum { N = 1000 };
+enum { N = 30011, TILE = 9000 };
 
-#define AT(which, i) CRUX_VIEW_AT(float, task->operand[which], i, 0)
-
-static void forward(const crux_task *task) {
-    enum { X, Y, DOT };
-    double sum = 0;
-    for (int64_t i = 0; i < task->operand[X].rows; i++) sum += (double)AT(X, i) * AT(Y, i);
-    AT(DOT, 0) = (float)sum;
-}
-
-static void backward(const crux_task *task) {
-    enum { X, Y, D_DOT, D_X, D_Y };
-    for (int64_t i = 0; i < task->operand[X].rows; i++) {
-        AT(D_X, i) = AT(D_DOT, 0) * AT(Y, i);
-        AT(D_Y, i) = AT(D_DOT, 0) * AT(X, i);
-    }
-}
-
-/* These run on cores only. softplus/ shows a codelet that runs on GPUs too. */
-static const crux_codelet forward_codelet = {.name = "dot", .cpu[CRUX_SIMD_GENERIC][CRUX_FLOAT32] = forward};
-static const crux_codelet backward_codelet = {.name = "dot_backward", .cpu[CRUX_SIMD_GENERIC][CRUX_FLOAT32] = backward};
-static const crux_user_op dot = {"dot", 2, &forward_codelet, &backward_codelet, .rule = CRUX_RULE_REDUCTION};
+static const crux_user_op dot = {"dot", 2, &inner_codelet, &inner_backward_codelet, .rule = CRUX_RULE_REDUCTION};
 
 /* (0, 1, 2, ...) . (2, 2, 2, ...), and its gradient with respect to the second. */
 static crux_status multiply(crux_mesh *mesh, double *product, float *slope) {
@@ -48,19 +33,27 @@ static crux_status multiply(crux_mesh *mesh, double *product, float *slope) {
     return status;
 }
 
-int main(void) {
+int main(int argc, char **argv) {
+    crux_device device = CRUX_DEVICE_AUTO;
+    while (argc > 1 && device < CRUX_DEVICE_COUNT && strcmp(argv[1], crux_device_name(device)) != 0) device++;
+    if (device == CRUX_DEVICE_COUNT) {
+        fprintf(stderr, "usage: dot [auto|cpu|opencl|cuda]\n");
+        return 2;
+    }
+    static float slope[N];
+    double product = 0;
     crux_context *context = NULL;
     crux_mesh *mesh = NULL;
-    double product = 0;
-    float slope[N] = {0};
-    crux_status status = crux_context_create(&context, NULL);
-    if (status == CRUX_OK) status = crux_mesh_create(&mesh, crux_context_group(context), NULL);
+    crux_status status = crux_context_create(&context, &(crux_options){.device = device});
+    const bool absent = status == CRUX_ERR_UNAVAILABLE;
+    if (status == CRUX_OK)
+        status = crux_mesh_create(&mesh, crux_context_group(context), &(crux_mesh_options){.tile = TILE});
     if (status == CRUX_OK) status = multiply(mesh, &product, slope);
     if (crux_launcher_rank() == 0 && status != CRUX_OK) fprintf(stderr, "%s\n", crux_error_message());
-    if (crux_launcher_rank() == 0 && status == CRUX_OK) printf("the dot product is %g\n", product);
+    if (crux_launcher_rank() == 0 && status == CRUX_OK) printf("the dot product is %.7g\n", product);
     crux_mesh_destroy(&mesh);
     crux_context_destroy(&context);
-    bool right = status == CRUX_OK && product == N * (N - 1.0);
+    bool right = status == CRUX_OK && fabs(product / (N * (N - 1.0)) - 1) < 1e-6;
     for (int i = 0; i < N; i++) right &= slope[i] == (float)i;
-    return !right;
+    return absent ? 77 : !right;
 }

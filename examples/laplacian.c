@@ -1,41 +1,22 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A periodic 5-point Laplacian as a window op with its gradient, named by a model. Crux brings the halos, and takes
- * their gradients back. It runs alone or under mpirun. */
+/* A periodic 5-point Laplacian as a window op with its gradient, named by a model. The codelets are in stencil/. Crux
+ * brings the halos, and takes their gradients back.
+ * Usage: laplacian [auto|cpu|opencl|cuda], alone or under mpirun. The status is 77 if that device is absent. */
+#include "stencil/stencil.h"
+
 #include <crux/crux.h>
 #include <crux/shard.h>
-#include <crux/tensor_custom.h>
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 
-enum { ROWS = 21, COLUMNS = 16, CELLS = ROWS * COLUMNS };
-
-/* The tile of the result is `rows` by `columns`; that of the field has one more cell on every side. */
-static void sweep(const crux_task *task, bool adjoint, int field, int result) {
-    const crux_user_args *args = task->args;
-    const int64_t rows = args->output.to[0] - args->output.from[0], columns = args->output.to[1] - args->output.from[1];
-    const int64_t wide = columns + 2, step[] = {0, -1, 1, -wide, wide};
-    const float scale = (float)(1 / (args->key[0] * args->key[0])), weight[] = {-4 * scale, scale, scale, scale, scale};
-    for (int64_t e = 0; e < rows * columns; e++) {
-        float *u = &CRUX_VIEW_AT(float, task->operand[field], (e / columns + 1) * wide + e % columns + 1, 0);
-        float *y = &CRUX_VIEW_AT(float, task->operand[result], e, 0);
-        if (!adjoint) *y = 0;
-        for (int tap = 0; tap < CRUX_LEN(step); tap++) {
-            if (adjoint)
-                u[step[tap]] += weight[tap] * *y;
-            else
-                *y += weight[tap] * u[step[tap]];
-        }
-    }
-}
-
-static void forward(const crux_task *task) { sweep(task, false, 0, 1); }
-static void backward(const crux_task *task) { sweep(task, true, 2, 1); }
+enum { ROWS = 21, COLUMNS = 16, CELLS = ROWS * COLUMNS, TILE = 8 };
 
 static const crux_user_op laplacian = {
     .name = "laplacian",
     .inputs = 1,
-    .forward = &(const crux_codelet){.name = "laplacian", .cpu[CRUX_SIMD_GENERIC][CRUX_FLOAT32] = forward},
-    .backward = &(const crux_codelet){.name = "laplacian_backward", .cpu[CRUX_SIMD_GENERIC][CRUX_FLOAT32] = backward},
+    .forward = &stencil_codelet,
+    .backward = &stencil_backward_codelet,
     .rule = CRUX_RULE_WINDOW,
     .reach = {1, 1},
     .border = CRUX_CIRCULAR,
@@ -58,7 +39,13 @@ static crux_status apply(crux_shard_net *net, crux_mesh *mesh, const float *wave
     return status;
 }
 
-int main(void) {
+int main(int argc, char **argv) {
+    crux_device device = CRUX_DEVICE_AUTO;
+    while (argc > 1 && device < CRUX_DEVICE_COUNT && strcmp(argv[1], crux_device_name(device)) != 0) device++;
+    if (device == CRUX_DEVICE_COUNT) {
+        fprintf(stderr, "usage: laplacian [auto|cpu|opencl|cuda]\n");
+        return 2;
+    }
     const double turn = 2 * acos(-1), a = 2 * turn / ROWS, b = 3 * turn / COLUMNS;
     float wave[CELLS], result[CELLS] = {0}, slope[CELLS] = {0};
     for (int i = 0; i < ROWS; i++)
@@ -72,8 +59,10 @@ int main(void) {
     if (status == CRUX_OK)
         status = crux_shard_model_parse(&model, "model", "inputs: {u: {}}\nlayers: [{op: laplacian, spacing: 0.5}]");
     if (status == CRUX_OK) status = crux_shard_model_load(model);
-    if (status == CRUX_OK) status = crux_context_create(&context, NULL);
-    if (status == CRUX_OK) status = crux_mesh_create(&mesh, crux_context_group(context), NULL);
+    if (status == CRUX_OK) status = crux_context_create(&context, &(crux_options){.device = device});
+    const bool absent = status == CRUX_ERR_UNAVAILABLE;
+    if (status == CRUX_OK)
+        status = crux_mesh_create(&mesh, crux_context_group(context), &(crux_mesh_options){.tile = TILE});
     if (status == CRUX_OK) status = crux_shard_net_create(&net, model, mesh, NULL);
     if (status == CRUX_OK) status = apply(net, mesh, wave, result, slope);
     if (crux_launcher_rank() == 0 && status != CRUX_OK) fprintf(stderr, "%s\n", crux_error_message());
@@ -81,11 +70,12 @@ int main(void) {
     crux_mesh_destroy(&mesh);
     crux_context_destroy(&context);
     crux_shard_model_destroy(&model);
+    if (status != CRUX_OK) return absent ? 77 : 1;
 
     const double eigenvalue = (2 * cos(a) + 2 * cos(b) - 4) / (0.5 * 0.5);
     int wrong = 0;
     for (int e = 0; e < CELLS; e++)
         wrong += !(fabs(result[e] - eigenvalue * wave[e]) < 1e-4 && fabs(slope[e] - eigenvalue * wave[e]) < 1e-4);
     if (crux_launcher_rank() == 0) printf("the wave's eigenvalue is %.4f; %d cells differ\n", eigenvalue, wrong);
-    return status != CRUX_OK || wrong > 0;
+    return wrong > 0;
 }
