@@ -52,6 +52,8 @@ def vit() -> Peer:
 
 
 def monai_unet(dimensions: int, units: int, norm: str) -> Peer:
+    if not hasattr(torch.jit, "interface"):  # PyTorch has dropped it, and MONAI 1.6 still marks another network with it.
+        torch.jit.interface = lambda declared: declared
     from monai.networks.nets import UNet
 
     net = UNet(dimensions, 2, 3, channels=(4, 6, 8, 10, 12), strides=(2, 2, 2, 2), num_res_units=units, norm=norm)
