@@ -25,8 +25,12 @@ installcheck-local:
 	CC='$(CC)' CFLAGS='$(CFLAGS) $(WARN_CFLAGS)' LDFLAGS='$(LDFLAGS)' PKG_CONFIG='$(PKG_CONFIG)' MAKE='$(MAKE)' \
 	    $(srcdir)/tests/installcheck '$(pkgconfigdir)' '$(examplesdir)/%D%' $(notdir $(examples))
 
-# crux-shard's jobs and models.
+# crux-shard's jobs, with their models and data.
 nobase_dist_examples_DATA += %D%/shard/dit.yaml %D%/shard/models/dit.yaml %D%/shard/models/monai-resunet.yaml \
     %D%/shard/models/monai-unet.yaml %D%/shard/models/nnunet.yaml %D%/shard/models/resnet18.yaml \
     %D%/shard/models/transolver.yaml %D%/shard/models/unet.yaml %D%/shard/models/vit-hf.yaml %D%/shard/models/vit.yaml \
     %D%/shard/transolver.yaml %D%/shard/vit2d.yaml %D%/shard/vit3d.yaml
+shard_data = vit2d/PART_x vit2d/PART_target vit3d/PART_x vit3d/PART_target dit/PART_state dit/PART_target \
+    transolver/PART_points transolver/PART_normals transolver/PART_fx transolver/PART_target
+nobase_dist_examples_DATA += %D%/shard/make_data.py \
+    $(foreach part,train valid,$(foreach name,$(shard_data),%D%/shard/data/$(subst PART,$(part),$(name)).npy))

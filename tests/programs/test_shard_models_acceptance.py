@@ -8,30 +8,69 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from program_support import FULL, SOURCE, Program, execute, full_only, sets
+from program_support import FULL, SOURCE, execute, full_only, sets
+from shard_support import DATA, assert_equal, needs_data, read_tensors, run, summary
 
-shard = Program("crux-shard")
 EXAMPLES = SOURCE / "examples/shard"
-DATA = SOURCE.parent / "shared/data/shard"
 TRAINED = "trained/weights.safetensors"
 
 
-def assert_equal(got, expected, tolerance=1e-4):
-    assert got.shape == expected.shape
-    assert np.abs(got - expected).max() <= tolerance * np.abs(expected).max()
+# ---- The applications, judged on samples that they have not seen ----
 
 
-@pytest.mark.parametrize("job", ["vit2d", "vit3d", "transolver", "dit"])
-def test_the_applications_train_and_infer(job):
-    path, ranks = EXAMPLES / f"{job}.yaml", 2 if FULL else 0
-    losses = shard.summary("train", path, "-o", "trained", ranks=ranks)["losses"]
-    quarter = len(losses) // 4
-    assert np.mean(losses[-quarter:]) < 0.8 * np.mean(losses[:quarter])
-    summary = shard.summary("infer", path, *sets(f"weights={TRAINED}"), "-o", "predicted", ranks=ranks)
-    assert np.isfinite(np.load("predicted/output.npy")).all()
-    assert summary["gathers"] == []
+def unseen(job, name):
+    return np.load(EXAMPLES / f"data/{job}/valid_{name}.npy").astype(float)
+
+
+def train_and_predict(job, inputs, ranks=2):
+    path = EXAMPLES / f"{job}.yaml"
+    trained = summary("train", path, "-o", "trained", ranks=ranks)
+    tenth = trained["steps"] // 10
+    assert np.mean(trained["losses"][-tenth:]) < 0.5 * np.mean(trained["losses"][:tenth])
+    data = [f"data.{name}={EXAMPLES}/data/{job}/valid_{name}.npy" for name in (*inputs, "target")]
+    predicted = summary("infer", path, *sets(f"weights={TRAINED}", *data), "-o", "predicted", ranks=ranks)
+    assert trained["gathers"] == predicted["gathers"] == []
     if job != "dit":
-        assert summary["loss"] < losses[0]
+        assert predicted["loss"] == pytest.approx(trained["validation_loss"], rel=1e-4)
+    return np.load("predicted/output.npy")
+
+
+@pytest.mark.parametrize("job", [pytest.param("vit2d", marks=full_only), "vit3d"])
+def test_the_vision_transformers_learn_to_classify(job):
+    scores = train_and_predict(job, ["x"], ranks=2 if FULL else 0)
+    assert np.mean(scores.argmax(1) == unseen(job, "target")) > 0.9
+
+
+@full_only
+def test_transolver_learns_the_flow_round_a_body():
+    found, truth = train_and_predict("transolver", ["points", "normals", "fx"]), unseen("transolver", "target")
+    assert np.mean((found - truth) ** 2) < 0.1 * np.mean(truth.var((0, 1)))
+
+
+@full_only
+def test_the_diffusion_transformer_learns_to_forecast():
+    """Two true futures of one state have a correlation of 0.9, and the state and its future one of 0.47."""
+    found, truth = train_and_predict("dit", ["state"]), unseen("dit", "target")
+    assert np.corrcoef(found.ravel(), truth.ravel())[0, 1] > 0.75
+    assert found.std() == pytest.approx(truth.std(), rel=0.15)
+
+
+@pytest.mark.parametrize("job", ["vit2d", "transolver", "dit"])
+def test_the_jobs_fit_their_data(job):
+    plan = summary("plan", EXAMPLES / f"{job}.yaml", "--mesh", "domain=2")
+    assert (plan["for"], plan["gathers"]) == ("train", [])
+
+
+@full_only
+def test_the_installed_data_are_those_of_their_script():
+    assert execute([sys.executable, str(EXAMPLES / "make_data.py"), "data"]).returncode == 0
+    made = sorted(Path().glob("data/*/*"))
+    assert made == sorted(path.relative_to(EXAMPLES) for path in EXAMPLES.glob("data/*/*"))
+    for path in made:
+        assert_equal(np.load(path).astype(float), np.load(EXAMPLES / path), 1e-3)
+
+
+# ---- The models ----
 
 
 @pytest.mark.parametrize(
@@ -44,24 +83,18 @@ def test_the_applications_train_and_infer(job):
 def test_the_models_have_the_sizes_of_their_classes(model, shape, parameters):
     job = {"model": str(EXAMPLES / f"models/{model}.yaml"), "data": {"x": {"random": shape}}}
     Path("job.yaml").write_text(json.dumps(job))
-    assert shard.summary("plan", "job.yaml")["parameters"] == parameters
+    assert summary("plan", "job.yaml")["parameters"] == parameters
 
 
-def stored_loss(case):
-    with open(DATA / "nets" / case / "expect.safetensors", "rb") as file:
-        header = json.loads(file.read(int.from_bytes(file.read(8), "little")))["loss"]
-        return np.frombuffer(file.read()[slice(*header["data_offsets"])], f"<f{int(header['dtype'][1:]) // 8}")[0]
-
-
-@pytest.mark.skipif(not DATA.exists(), reason="no reference data")
+@needs_data
 @pytest.mark.parametrize(
     ("case", "model"),
     [("unet2d", "unet"), ("resnet", "resnet18"), ("vit3d", "vit"), *((m, m) for m in ("vit-hf", "transolver", "dit"))],
 )
 def test_the_models_give_the_losses_of_pytorch(case, model):
     change = sets(f"model={EXAMPLES}/models/{model}.yaml")
-    summary = shard.summary("grad", DATA / "nets" / case / "job.yaml", *change, "-o", "out")
-    assert summary["loss"] == pytest.approx(stored_loss(case), rel=1e-4)
+    result = summary("grad", DATA / "nets" / case / "job.yaml", *change, "-o", "out")
+    assert_equal([result["loss"]], read_tensors(DATA / "nets" / case / "expect.safetensors")["loss"])
 
 
 # ---- Against the classes themselves. Each network has a folder, as shard_peers.py describes. ----
@@ -86,7 +119,7 @@ def ask_peers(*names):
 def compare(name, ranks, weights="weights.safetensors", tolerance=1e-4):
     for path in Path(name, "inputs").iterdir():
         change = sets(f"data.x={path}", f"weights={name}/{weights}")
-        shard.run("infer", f"{name}/job.yaml", *change, "-o", "out", "--force", ranks=ranks)
+        run("infer", f"{name}/job.yaml", *change, "-o", "out", "--force", ranks=ranks)
         assert_equal(np.load("out/output.npy"), np.load(f"{name}/expected/{path.name}"), tolerance)
 
 
@@ -95,7 +128,7 @@ def fine_tune(name, stem):
     before = np.load(f"{name}/expected/{stem}.npy")
     np.save("target.npy", np.zeros_like(before))
     change = sets(f"data.x={name}/inputs/{stem}.npy", "data.target=target.npy", "train.steps=2")
-    shard.run("train", f"{name}/job.yaml", *change, "-o", f"{name}/trained", ranks=2)
+    run("train", f"{name}/job.yaml", *change, "-o", f"{name}/trained", ranks=2)
     return before
 
 
