@@ -52,7 +52,7 @@ def vit() -> Peer:
 
 
 def monai_unet(dimensions: int, units: int, norm: str) -> Peer:
-    if not hasattr(torch.jit, "interface"):  # PyTorch has dropped it, and MONAI 1.6 still marks another network with it.
+    if not hasattr(torch.jit, "interface"):  # PyTorch has dropped it, and MONAI 1.6 marks another network with it.
         torch.jit.interface = lambda declared: declared
     from monai.networks.nets import UNet
 
