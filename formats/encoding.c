@@ -4,15 +4,10 @@
 
 #include "base/utf8.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 enum { REPLACEMENT = 0xFFFD, SAMPLE = 512 };
-
-/* UTF-16 or UTF-32; a `width` of 1 is neither. */
-struct units {
-    size_t width;
-    bool big_endian;
-};
 
 static void append_code(crux_text *text, uint32_t code) {
     char bytes[4];
@@ -26,26 +21,26 @@ static void replace(crux_text *text, crux_text *by) {
 }
 
 /* Without a byte-order mark, UTF-16 shows by the zeros in one half of its ASCII characters. */
-static struct units find_units(const unsigned char *bytes, size_t size) {
-    if (size >= 4 && memcmp(bytes, "\xFF\xFE\0\0", 4) == 0) return (struct units){4, false};
-    if (size >= 4 && memcmp(bytes, "\0\0\xFE\xFF", 4) == 0) return (struct units){4, true};
-    if (size >= 2 && memcmp(bytes, "\xFF\xFE", 2) == 0) return (struct units){2, false};
-    if (size >= 2 && memcmp(bytes, "\xFE\xFF", 2) == 0) return (struct units){2, true};
+static crux_text_units find_units(const unsigned char *bytes, size_t size) {
+    if (size >= 4 && memcmp(bytes, "\xFF\xFE\0\0", 4) == 0) return (crux_text_units){4, false};
+    if (size >= 4 && memcmp(bytes, "\0\0\xFE\xFF", 4) == 0) return (crux_text_units){4, true};
+    if (size >= 2 && memcmp(bytes, "\xFF\xFE", 2) == 0) return (crux_text_units){2, false};
+    if (size >= 2 && memcmp(bytes, "\xFE\xFF", 2) == 0) return (crux_text_units){2, true};
     const size_t sample = size < SAMPLE ? size : SAMPLE;
     size_t zeros[2] = {0, 0};
     for (size_t i = 0; i < sample; i++) zeros[i % 2] += bytes[i] == 0;
     for (int half = 0; half < 2; half++)
-        if (zeros[half] > sample / 4 && zeros[1 - half] <= sample / 32) return (struct units){2, half == 0};
-    return (struct units){1, false};
+        if (zeros[half] > sample / 4 && zeros[1 - half] <= sample / 32) return (crux_text_units){2, half == 0};
+    return (crux_text_units){1, false};
 }
 
-static uint32_t unit_at(const unsigned char *bytes, struct units units) {
+static uint32_t unit_at(const unsigned char *bytes, crux_text_units units) {
     uint32_t unit = 0;
     for (size_t i = 0; i < units.width; i++) unit = unit << 8 | bytes[units.big_endian ? i : units.width - 1 - i];
     return unit;
 }
 
-static void decode_units(crux_text *text, struct units units) {
+static void decode_units(crux_text *text, crux_text_units units) {
     const unsigned char *bytes = (const unsigned char *)text->data;
     crux_text decoded = {0};
     for (size_t at = 0; at + units.width <= text->length; at += units.width) {
@@ -93,9 +88,9 @@ static void decode_windows_1252(crux_text *text) {
 
 /* Drops the byte-order mark, and makes "\r\n" and "\r" into "\n". So too "\r\r\n", which comes of writing "\r\n" in
  * text mode on Windows. */
-static void tidy(crux_text *text) {
+static void tidy(crux_text *text, bool first) {
     const char *from = text->data;
-    while (strncmp(from, "\xEF\xBB\xBF", 3) == 0) from += 3;
+    while (first && strncmp(from, "\xEF\xBB\xBF", 3) == 0) from += 3;
     if (from == text->data && !strchr(from, '\r')) return;
     char *to = text->data;
     for (; *from; from++) {
@@ -108,20 +103,76 @@ static void tidy(crux_text *text) {
     text->length = (size_t)(to - text->data);
 }
 
+/* `start` is the first SAMPLE bytes of the file, or more, or all that it has. */
+static crux_status recognise(crux_lines *lines, const crux_text *start) {
+    const char *kind = crux_file_kind(start->data, start->length);
+    if (kind) return CRUX_FAIL(CRUX_ERR_INPUT, "%s is not plain text but %s", lines->path, kind);
+    lines->units = find_units((const unsigned char *)start->data, start->length);
+    return CRUX_OK;
+}
+
+/* `block` is the file's next bytes, up to the end of a line or of the file. So no character spans two blocks. */
+static crux_status decode_block(crux_lines *lines, crux_text *block) {
+    const bool first = lines->at == 0;
+    lines->at += (int64_t)block->length;
+    if (lines->units.width > 1) decode_units(block, lines->units);
+    CRUX_TRY(crux_text_status(block));
+    if (block->length > 0 && block->data[block->length - 1] == '\x1A') block->data[--block->length] = '\0'; /* DOS. */
+    const size_t length = strlen(block->data);
+    lines->decoded += (int64_t)length;
+    if (length < block->length)
+        return CRUX_FAIL(CRUX_ERR_INPUT, "%s is not plain text, or is damaged: it has a zero byte at offset %" PRId64,
+                         lines->path, lines->decoded);
+    decode_windows_1252(block);
+    CRUX_TRY(crux_text_status(block));
+    tidy(block, first);
+    return CRUX_OK;
+}
+
 crux_status crux_decode_text(const char *name, crux_text *bytes) {
     crux_text_append(bytes, "");
     CRUX_TRY(crux_text_status(bytes));
-    const char *kind = crux_file_kind(bytes->data, bytes->length);
-    if (kind) return CRUX_FAIL(CRUX_ERR_INPUT, "%s is not plain text but %s", name, kind);
-    const struct units units = find_units((const unsigned char *)bytes->data, bytes->length);
-    if (units.width > 1) decode_units(bytes, units);
-    CRUX_TRY(crux_text_status(bytes));
-    if (bytes->length > 0 && bytes->data[bytes->length - 1] == '\x1A') bytes->data[--bytes->length] = '\0'; /* DOS. */
-    if (strlen(bytes->data) < bytes->length)
-        return CRUX_FAIL(CRUX_ERR_INPUT, "%s is not plain text, or is damaged: it has a zero byte at offset %zu", name,
-                         strlen(bytes->data));
-    decode_windows_1252(bytes);
-    CRUX_TRY(crux_text_status(bytes));
-    tidy(bytes);
-    return CRUX_OK;
+    crux_lines lines = {.path = name};
+    CRUX_TRY(recognise(&lines, bytes));
+    return decode_block(&lines, bytes);
+}
+
+/* ---- Some lines at a time ---- */
+
+static crux_status fetch(const crux_lines *lines, int64_t bytes, crux_text *block) {
+    const int64_t size = bytes < lines->size - lines->at ? bytes : lines->size - lines->at;
+    crux_text_clear(block);
+    if (lines->bytes)
+        crux_text_append_bytes(block, lines->bytes + lines->at, (size_t)size);
+    else
+        crux_text_repeat(block, '\0', (size_t)size);
+    CRUX_TRY(crux_text_status(block));
+    return lines->bytes ? CRUX_OK : crux_read_at(lines->descriptor, lines->path, lines->at, block->data, size);
+}
+
+/* The length of the lines that are known to be whole. After a "\r" there may yet come more of its line's end. A zero
+ * counts as an end too: it will be refused, and a file of them need not be read first. */
+static size_t whole_lines(const crux_text *block, crux_text_units units) {
+    uint32_t next = '\r';
+    for (size_t end = block->length - block->length % units.width; end > 0; end -= units.width) {
+        const uint32_t unit = unit_at((const unsigned char *)block->data + end - units.width, units);
+        if (unit == '\n' || unit == 0 || (unit == '\r' && next != '\r')) return end;
+        next = unit;
+    }
+    return 0;
+}
+
+crux_status crux_lines_read(crux_lines *lines, int64_t bytes, crux_text *block) {
+    if (lines->at == 0) {
+        CRUX_TRY(fetch(lines, SAMPLE, block));
+        CRUX_TRY(recognise(lines, block));
+    }
+    for (;; bytes *= 2) {
+        CRUX_TRY(fetch(lines, bytes, block));
+        if (lines->at + (int64_t)block->length == lines->size) break;
+        block->length = whole_lines(block, lines->units);
+        block->data[block->length] = '\0';
+        if (block->length > 0) break;
+    }
+    return decode_block(lines, block);
 }

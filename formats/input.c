@@ -71,6 +71,18 @@ crux_status crux_read_at(int descriptor, const char *path, int64_t offset, void 
     return CRUX_OK;
 }
 
+crux_file_stamp crux_stamp_file(int descriptor) {
+    struct stat file = {0};
+    fstat(descriptor, &file);
+    return (crux_file_stamp){file.st_size, file.st_mtim.tv_sec, file.st_mtim.tv_nsec};
+}
+
+crux_status crux_check_stamp(int descriptor, const char *path, crux_file_stamp earlier) {
+    const crux_file_stamp now = crux_stamp_file(descriptor);
+    if (memcmp(&now, &earlier, sizeof now) == 0) return CRUX_OK;
+    return CRUX_FAIL(CRUX_ERR_INPUT, "%s has changed since it was first read", path);
+}
+
 #define MAGIC(bytes) bytes, sizeof(bytes) - 1
 static const struct signature {
     const char *magic;

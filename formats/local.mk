@@ -29,7 +29,9 @@ libsupport_la_SOURCES += \
     %D%/table_number.c \
     %D%/table_private.h \
     %D%/table_read.c \
+    %D%/table_scan.c \
     %D%/table_split.c \
+    %D%/table_survey.c \
     %D%/wcs.c \
     %D%/wcs.h \
     %D%/yaml.h \

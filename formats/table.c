@@ -17,7 +17,10 @@ const char *crux_table_path(const crux_table *table) { return table->path; }
 int64_t crux_table_rows(const crux_table *table) { return table->cells.row_count; }
 int crux_table_columns(const crux_table *table) { return table->column_count; }
 const char *crux_table_name(const crux_table *table, int column) { return table->columns[column].name; }
-int64_t crux_table_line(const crux_table *table, int64_t row) { return table->cells.rows[row].line; }
+int64_t crux_table_line(const crux_table *table, int64_t row) {
+    return table->lines_before + table->cells.rows[row].line;
+}
+int64_t crux_table_rows_before(const crux_table *piece) { return piece->rows_before; }
 
 /* How well a column answers to a name: 0 if it does not. */
 static int closeness(const crux_column *column, const char *name) {
@@ -179,7 +182,7 @@ static crux_status refuse_number(const crux_table *table, int64_t row, int colum
         return refuse_date(table, row, column);
     else if (crux_same_name(text, table->columns[column].name))
         why = "the header again; delete this line";
-    else if (row == 0 && !crux_is_digit(text[0]))
+    else if (table->rows_before + row == 0 && !crux_is_digit(text[0]))
         why =
             table->complete
                 ? "not a number; correct it; if the header has two rows, start one with #"

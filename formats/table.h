@@ -10,7 +10,7 @@
 
 #include <crux/status.h>
 
-#define CRUX_TABLE_MAX_BYTES ((int64_t)4000000000)
+#define CRUX_TABLE_MAX_BYTES ((int64_t)4000000000) /**< Of the text that is held at one time. */
 #define CRUX_TABLE_MAX_COLUMNS 100000
 #define CRUX_TABLE_MAX_TITLE_ROWS 1000 /**< Above the header; comments and blank rows are not counted. */
 
@@ -27,6 +27,8 @@ typedef struct crux_table_options {
     int missing_count;
     /** Every number is needed, so no message offers to declare one missing. */
     bool complete;
+    /** About how much text crux_table_scan() takes at a time. */
+    int64_t piece_bytes;
 } crux_table_options;
 
 /** `options` may be NULL. If a name is absent, the message lists the columns and gives the nearest. */
@@ -34,7 +36,18 @@ crux_status crux_table_read(crux_table **table, const char *path, const crux_tab
 /** The same from text in memory. `name` stands for the file in messages. */
 crux_status crux_table_parse(crux_table **table, const char *name, const void *bytes, size_t size,
                              const crux_table_options *options);
+/** For a text table of any length. It is checked as by crux_table_read(), and has its columns but no rows: those stay
+ *  in the file, for crux_table_scan(). A pipe cannot be read again, so its bytes are kept. */
+crux_status crux_table_open(crux_table **table, const char *path, const crux_table_options *options);
 void crux_table_destroy(crux_table **table);
+
+typedef crux_status crux_table_visit(void *data, const crux_table *piece);
+/** Hands `visit` all the rows in order, in pieces, which last for that call and may be empty. A piece's cells, numbers,
+ *  lines and messages are those of the whole table. It is an error if the file has changed since it was opened. A table
+ *  that was read whole is one piece. */
+crux_status crux_table_scan(const crux_table *table, crux_table_visit *visit, void *data);
+/** The rows of the pieces before this one. */
+int64_t crux_table_rows_before(const crux_table *piece);
 
 const char *crux_table_path(const crux_table *table);
 int64_t crux_table_rows(const crux_table *table);

@@ -163,12 +163,14 @@ static double merit(const struct sample *sample, struct offer offer) {
     return sum;
 }
 
-crux_status crux_table_find_layout(crux_table *table, const char *source, const char *separators,
-                                   const crux_table_options *options, crux_table_layout *layout) {
+crux_status crux_table_find_layout(crux_table *table, crux_source *source, const crux_table_options *options,
+                                   crux_table_layout *layout) {
+    const crux_extent most = {.rows = CRUX_TABLE_MAX_TITLE_ROWS + 1 + ROWS_BELOW, .cell_bytes = SAMPLE_BYTES};
     crux_cells *cells = &table->cells;
+    char given[2] = {0};
     double best = -1;
-    for (const char *separator = separators; *separator; separator++) {
-        CRUX_TRY(crux_cells_split(cells, source, *separator, CRUX_TABLE_MAX_TITLE_ROWS + 1 + ROWS_BELOW, SAMPLE_BYTES));
+    for (const char *separator = crux_source_separators(source, given); *separator; separator++) {
+        CRUX_TRY(crux_cells_split(cells, source, *separator, most));
         if (cells->row_count == 0)
             return CRUX_FAIL(CRUX_ERR_INPUT, "%s is empty: it has no header and no rows", table->path);
         unsigned char *kinds = crux_allocate(cells->count, 1);
@@ -204,16 +206,14 @@ static bool is_header(const crux_table *table, crux_cells *cells, uint32_t colum
 static crux_status try_comment(const crux_table *table, const char *comment, uint32_t columns,
                                const crux_table_options *options, crux_cells *header) {
     comment += strspn(comment, "# ");
-    crux_text line = {0};
-    crux_text_append_bytes(&line, comment, strcspn(comment, "\n") + 1);
-    crux_cells_free(header);
-    header->text = line.failed ? NULL : crux_allocate((int64_t)line.length, 1);
-    crux_status status = header->text ? CRUX_OK : CRUX_FAIL(CRUX_ERR_MEMORY, "out of memory");
+    crux_source line = {0};
+    crux_text_append_bytes(&line.text, comment, strcspn(comment, "\n") + 1);
+    crux_status status = crux_text_status(&line.text);
     for (const char *separator = "\t;,| "; *separator && status == CRUX_OK && header->row_count == 0; separator++) {
-        status = crux_cells_split(header, line.data, *separator, 1, SIZE_MAX);
+        status = crux_cells_split(header, &line, *separator, (crux_extent){.rows = 1});
         if (!is_header(table, header, columns, options)) header->row_count = 0;
     }
-    crux_text_free(&line);
+    crux_source_free(&line);
     return status;
 }
 

@@ -126,14 +126,19 @@ static crux_mark_role point_role(const struct evidence *column, const struct evi
     return table->decimal[CRUX_POINT] && !column->decimal[CRUX_COMMA] ? CRUX_MARK_DECIMAL : CRUX_MARK_UNKNOWN;
 }
 
-crux_status crux_table_settle_marks(crux_table *table) {
-    const crux_cells *cells = &table->cells;
+static crux_status weigh_rows(void *evidence, const crux_table *piece) {
+    const crux_cells *cells = &piece->cells;
+    struct evidence *columns = evidence;
+    for (int64_t i = 0; i < cells->row_count; i++)
+        for (uint32_t k = 0; k < cells->rows[i].used && k < (uint32_t)piece->column_count; k++)
+            weigh(piece, crux_cell_at(cells, &cells->rows[i], k), &columns[k]);
+    return CRUX_OK;
+}
+
+crux_status crux_table_settle_marks(crux_table *table, bool commas) {
     struct evidence whole = {0}, *columns = crux_allocate(table->column_count, sizeof *columns);
     if (!columns) return CRUX_ERR_MEMORY;
-    const int64_t rows = memchr(cells->text, ',', cells->length) ? cells->row_count : 0;
-    for (int64_t i = 0; i < rows; i++)
-        for (uint32_t k = 0; k < cells->rows[i].used && k < (uint32_t)table->column_count; k++)
-            weigh(table, crux_cell_at(cells, &cells->rows[i], k), &columns[k]);
+    const crux_status status = commas ? crux_table_scan(table, weigh_rows, columns) : CRUX_OK;
     for (int k = 0; k < table->column_count; k++) {
         table->columns[k].mostly_text = columns[k].texts > columns[k].numbers;
         for (int mark = 0; mark < CRUX_MARKS && !table->columns[k].mostly_text; mark++)
@@ -144,5 +149,5 @@ crux_status crux_table_settle_marks(crux_table *table) {
         table->columns[k].role[CRUX_COMMA] = comma_role(&columns[k], &whole, table->separator);
     }
     free(columns);
-    return CRUX_OK;
+    return status;
 }

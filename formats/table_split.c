@@ -9,6 +9,8 @@
 #include <string.h>
 
 struct cursor {
+    crux_source *source;
+    crux_cells *cells;
     const char *at;
     uint32_t line;
     char separator;
@@ -31,12 +33,57 @@ static const char *skip_padding(const char *at, char separator) {
     return at;
 }
 
-/* The quote that closes the one at `open`; NULL if none does at the end of a cell, and so it is plain text. */
-static const char *closing_quote(const char *open, char separator) {
-    const char *quote = strchr(open + 1, '"');
+static size_t offset_of(const struct cursor *cursor) { return (size_t)(cursor->at - cursor->source->text.data); }
+
+/* The cells are never longer than their source. */
+static crux_status make_room(const struct cursor *cursor) {
+    const int64_t length = (int64_t)cursor->source->text.length;
+    return crux_reserve(&cursor->cells->text, &cursor->cells->room, length, 1) ? CRUX_OK : CRUX_ERR_MEMORY;
+}
+
+static crux_status read_on(struct cursor *cursor) {
+    const size_t offset = offset_of(cursor);
+    CRUX_TRY(crux_source_extend(cursor->source));
+    cursor->at = cursor->source->text.data + offset;
+    return make_room(cursor);
+}
+
+static const char *undoubled_quote(const char *text) {
+    const char *quote = strchr(text, '"');
     while (quote && quote[1] == '"') quote = strchr(quote + 2, '"');
-    if (!quote) return NULL;
-    return ends_cell(quote[1], separator) || ends_cell(*skip_padding(quote + 1, separator), separator) ? quote : NULL;
+    return quote;
+}
+
+static bool closes_cell(const char *quote, char separator) {
+    return ends_cell(quote[1], separator) || ends_cell(*skip_padding(quote + 1, separator), separator);
+}
+
+/* For a quote that is still open at the end of the text. A stray one must not bring the whole file into memory, so this
+ * looks ahead without keeping anything, and reads on only if the quote is closed. */
+static crux_status read_quoted_lines(struct cursor *cursor) {
+    crux_source *source = cursor->source;
+    crux_lines ahead = source->rest;
+    const char *quote = NULL;
+    while (!quote && ahead.at < ahead.size) {
+        CRUX_TRY(crux_lines_read(&ahead, source->piece_bytes, &source->block));
+        if (ahead.at == ahead.size) crux_text_append(&source->block, "\n");
+        CRUX_TRY(crux_text_status(&source->block));
+        quote = undoubled_quote(source->block.data);
+    }
+    if (!quote || !closes_cell(quote, cursor->separator)) return CRUX_OK;
+    while (source->rest.at < ahead.at) CRUX_TRY(read_on(cursor));
+    return CRUX_OK;
+}
+
+/* The quote that closes the one at the cursor; NULL if none does at the end of a cell, and so it is plain text. */
+static crux_status find_closing_quote(struct cursor *cursor, const char **close) {
+    const char *quote = undoubled_quote(cursor->at + 1);
+    if (!quote && crux_source_has_more(cursor->source)) {
+        CRUX_TRY(read_quoted_lines(cursor));
+        quote = undoubled_quote(cursor->at + 1);
+    }
+    *close = quote && closes_cell(quote, cursor->separator) ? quote : NULL;
+    return CRUX_OK;
 }
 
 /* The length of the space, tab, line break or no-break space at `text`, or 0. */
@@ -58,11 +105,10 @@ static char *trim(char *start, char *end) {
     return start;
 }
 
-/* Copies one cell, and leaves the cursor on what ends it. */
-static char *copy_cell(struct cursor *cursor, crux_cells *cells) {
-    const char separator = cursor->separator;
-    const char *from = skip_padding(cursor->at, separator);
-    const char *close = *from == '"' ? closing_quote(from, separator) : NULL;
+/* Copies one cell, and leaves the cursor on what ends it. `close` is its closing quote, or NULL. */
+static char *copy_cell(struct cursor *cursor, const char *close) {
+    crux_cells *cells = cursor->cells;
+    const char separator = cursor->separator, *from = cursor->at;
     char *start = cells->text + cells->length, *to = start;
     if (close) {
         for (from++; from < close; from += *from == '"' ? 2 : 1) {
@@ -88,14 +134,18 @@ static bool next_cell(struct cursor *cursor) {
     return false;
 }
 
-static crux_status split_row(struct cursor *cursor, crux_cells *cells) {
+static crux_status split_row(struct cursor *cursor) {
+    crux_cells *cells = cursor->cells;
     crux_row row = {.first = (uint32_t)cells->count, .line = cursor->line};
     const bool quoted = *cursor->at == '"';
     do {
         if (cells->count == cells->capacity &&
             !crux_reserve(&cells->starts, &cells->capacity, cells->count + 1, sizeof *cells->starts))
             return CRUX_ERR_MEMORY;
-        const char *cell = copy_cell(cursor, cells);
+        const char *close = NULL;
+        cursor->at = skip_padding(cursor->at, cursor->separator);
+        if (*cursor->at == '"') CRUX_TRY(find_closing_quote(cursor, &close));
+        const char *cell = copy_cell(cursor, close);
         cells->starts[cells->count++] = (uint32_t)(cell - cells->text);
         row.count++;
         if (*cell) row.used = row.count;
@@ -110,19 +160,36 @@ static crux_status split_row(struct cursor *cursor, crux_cells *cells) {
     return CRUX_OK;
 }
 
-crux_status crux_cells_split(crux_cells *cells, const char *source, char separator, int64_t most_rows,
-                             size_t most_bytes) {
+static bool has_reached(const struct cursor *cursor, crux_extent most) {
+    const crux_cells *cells = cursor->cells;
+    return (most.rows && cells->row_count >= most.rows) ||
+           (most.cell_bytes && cells->length > most.cell_bytes && cells->row_count >= 3) ||
+           (most.source_bytes && offset_of(cursor) >= most.source_bytes);
+}
+
+crux_status crux_cells_split(crux_cells *cells, crux_source *source, char separator, crux_extent most) {
     cells->length = 0;
     cells->count = cells->row_count = 0;
-    struct cursor cursor = {.at = source, .line = 1, .separator = separator};
-    for (; *cursor.at && cells->row_count < most_rows; cursor.line++) {
-        if (cells->length > most_bytes && cells->row_count >= 3) break;
+    struct cursor cursor = {source, cells, .at = source->text.data, .line = 1, .separator = separator};
+    CRUX_TRY(make_room(&cursor));
+    for (; !has_reached(&cursor, most); cursor.line++) {
+        if (!*cursor.at && crux_source_has_more(source)) CRUX_TRY(read_on(&cursor));
+        if (!*cursor.at) break;
         if (crux_is_comment(cursor.at))
             cursor.at = strchr(cursor.at, '\n') + 1;
         else
-            CRUX_TRY(split_row(&cursor, cells));
+            CRUX_TRY(split_row(&cursor));
     }
+    cells->taken = offset_of(&cursor);
+    cells->lines = cursor.line - 1;
     return CRUX_OK;
+}
+
+int64_t crux_cells_drop_rows(crux_cells *cells, int64_t rows) {
+    if (rows > cells->row_count) rows = cells->row_count;
+    cells->row_count -= rows;
+    if (rows > 0) memmove(cells->rows, cells->rows + rows, (size_t)cells->row_count * sizeof *cells->rows);
+    return rows;
 }
 
 void crux_cells_free(crux_cells *cells) {

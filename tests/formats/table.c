@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The table reader: the forms that people save, and what it refuses. */
-#include "formats/table.h"
 #include "base/text.h"
 #include "formats/npy.h"
+#include "formats/table_private.h"
 #include "tests/formats/checks.h"
+#include "tests/formats/table_pieces.h"
 
 #include <math.h>
 
@@ -36,8 +37,30 @@ static void check(const char *bytes, size_t size, const crux_table_options *opti
     crux_table_destroy(&table);
 }
 
-/* With 0, 1 and 2 names asked for. */
+static void save(const char *path, const char *bytes, size_t size) {
+    FILE *file = fopen(path, "wb");
+    assert_non_null(file);
+    assert_int_equal(fwrite(bytes, 1, size, file), size);
+    assert_int_equal(fclose(file), 0);
+}
+
+/* Pieces of each size from `least` to `most` give what the whole gives, of which `expected` is a part. */
+static void check_pieces(const char *bytes, size_t size, int64_t least, int64_t most, const char *expected) {
+    const crux_table_options options = {.names = xy, .name_count = (int)(size % 3)};
+    save("t.csv", bytes, size);
+    char *whole = account_for_table("t.csv", options, 0);
+    assert_holds(whole, expected);
+    for (int64_t piece_bytes = least; piece_bytes <= most; piece_bytes++) {
+        char *pieces = account_for_table("t.csv", options, piece_bytes);
+        assert_string_equal(pieces, whole);
+        free(pieces);
+    }
+    free(whole);
+}
+
+/* With 0, 1 and 2 names asked for, and in pieces of every size. */
 static void check_all_ways(const char *bytes, size_t size, const char *expected) {
+    check_pieces(bytes, size, 1, (int64_t)size, "");
     for (int count = 0; count <= 2; count++)
         check(bytes, size, &(crux_table_options){.names = xy, .name_count = count}, expected);
 }
@@ -70,6 +93,9 @@ static void every_form_gives_the_same_numbers(void **state) {
         "id,x,y\n#N/A,1.5,-2\nb,3,40.25\n",
         "site name\tx\ty\nPlot 1\t1.5\t-2\nPlot 2\t3\t40.25\n",
         "a, m;x;y\n1,5;1,5;-2\n2,5;3;40,25\n",
+        "x,y\r\r\n1.5,-2\r\r3,40.25\r\n\x1A",
+        "x,y,a,b\n1.5,-2,\"\n\"\"\n\",\"\r\n\"\n3,40.25,\"\",\"\n\"",
+        "x,y,note\n1.5,-2,\"open\n3,40.25,\"\"\n",
         "```csv\nx,y\n1.5,-2\n3,40.25\n```\n",
     };
     for (int i = 0; i < CRUX_LEN(forms); i++) check_all_ways(forms[i], strlen(forms[i]), "| 1.5 3 | -2 40.25 |");
@@ -202,6 +228,107 @@ static void an_array_is_a_table(void **state) {
     crux_table_destroy(&table);
 }
 
+/* ---- In pieces ---- */
+
+/* More rows than the layout is found from. */
+static crux_text long_table(const char *head, const char *row, int rows, const char *tail) {
+    crux_text text = {0};
+    crux_text_append(&text, head);
+    for (int i = 0; i < rows; i++) crux_text_append(&text, row);
+    crux_text_append(&text, tail);
+    return text;
+}
+
+static void the_last_row_bears_on_the_first_piece(void **state) {
+    (void)state;
+    static const struct {
+        const char *head, *row, *tail, *expected;
+    } cases[] = {
+        {"x\ty\n", "1,250\t1\n", "2,5\t1\n", "<x>: 0x1.4p+0 "},
+        {"x\ty\n", "1,024\t1\n", "1,000.5\t1\n", "<x>: 0x1p+10 "},
+        {"x,y,\n", "1,2,\n", "1,2,3\n", "line 2: <1><2><>"},
+        {"x,y\n", "1,2\n", "1,2,3\n", "t.csv:1102: line 1102 has 3 fields"},
+        {"n,x,y\n", "a,1,2\n", "Total,1100,\n# end\n", "t.csv:1102: column 'x' has '1100': the total"},
+        {"x,y,n\n1,2,\"a\n", "1,2,b\n", "c\"\n3,4,d\n", "row 1, line 1104: <3><4><d>"},
+        {"x,y,n\n1,2,\"a\n", "1,2,b\n", "3,4,5\" disk\n", "row 1101, line 1103: <3><4><5\" disk>"},
+        {"x,y\n", "1,2\n", "s,2\n", "t.csv:1102: column 'x' has 's': not a number; correct it, or"},
+        {"x,y\n", "1,2\n",
+         "\xEF\xBB\xBF"
+         "3,\xE9\n",
+         "<\xEF\xBB\xBF"
+         "3><\xC3\xA9>"},
+    };
+    for (int i = 0; i < CRUX_LEN(cases); i++) {
+        crux_text text = long_table(cases[i].head, cases[i].row, 1100, cases[i].tail);
+        check_pieces(text.data, text.length, 1, 1, cases[i].expected);
+        check_pieces(text.data, text.length, 700, 702, "");
+        crux_text_free(&text);
+    }
+}
+
+struct held {
+    int64_t rows, most_bytes;
+};
+
+/* The cells have room for all the text that is in memory. */
+static crux_status weigh_piece(void *data, const crux_table *piece) {
+    struct held *held = data;
+    const crux_cells *cells = &piece->cells;
+    const int64_t bytes = 2 * cells->room + 4 * cells->capacity + (int64_t)sizeof(crux_row) * cells->row_capacity;
+    if (bytes > held->most_bytes) held->most_bytes = bytes;
+    held->rows += crux_table_rows(piece);
+    return CRUX_OK;
+}
+
+static void a_scan_holds_a_few_pieces_whatever_the_rows_are(void **state) {
+    (void)state;
+    enum { ROWS = 40000, PIECE = 1000 };
+    static const struct {
+        const char *head, *row;
+        int64_t rows;
+    } cases[] = {{"x,y,n\n", "1,2,abc\n", ROWS},
+                 {"x,y,n\r", "1,2,abc\r", ROWS},
+                 {"x,y,n\n", "1,2,\"a\nb\"\n", ROWS},
+                 {"x,y,n\n1,2,\"stray\n", "1,2,abc\n", ROWS + 1},
+                 {"x,y,n\n1,2,a\n", "# 1,2,a\n", 1}};
+    for (int i = 0; i < CRUX_LEN(cases); i++) {
+        crux_text text = long_table(cases[i].head, cases[i].row, ROWS, "");
+        save("t.csv", text.data, text.length);
+        crux_text_free(&text);
+        crux_table *table = NULL;
+        struct held held = {0};
+        assert_ok(crux_table_open(&table, "t.csv", &(crux_table_options){.piece_bytes = PIECE}));
+        assert_int_equal(crux_table_rows(table) + table->cells.room, 0);
+        assert_ok(crux_table_scan(table, weigh_piece, &held));
+        assert_int_equal(held.rows, cases[i].rows);
+        assert_in_range(held.most_bytes, PIECE, 20 * PIECE);
+        crux_table_destroy(&table);
+    }
+}
+
+static void a_changed_file_is_refused_and_a_pipe_is_kept(void **state) {
+    (void)state;
+    crux_table *table = NULL;
+    struct held held = {0};
+    save("t.csv", BYTES("x,y\n1,2\n"));
+    assert_ok(crux_table_open(&table, "t.csv", NULL));
+    save("t.csv", BYTES("x,y\n1,2\n3,4\n"));
+    assert_refused(crux_table_scan(table, weigh_piece, &held), "t.csv has changed");
+    crux_table_destroy(&table);
+
+    int ends[2];
+    char path[32];
+    assert_int_equal(pipe(ends), 0);
+    assert_int_equal(write(ends[1], BYTES("x,y\n1,2\n3,4\n")), 12);
+    close(ends[1]);
+    snprintf(path, sizeof path, "/dev/fd/%d", ends[0]);
+    assert_ok(crux_table_open(&table, path, &(crux_table_options){.piece_bytes = 5}));
+    close(ends[0]);
+    for (int scan = 0; scan < 2; scan++) assert_ok(crux_table_scan(table, weigh_piece, &held));
+    assert_int_equal(held.rows, 4);
+    crux_table_destroy(&table);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_form_gives_the_same_numbers),
@@ -213,6 +340,9 @@ int main(void) {
         cmocka_unit_test(a_single_column_may_have_decimal_commas),
         cmocka_unit_test(dates_are_joined_and_rows_chosen),
         cmocka_unit_test(an_array_is_a_table),
+        cmocka_unit_test(the_last_row_bears_on_the_first_piece),
+        cmocka_unit_test(a_scan_holds_a_few_pieces_whatever_the_rows_are),
+        cmocka_unit_test(a_changed_file_is_refused_and_a_pipe_is_kept),
     };
     return cmocka_run_group_tests(tests, enter_scratch_folder, leave_scratch_folder);
 }

@@ -5,6 +5,7 @@
 #include "formats/npy.h"
 #include "formats/safetensors.h"
 #include "formats/yaml.h"
+#include "tests/formats/table_pieces.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -21,12 +22,20 @@ static const char *as_file(const char *bytes, size_t size) {
     return path;
 }
 
+static void compare_pieces(const char *path, crux_table_options options, int64_t piece_bytes) {
+    char *whole = account_for_table(path, options, 0), *pieces = account_for_table(path, options, piece_bytes);
+    if (strcmp(whole, pieces) != 0) abort();
+    free(whole);
+    free(pieces);
+}
+
 static void fuzz_table(const char *bytes, size_t size) {
     static const char *const names[] = {"x", "y"}, *const missing[] = {"-9", "?"};
     static crux_csv csv;
     if (!csv.output && crux_output_create(&csv.output, "/dev/null") != CRUX_OK) abort();
     crux_table *table = NULL;
-    const crux_table_options options = {names, (int)(size % 3), missing, CRUX_LEN(missing), size % 5 == 0};
+    const crux_table_options options = {names, (int)(size % 3), missing, CRUX_LEN(missing), size % 5 == 0, 0};
+    compare_pieces(as_file(bytes, size), options, 1 + (int64_t)(size % 37));
     if (crux_table_parse(&table, "t", bytes, size, &options) != CRUX_OK) return;
     crux_table_add_dates(table, "date", names, 1, size % 2 ? "%d %b %y %I:%M:%S.%f %p %z" : NULL);
     double *values = crux_allocate(crux_table_rows(table), sizeof *values);

@@ -266,16 +266,26 @@ static crux_status compare_rows(void *data, const struct spike_listed *rows, int
     return CRUX_OK;
 }
 
-static void a_list_is_scanned_in_pieces(void **state) {
-    (void)state;
+static void write_list(const char *path, int rows) {
     static double cell[ROWS][4];
-    for (int i = 0; i < ROWS; i++) {
+    crux_text table = {0};
+    crux_text_append(&table, "delay\tweight\ttarget\tsource\n");
+    for (int i = 0; i < rows; i++) {
         const struct spike_listed row = listed_row(i);
         memcpy(cell[i], (double[]){(double)row.source, (double)row.target, row.weight, (double)row.delay / 10},
                sizeof *cell);
+        crux_text_printf(&table, "%.1f\t%.3f\t%.0f\t%.0f\n", cell[i][3], cell[i][2], cell[i][1], cell[i][0]);
     }
-    assert_ok(crux_npy_write("list.npy", CRUX_FLOAT64, 2, (int64_t[]){ROWS, 4}, cell));
-    crux_spike_model *model = LOAD(pair, "connections=[{rule: from_list, file: list.npy}]");
+    if (strstr(path, ".npy"))
+        assert_ok(crux_npy_write(path, CRUX_FLOAT64, 2, (int64_t[]){rows, 4}, cell));
+    else
+        assert_ok(crux_write_file(path, table.data, table.length));
+    crux_text_free(&table);
+}
+
+static void check_list(const char *path, const char *assignment) {
+    write_list(path, ROWS);
+    crux_spike_model *model = LOAD(pair, assignment);
     int64_t seen = 0;
     assert_ok(spike_list_scan(model, 0, compare_rows, &seen));
     assert_int_equal(seen, ROWS);
@@ -288,9 +298,15 @@ static void a_list_is_scanned_in_pieces(void **state) {
         assert_true(c->target.population == 0 || c->weight.mean == 0.1F);
     }
     assert_true(onto_third == 30000);
-    assert_ok(crux_npy_write("list.npy", CRUX_FLOAT64, 2, (int64_t[]){5, 4}, cell));
-    assert_refused(spike_list_scan(model, 0, compare_rows, &seen), "list.npy has changed");
+    write_list(path, 5);
+    assert_refused(spike_list_scan(model, 0, compare_rows, &seen), " has changed");
     crux_spike_model_destroy(&model);
+}
+
+static void a_list_is_scanned_in_pieces(void **state) {
+    (void)state;
+    check_list("list.npy", "connections=[{rule: from_list, file: list.npy}]");
+    check_list("list.tsv", "connections=[{rule: from_list, file: list.tsv}]");
 }
 
 static void a_list_in_a_huge_network_is_counted_by_bins(void **state) {

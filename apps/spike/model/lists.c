@@ -1,11 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The rule from_list. A table is read once and kept. An array may be larger than memory, so it is read in pieces, here
- * to check and count it, and again at each scan. */
+/* The rule from_list. The file may be larger than memory, so it is read in pieces, here to check and count it, and
+ * again at each scan. */
 #include "apps/spike/model/source.h"
 
 #include "base/path.h"
 #include "formats/npy.h"
-#include "formats/table.h"
 
 #include <sys/stat.h>
 
@@ -31,23 +30,30 @@ static crux_status convert_row(const crux_spike_model *model, const double *cell
     return spike_check_delay(model, cell[DELAY * stride], &row->delay);
 }
 
-/* ---- Arrays ---- */
+struct scan {
+    const crux_spike_model *model;
+    const struct spike_list *list;
+    crux_status (*take)(void *data, const struct spike_listed *rows, int64_t count);
+    void *data;
+    double *cell; /* Of a piece. */
+    struct spike_listed *row;
+    int64_t cell_room, row_room;
+};
 
-static void take_stamp(const crux_npy *npy, int64_t stamp[3]) {
-    struct stat about = {0};
-    fstat(npy->data.descriptor, &about);
-    stamp[0] = about.st_size;
-    stamp[1] = about.st_mtim.tv_sec;
-    stamp[2] = about.st_mtim.tv_nsec;
+static crux_status make_room(struct scan *scan, int64_t rows) {
+    const bool made = crux_reserve(&scan->cell, &scan->cell_room, rows * COLUMNS, sizeof *scan->cell) &&
+                      crux_reserve(&scan->row, &scan->row_room, rows, sizeof *scan->row);
+    return made ? CRUX_OK : CRUX_ERR_MEMORY;
 }
+
+/* ---- Arrays ---- */
 
 static crux_status open_array(struct spike_list *list) {
     crux_npy *npy = NULL;
     CRUX_TRY(crux_npy_open(&npy, list->path));
     const bool fits = npy->dims == 2 && npy->shape[1] == COLUMNS;
     if (fits) {
-        list->rows = npy->shape[0];
-        take_stamp(npy, list->stamp);
+        list->stamp = crux_stamp_file(npy->data.descriptor);
     } else {
         crux_text shape = {0};
         for (int d = 0; d < npy->dims; d++) crux_text_printf(&shape, "%s%" PRId64, d ? ", " : "", npy->shape[d]);
@@ -59,101 +65,86 @@ static crux_status open_array(struct spike_list *list) {
     return fits ? CRUX_OK : CRUX_ERR_INPUT;
 }
 
-struct piece {
-    double cell[PIECE * COLUMNS];
-    struct spike_listed row[PIECE];
-};
-
-static crux_status read_piece(const crux_spike_model *model, const crux_npy *npy, int64_t first, int64_t count,
-                              struct piece *piece) {
+static crux_status take_array_piece(struct scan *scan, const crux_npy *npy, int64_t first, int64_t count) {
+    CRUX_TRY(make_room(scan, count));
     const int64_t across = npy->fortran_order ? count : 1, down = npy->fortran_order ? 1 : COLUMNS;
     if (!npy->fortran_order)
-        CRUX_TRY(crux_npy_read_run(npy, first * COLUMNS, count * COLUMNS, CRUX_FLOAT64, piece->cell));
+        CRUX_TRY(crux_npy_read_run(npy, first * COLUMNS, count * COLUMNS, CRUX_FLOAT64, scan->cell));
     for (int c = 0; npy->fortran_order && c < COLUMNS; c++)
-        CRUX_TRY(crux_npy_read_run(npy, c * npy->shape[0] + first, count, CRUX_FLOAT64, piece->cell + c * count));
+        CRUX_TRY(crux_npy_read_run(npy, c * npy->shape[0] + first, count, CRUX_FLOAT64, scan->cell + c * count));
     for (int64_t i = 0; i < count; i++) {
-        const double *cell = piece->cell + i * down;
+        const double *cell = scan->cell + i * down;
         int column = 0;
-        if (convert_row(model, cell, across, &piece->row[i], &column) != CRUX_OK)
+        if (convert_row(scan->model, cell, across, &scan->row[i], &column) != CRUX_OK)
             return CRUX_FAIL(CRUX_ERR_INPUT, "%s: row %" PRId64 " (index %" PRId64 ") has the %s %s, %s",
                              npy->data.path, first + i + 1, first + i, column_names[column],
                              SPIKE_NUMBER(cell[column * across]), crux_error_message());
     }
-    return CRUX_OK;
+    return scan->take(scan->data, scan->row, count);
 }
 
-crux_status spike_list_scan(const crux_spike_model *model, int64_t list,
-                            crux_status (*take)(void *data, const struct spike_listed *rows, int64_t count),
-                            void *data) {
-    const struct spike_list *listed = &model->source->list[list];
+static crux_status scan_array(struct scan *scan) {
     crux_npy *npy = NULL;
-    struct piece *piece = NULL;
-    crux_status status = listed->row ? CRUX_OK : crux_npy_open(&npy, listed->path);
-    if (npy) {
-        int64_t stamp[3];
-        take_stamp(npy, stamp);
-        if (memcmp(stamp, listed->stamp, sizeof stamp) != 0)
-            status = CRUX_FAIL(CRUX_ERR_INPUT, "%s has changed since the model was read", listed->path);
-        else if (!(piece = crux_allocate(1, sizeof *piece)))
-            status = CRUX_ERR_MEMORY;
-    }
-    for (int64_t first = 0; status == CRUX_OK && first < listed->rows; first += PIECE) {
-        const int64_t count = listed->rows - first < PIECE ? listed->rows - first : PIECE;
-        if (piece) status = read_piece(model, npy, first, count, piece);
-        if (status == CRUX_OK) status = take(data, piece ? piece->row : listed->row + first, count);
-    }
-    free(piece);
+    CRUX_TRY(crux_npy_open(&npy, scan->list->path));
+    crux_status status = crux_check_stamp(npy->data.descriptor, scan->list->path, scan->list->stamp);
+    const int64_t rows = npy->data.count / COLUMNS;
+    for (int64_t first = 0; status == CRUX_OK && first < rows; first += PIECE)
+        status = take_array_piece(scan, npy, first, rows - first < PIECE ? rows - first : PIECE);
     crux_npy_close(&npy);
     return status;
 }
 
 /* ---- Tables ---- */
 
-/* Four columns with no header are those of an array, as numpy.savetxt writes it. */
+/* Four columns with no header are those of an array, as numpy.savetxt writes it. That takes a second look, which
+ * would wait for ever at a pipe. */
 static crux_status open_table(crux_table **table, const char *path, int column[COLUMNS]) {
     const crux_table_options options = {.names = column_names, .name_count = COLUMNS, .complete = true};
-    const crux_status status = crux_table_read(table, path, &options);
+    const crux_status status = crux_table_open(table, path, &options);
     for (int c = 0; status == CRUX_OK && c < COLUMNS; c++)
         CRUX_TRY(crux_table_column(*table, column_names[c], &column[c]));
-    if (status != CRUX_ERR_INPUT) return status;
+    struct stat about;
+    if (status != CRUX_ERR_INPUT || stat(path, &about) != 0 || !S_ISREG(about.st_mode)) return status;
     char message[CRUX_MESSAGE_SIZE];
     memcpy(message, crux_error_message(), strlen(crux_error_message()) + 1);
-    const bool bare = crux_table_read(table, path, &(crux_table_options){.complete = true}) == CRUX_OK &&
+    const bool bare = crux_table_open(table, path, &(crux_table_options){.complete = true}) == CRUX_OK &&
                       crux_table_columns(*table) == COLUMNS && strcmp(crux_table_name(*table, 0), "c0") == 0;
     for (int c = 0; c < COLUMNS; c++) column[c] = c;
     return bare ? CRUX_OK : CRUX_FAIL(CRUX_ERR_INPUT, "%s", message);
 }
 
-static crux_status convert_table(const crux_spike_model *model, const crux_table *table, const int column[COLUMNS],
-                                 double *cell, struct spike_list *list) {
-    for (int c = 0; c < COLUMNS; c++) CRUX_TRY(crux_table_numbers(table, column[c], cell + c, COLUMNS));
-    for (int64_t i = 0; i < list->rows; i++, cell += COLUMNS) {
+static crux_status take_table_piece(void *data, const crux_table *piece) {
+    struct scan *scan = data;
+    const int *column = scan->list->column;
+    const int64_t count = crux_table_rows(piece);
+    if (count == 0) return CRUX_OK;
+    CRUX_TRY(make_room(scan, count));
+    for (int c = 0; c < COLUMNS; c++) CRUX_TRY(crux_table_numbers(piece, column[c], scan->cell + c, COLUMNS));
+    for (int64_t i = 0; i < count; i++) {
+        const double *cell = scan->cell + i * COLUMNS;
         int c = 0;
-        if (convert_row(model, cell, 1, &list->row[i], &c) == CRUX_OK) continue;
+        if (convert_row(scan->model, cell, 1, &scan->row[i], &c) == CRUX_OK) continue;
+        const int64_t number = crux_table_rows_before(piece) + i + 1;
         if (isnan(cell[c]))
-            return CRUX_TABLE_FAIL(table, i, column[c], "row %" PRId64 " needs a %s", i + 1, column_names[c]);
-        return CRUX_TABLE_FAIL(table, i, column[c], "the %s of row %" PRId64 ", %s", column_names[c], i + 1,
+            return CRUX_TABLE_FAIL(piece, i, column[c], "row %" PRId64 " needs a %s", number, column_names[c]);
+        return CRUX_TABLE_FAIL(piece, i, column[c], "the %s of row %" PRId64 ", %s", column_names[c], number,
                                crux_error_message());
     }
-    return CRUX_OK;
+    return scan->take(scan->data, scan->row, count);
 }
 
-static crux_status read_table(crux_spike_model *model, struct spike_list *list) {
-    crux_table *table = NULL;
-    int column[COLUMNS];
-    crux_status status = open_table(&table, list->path, column);
-    if (status == CRUX_OK) {
-        list->rows = crux_table_rows(table);
-        list->row = spike_allocate(model, list->rows, sizeof *list->row);
-        double *cell = crux_allocate(list->rows, COLUMNS * sizeof *cell);
-        status = list->row && cell ? convert_table(model, table, column, cell, list) : CRUX_ERR_MEMORY;
-        free(cell);
-    }
-    crux_table_destroy(&table);
+/* ---- Either ---- */
+
+crux_status spike_list_scan(const crux_spike_model *model, int64_t list,
+                            crux_status (*take)(void *data, const struct spike_listed *rows, int64_t count),
+                            void *data) {
+    struct scan scan = {model, &model->source->list[list], take, .data = data};
+    const crux_table *table = scan.list->table;
+    const crux_status status = table ? crux_table_scan(table, take_table_piece, &scan) : scan_array(&scan);
+    free(scan.cell);
+    free(scan.row);
     return status;
 }
-
-/* ---- The entry ---- */
 
 static crux_status add_list(crux_spike_model *model, const crux_yaml *file, struct spike_list **list) {
     struct spike_source *source = model->source;
@@ -175,9 +166,12 @@ crux_status spike_read_list(crux_spike_model *model, const crux_yaml *entry) {
     CRUX_TRY(add_list(model, file, &list));
     char *place = spike_place(model, entry);
     if (!place) return CRUX_ERR_MEMORY;
-    crux_status status = crux_path_has_extension(list->path, ".npy") ? open_array(list) : read_table(model, list);
+    const int64_t earlier = model->connections;
+    crux_status status = crux_path_has_extension(list->path, ".npy")
+                             ? open_array(list)
+                             : open_table(&list->table, list->path, list->column);
     if (status == CRUX_OK) status = spike_take_census(model, place);
     if (status != CRUX_OK) crux_yaml_error(file, "%s", crux_error_message());
-    if (status == CRUX_OK && list->rows == 0) SPIKE_WARN(model, file, "lists no synapse");
+    if (status == CRUX_OK && model->connections == earlier) SPIKE_WARN(model, file, "lists no synapse");
     return status;
 }

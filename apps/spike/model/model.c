@@ -54,6 +54,7 @@ void crux_spike_model_destroy(crux_spike_model **address) {
     struct spike_source *source = model->source;
     end_loading(source);
     for (int64_t i = 0; i < model->generators; i++) spike_generator_free(&model->generator[i]);
+    for (int64_t i = 0; i < model->lists; i++) crux_table_destroy(&source->list[i].table);
     for (int64_t i = 0; i < source->kept_count; i++) free(source->kept[i]);
     json_decref(source->args);
     json_decref(source->names);

@@ -7,6 +7,8 @@
 #include "apps/spike/model/tally.h"
 #include "base/number.h"
 #include "base/size.h"
+#include "formats/input.h"
+#include "formats/table.h"
 #include "formats/yaml.h"
 
 #include <inttypes.h>
@@ -48,9 +50,9 @@ enum spike_placement_kind { SPIKE_PLACE_SPLIT, SPIKE_PLACE_AREAS, SPIKE_PLACE_MA
 
 struct spike_list {
     char *path;
-    int64_t rows;
-    struct spike_listed *row; /* Of a table. An array is read again at each scan, */
-    int64_t stamp[3];         /* and must then have this size and time. */
+    crux_table *table;     /* Without its rows; NULL for an array. */
+    int column[4];         /* The table's source, target, weight and delay. */
+    crux_file_stamp stamp; /* The array's. */
     uint64_t hash;
 };
 
