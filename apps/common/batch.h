@@ -45,8 +45,9 @@ typedef struct crux_batch_plan {
     const char *identity;
     /** The key of the model, such as "fit", under which the table may change before --resume; or NULL. */
     const char *tunable;
-    int in_flight;        /**< On each rank; by default enough for its workers. */
-    bool one_worker_each; /**< A member runs on one accelerator or, without any, on one core. */
+    int in_flight; /**< On each rank; by default enough for its workers. */
+    /** Where a member runs on one worker: how many a rank has for that. Otherwise NULL. */
+    int (*workers)(const crux_context *context);
     const crux_batch_steps *steps;
     void *data;
 } crux_batch_plan;

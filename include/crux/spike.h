@@ -24,14 +24,17 @@ typedef void crux_spike_hook(void *data, crux_sequence *sequence, int tile, int6
 
 typedef struct crux_spike_options {
     uint64_t seed;
-    int tiles;        /**< On this rank. Default: one for each accelerator, or without any for each core. */
-    int first_worker; /**< Tile i stays with worker first_worker + i of that kind, counted round and round. */
+    int tiles;        /**< On this rank. Default: one for each of crux_spike_workers(). */
+    int first_worker; /**< Tile i stays with worker first_worker + i of those, counted round and round. */
     /** With it, delivery and update are separate tasks of one step each, which is slower and gives the same spikes. */
     crux_spike_hook *between;
     void *data;
 } crux_spike_options;
 
 /* ---- Building ---- */
+
+/** This rank's workers of the one kind that holds tiles: its GPUs if it has any that suit, or else its cores. */
+CRUX_API int crux_spike_workers(const crux_context *context);
 
 /** Collective, though the ranks only agree on the outcome: each builds its share alone. CRUX_ERR_TOO_LARGE, before
  *  anything is built, if that cannot fit. The model must outlive the network. `options` may be NULL. */

@@ -224,10 +224,10 @@ static void wait_for_others(flight *f) {
 
 /* Most members keep a few workers busy, and fewer in their serial parts. */
 static int default_width(const crux_batch *batch) {
+    if (batch->plan.workers) return batch->plan.workers(batch->run->context);
     crux_counts counts;
     crux_context_counts(batch->run->context, &counts);
     const int64_t accelerators = counts.workers[CRUX_DEVICE_AUTO] - counts.workers[CRUX_DEVICE_CPU];
-    if (batch->plan.one_worker_each) return (int)(accelerators > 0 ? accelerators : counts.workers[CRUX_DEVICE_CPU]);
     return (int)(2 + counts.workers[CRUX_DEVICE_CPU] / 2 + 2 * accelerators);
 }
 

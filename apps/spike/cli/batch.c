@@ -45,7 +45,7 @@ static crux_status batch(crux_run *run, spike_sweep *sweep, crux_batch **members
                                   .identity = identity,
                                   .tunable = "t_sim",
                                   .in_flight = (int)crux_run_integer(run, "in-flight", 0),
-                                  .one_worker_each = true,
+                                  .workers = crux_spike_workers,
                                   .steps = &spike_sweep_steps,
                                   .data = sweep};
     CRUX_TRY(crux_batch_run(members, run, sweep->roster, &plan));

@@ -29,10 +29,7 @@ crux_status spike_sweep_open(const spike_sweep *sweep, int64_t index, crux_spike
 
 static crux_status take_worker(spike_sweep *sweep, job *j) {
     if (!sweep->load) {
-        crux_counts counts;
-        crux_context_counts(sweep->run->context, &counts);
-        const int64_t cores = counts.workers[CRUX_DEVICE_CPU], accelerators = counts.workers[CRUX_DEVICE_AUTO] - cores;
-        sweep->workers = (int)(accelerators > 0 ? accelerators : cores);
+        sweep->workers = crux_spike_workers(sweep->run->context);
         sweep->load = crux_allocate(sweep->workers, sizeof *sweep->load);
         if (!sweep->load) return CRUX_ERR_MEMORY;
     }

@@ -16,6 +16,12 @@ static crux_device choose_device(const crux_context *context, const crux_counts 
     return counts->workers[CRUX_DEVICE_OPENCL] > 0 && suits ? CRUX_DEVICE_OPENCL : CRUX_DEVICE_CPU;
 }
 
+int crux_spike_workers(const crux_context *context) {
+    crux_counts counts;
+    crux_context_counts(context, &counts);
+    return (int)counts.workers[choose_device(context, &counts)];
+}
+
 static crux_status lay_out(crux_spike_network *network, crux_context *context) {
     const crux_spike_model *model = network->model;
     if (network->options.tiles < 0 || network->options.tiles > CRUX_MAX_OPERANDS || network->options.first_worker < 0)
@@ -24,7 +30,7 @@ static crux_status lay_out(crux_spike_network *network, crux_context *context) {
     crux_counts counts;
     crux_context_counts(context, &counts);
     network->device = choose_device(context, &counts);
-    network->workers = (int)counts.workers[network->device];
+    network->workers = crux_spike_workers(context);
     network->routes_on_core = network->ranks > 1 && model->facts.memory_level < 2 &&
                               network->device != CRUX_DEVICE_CPU && counts.workers[CRUX_DEVICE_CPU] > 0;
 
