@@ -2,13 +2,14 @@
 """crux-spike stats against NumPy: its numbers, the files that it reads and refuses, and those that it writes."""
 
 import csv
+import signal
 from pathlib import Path
 
 import numpy as np
 import pytest
-from program_support import PICTURES, assert_picture, listing, needs_pictures, read_summary
+from program_support import PICTURES, assert_picture, full_only, listing, needs_pictures, read_summary
 from spike_statistics import HEADER, assert_statistics, counts_of, cv_of, invent, lines, samples, train_of, write_folder
-from spike_support import refused, run, summary
+from spike_support import interrupt, refused, run, summary
 
 ROWS = [("E", 1, 40), ("I", 41, 52)]
 SPIKES = invent(52)
@@ -260,3 +261,24 @@ def test_the_pictures(names):
     for name in ("raster.png", "distributions.png"):
         assert_picture(f"report/{name}")
         assert Path("report", name).read_bytes() != Path("silent", name).read_bytes()
+
+
+@full_only
+def test_ten_thousand_populations_are_paired_by_name_and_drawn():
+    rows = [(f"P{i}", i, i) for i in range(1, 10_001)]
+    spikes = invent(52)
+    write_folder("out", rows, spikes, recorded=(0, 100))
+    write_folder("other", rows[::-1], spikes, recorded=(0, 100))
+    found = summary("stats", "out", "other", "-o", "report")["populations"]
+    assert list(found) == [name for name, _, _ in rows]
+    assert {entry["rate"]["emd"] for entry in found.values()} == {0}
+    assert found["P7"]["rate"]["mean"] == pytest.approx(10 * len(train_of(spikes, 7, (0, 100))))
+    assert ("distributions.png" in listing("report")) == PICTURES
+
+
+def test_a_signal_stops_the_writing_and_leaves_no_result():
+    write_folder("out", [(f"P{i}", i, i) for i in range(1, 2001)], SPIKES, recorded=(0, 20_000))
+    begun = Path("report", ".crux-new", "neurons.tsv")
+    status, errors = interrupt(["stats", "out", "-o", "report"], signal.SIGTERM, begun.exists)
+    assert status == 128 + signal.SIGTERM, errors
+    assert not list(Path().glob("report/**/*.tsv"))

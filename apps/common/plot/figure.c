@@ -106,9 +106,8 @@ static crux_layer *add_layer(crux_panel *panel, crux_layer model, const crux_sty
     *layer = model;
     if (style) layer->style = *style;
     layer->style.label = copy_text(panel->figure, layer->style.label);
-    crux_layer **end = &panel->layers;
-    while (*end) end = &(*end)->next;
-    return *end = layer;
+    *(panel->last_layer ? &panel->last_layer->next : &panel->layers) = layer;
+    return panel->last_layer = layer;
 }
 
 static crux_layer *add_series(crux_panel *panel, crux_layer_kind kind, int64_t count, const double *x, const double *y,

@@ -41,7 +41,7 @@ struct crux_panel {
     crux_panel *next;
     crux_figure *figure;
     crux_panel_options options;
-    crux_layer *layers;
+    crux_layer *layers, *last_layer;
     bool x_shared; /**< A panel below labels its x axis. */
 
     /* Set when the figure is drawn. */

@@ -103,7 +103,7 @@ void crux_draw_points(cairo_t *cr, const crux_panel *panel, const crux_layer *la
     const double opacity = layer->style.opacity > 0 ? fmin(layer->style.opacity, 1) : usual_opacity(layer);
     const crux_rgb plain = crux_color_rgb(layer->style.color);
     crux_rgb shades[SHADES];
-    fill_shades(shades, panel);
+    if (layer->value) fill_shades(shades, panel);
     if (layer->error) draw_bars(&c, panel, layer, 0.5 * opacity);
     for (int64_t i = 0; i < layer->count; i++) {
         const double x = crux_pixel_x(panel, layer->x[i]), y = crux_pixel_y(panel, layer->y[i]);

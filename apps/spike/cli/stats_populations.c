@@ -26,15 +26,16 @@ static bool holds(const char *folder, const char *name) {
 bool spike_has_populations(const char *folder) { return holds(folder, NAMED_FILE) || holds(folder, NUMBERED_FILE); }
 
 int64_t spike_populations_find(const spike_populations *list, const char *name) {
-    for (int64_t p = 0; p < list->count; p++)
-        if (strcmp(list->name[p], name) == 0) return p;
-    return -1;
+    const json_t *index = json_object_get(list->by_name, name);
+    return index ? json_integer_value(index) : -1;
 }
 
 static crux_status make_room(spike_populations *list, int64_t rows) {
     list->name = (char **)crux_allocate(rows, sizeof(char *));
     list->start = crux_allocate(rows + 1, sizeof *list->start);
     list->range = crux_allocate(rows, sizeof *list->range);
+    list->by_name = json_object();
+    if (!list->by_name) return CRUX_FAIL(CRUX_ERR_MEMORY, "out of memory");
     return list->name && list->start && list->range ? CRUX_OK : CRUX_ERR_MEMORY;
 }
 
@@ -42,11 +43,13 @@ static crux_status add_row(spike_populations *list, const char *path, const char
     if (row.first < 0 || row.last < row.first || row.last > SPIKE_MOST_ID)
         return CRUX_FAIL(CRUX_ERR_INPUT, "%s:%lld: %lld to %lld is no range of node ids; give the first, then the last",
                          path, (long long)row.line, (long long)row.first, (long long)row.last);
-    row.population = list->numbered ? -1 : spike_populations_find(list, name);
+    row.population = spike_populations_find(list, name);
     if (row.population < 0) {
         list->name[list->count] = strdup(name);
         if (!list->name[list->count]) return CRUX_FAIL(CRUX_ERR_MEMORY, "out of memory");
         row.population = list->count++;
+        if (json_object_set_new_nocheck(list->by_name, name, json_integer(row.population)) != 0)
+            return CRUX_FAIL(CRUX_ERR_MEMORY, "out of memory");
     }
     list->range[list->ranges++] = row;
     return CRUX_OK;
@@ -162,6 +165,7 @@ crux_status spike_populations_read(spike_populations *list, const char *folder) 
 void spike_populations_free(spike_populations *list) {
     for (int64_t p = 0; p < list->count; p++) free(list->name[p]);
     free((void *)list->name);
+    json_decref(list->by_name);
     free(list->start);
     free(list->range);
     *list = (spike_populations){0};

@@ -4,6 +4,7 @@
 #define CRUX_SPIKE_CLI_STATS_POPULATIONS_H
 
 #include <crux/status.h>
+#include <jansson.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -22,8 +23,9 @@ typedef struct spike_id_range {
 typedef struct spike_populations {
     int64_t count;
     char **name;
-    int64_t *start; /**< Population p has the places start[p] to start[p + 1] - 1. */
-    bool numbered;  /**< The file has no names, so they are "0", "1", ... */
+    json_t *by_name; /**< A hash table of their indices. */
+    int64_t *start;  /**< Population p has the places start[p] to start[p + 1] - 1. */
+    bool numbered;   /**< The file has no names, so they are "0", "1", ... */
     int64_t ranges;
     spike_id_range *range; /**< By ascending id. */
 } spike_populations;
