@@ -15,7 +15,7 @@ crux_status spike_neurons_create(struct spike_neurons **neurons, crux_sequence *
 void spike_neurons_destroy(struct spike_neurons **neurons);
 crux_spike_neurons spike_neurons_operands(const struct spike_neurons *neurons);
 
-/* What spike_neurons_bytes() will say. */
+/* What spike_neurons_bytes() will say of the share's tiles together. */
 double spike_neurons_estimate(const crux_spike_model *model, const struct spike_share *share);
 int64_t spike_neurons_bytes(const struct spike_neurons *neurons);
 

@@ -204,10 +204,15 @@ int spike_placement_rank(const struct spike_placement *placement, int64_t popula
 
 /* ---- Tiles ---- */
 
-crux_status spike_share_cut(struct spike_share *share, const struct spike_placement *placement, int rank, int tile,
-                            int tiles) {
+static int64_t padded(int64_t neurons) {
+    return (neurons + SPIKE_SLICE_ALIGNMENT - 1) / SPIKE_SLICE_ALIGNMENT * SPIKE_SLICE_ALIGNMENT;
+}
+
+/* One of `tiles` equal shares, which is in turn to be cut into `pooled`. */
+static crux_status make_share(struct spike_share *share, const struct spike_placement *placement, int rank, int tile,
+                              int tiles, int pooled) {
     int64_t capacity = 0;
-    *share = (struct spike_share){0};
+    *share = (struct spike_share){.tiles = pooled};
     for (int64_t p = 0; p < placement->model->facts.populations; p++) {
         const struct spike_selection all = spike_placement_part(placement, p, rank);
         const struct spike_selection part = {p, all.from + tile * spike_size(all) / tiles,
@@ -219,9 +224,19 @@ crux_status spike_share_cut(struct spike_share *share, const struct spike_placem
         }
         share->slice[share->slices++] = (struct spike_slice){part, share->padded};
         share->neurons += spike_size(part);
-        share->padded += (spike_size(part) + SPIKE_SLICE_ALIGNMENT - 1) / SPIKE_SLICE_ALIGNMENT * SPIKE_SLICE_ALIGNMENT;
+        const int64_t least = spike_size(part) / pooled, larger = spike_size(part) % pooled;
+        share->padded += (pooled - larger) * padded(least) + larger * padded(least + 1);
     }
     return CRUX_OK;
+}
+
+crux_status spike_share_cut(struct spike_share *share, const struct spike_placement *placement, int rank, int tile,
+                            int tiles) {
+    return make_share(share, placement, rank, tile, tiles, 1);
+}
+
+crux_status spike_share_pool(struct spike_share *share, const struct spike_placement *placement, int rank, int tiles) {
+    return make_share(share, placement, rank, 0, 1, tiles);
 }
 
 void spike_share_free(struct spike_share *share) {
@@ -237,6 +252,17 @@ static int compare_with_slice(const void *key, const void *slice) {
 const struct spike_slice *spike_share_find(const struct spike_share *share, int64_t population) {
     if (share->slices == 0) return NULL;
     return bsearch(&population, share->slice, (size_t)share->slices, sizeof *share->slice, compare_with_slice);
+}
+
+int64_t spike_share_reach(const struct spike_share *share, struct spike_selection selection) {
+    const struct spike_slice *slice = spike_share_find(share, selection.population);
+    if (!slice) return 0;
+    const int64_t size = spike_size(slice->part), from = selection.from - slice->part.from,
+                  to = selection.to - slice->part.from;
+    const int64_t begin = from > 0 ? from : 0, end = to < size ? to : size;
+    if (end <= begin) return 0;
+    if (size <= share->tiles) return end - begin;
+    return (end * share->tiles - 1) / size - ((begin + 1) * share->tiles - 1) / size + 1;
 }
 
 int spike_default_tiles(const struct spike_placement *placement, int rank, int workers) {

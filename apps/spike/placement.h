@@ -32,10 +32,15 @@ struct spike_share {
     int64_t slices; /* Those that are not empty, in the order of the populations. */
     struct spike_slice *slice;
     int64_t neurons, padded; /* Without and with the padding, which also follows the last slice. */
+    int tiles;               /* 1, unless it is pooled. */
 };
 
 crux_status spike_share_cut(struct spike_share *share, const struct spike_placement *placement, int rank, int tile,
                             int tiles);
+/* For an estimate: the rank's whole parts, with the padding that they get when they are cut into so many tiles. */
+crux_status spike_share_pool(struct spike_share *share, const struct spike_placement *placement, int rank, int tiles);
+/* How many of the share's tiles have a neuron of the selection. */
+int64_t spike_share_reach(const struct spike_share *share, struct spike_selection selection);
 void spike_share_free(struct spike_share *share);
 /* The share's slice of a population, or NULL. */
 const struct spike_slice *spike_share_find(const struct spike_share *share, int64_t population);

@@ -168,22 +168,30 @@ static crux_status find_fullest(const crux_spike_model *model, const struct spik
 
 /* ---- One rank ---- */
 
+/* The tiles are laid out one by one while that takes no more entries of the file than this, and otherwise together. */
+enum { MOST_LAID_OUT = 8192 };
+
+static crux_status add_share(const crux_spike_model *model, const struct spike_share *share, crux_spike_plan *plan) {
+    const double state = spike_neurons_estimate(model, share);
+    for (int level = 0; level < CRUX_SPIKE_LEVELS; level++) plan->level[level].device_bytes += state;
+    plan->neurons += share->neurons;
+    return spike_synapses_estimate(model, share, plan);
+}
+
+/* All but the images. */
 static crux_status plan_rank(const crux_spike_model *model, const struct spike_placement *placement, int ranks,
                              int rank, int workers, crux_spike_plan *plan) {
     const int tiles = spike_default_tiles(placement, rank, workers);
     *plan = (crux_spike_plan){.rank = rank, .tiles = tiles, .window_steps = spike_window(model, ranks, tiles)};
-    struct spike_share *share = crux_allocate(tiles, sizeof *share);
-    if (!share) return CRUX_ERR_MEMORY;
+    const bool pooled = tiles * (ranges_of(model) + model->drives) > MOST_LAID_OUT;
     crux_status status = CRUX_OK;
-    for (int t = 0; status == CRUX_OK && t < tiles; t++) status = spike_share_cut(&share[t], placement, rank, t, tiles);
-    if (status == CRUX_OK) status = spike_synapses_estimate(model, placement, rank, tiles, share, plan);
-    for (int t = 0; t < tiles; t++) {
-        const double state = status == CRUX_OK ? spike_neurons_estimate(model, &share[t]) : 0;
-        for (int level = 0; level < CRUX_SPIKE_LEVELS; level++) plan->level[level].device_bytes += state;
-        plan->neurons += share[t].neurons;
-        spike_share_free(&share[t]);
+    for (int t = 0; status == CRUX_OK && t < (pooled ? 1 : tiles); t++) {
+        struct spike_share share;
+        status = pooled ? spike_share_pool(&share, placement, rank, tiles)
+                        : spike_share_cut(&share, placement, rank, t, tiles);
+        if (status == CRUX_OK) status = add_share(model, &share, plan);
+        spike_share_free(&share);
     }
-    free(share);
     return status;
 }
 
@@ -198,6 +206,7 @@ crux_status crux_spike_model_plan(const crux_spike_model *model, int ranks, int 
         status = CRUX_FAIL(CRUX_ERR_INPUT, "rank %d does not exist: the ranks are 0 to %d", rank, ranks - 1);
     if (rank < 0) status = find_fullest(model, placement, ranks, 0, &fullest);
     if (status == CRUX_OK) status = plan_rank(model, placement, ranks, fullest.by_synapses, workers, plan);
+    if (status == CRUX_OK) status = spike_images_estimate(model, placement, plan->rank, plan);
     spike_placement_destroy(&placement);
     return status;
 }
@@ -250,6 +259,7 @@ struct trial {
 
 /* Where the curve a + b / ranks through two trials comes down to `bytes`. */
 static double interpolate(struct trial earlier, struct trial later, double bytes) {
+    if (later.need == earlier.need) return later.need > bytes ? INFINITY : 0;
     const double slope = (1 / later.ranks - 1 / earlier.ranks) / (later.need - earlier.need);
     const double inverse = 1 / later.ranks + (bytes - later.need) * slope;
     return inverse > 0 ? ceil(1 / inverse) : INFINITY;

@@ -30,9 +30,11 @@ int64_t spike_synapses_bytes(const struct spike_synapses *synapses);
 crux_status spike_synapses_images(const struct spike_placement *placement, int rank, int tiles,
                                   const struct spike_site *site, int64_t *images);
 
-/* What those three will say of a rank with these shares, at each level: it fills in the plan's synapses and levels. */
-crux_status spike_synapses_estimate(const crux_spike_model *model, const struct spike_placement *placement, int rank,
-                                    int tiles, const struct spike_share *share, crux_spike_plan *plan);
+/* Each adds to the plan what those will say at each level: of a share's synapses and bytes, and of a rank's images. */
+crux_status spike_synapses_estimate(const crux_spike_model *model, const struct spike_share *share,
+                                    crux_spike_plan *plan);
+crux_status spike_images_estimate(const crux_spike_model *model, const struct spike_placement *placement, int rank,
+                                  crux_spike_plan *plan);
 
 /* Collective: crux_spike_write_synapses(). */
 crux_status spike_synapses_write(crux_group *group, const crux_spike_model *model, int tiles,

@@ -1,10 +1,12 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """crux-spike plan: the published networks' figures, the fullest rank, the fewest ranks, and what --build measures."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
-from program_support import FULL, listing, sets
-from spike_support import DATA, needs_data, run, simulate, summary, write_model
+from program_support import FULL, full_only, listing, sets
+from spike_support import DATA, needs_data, refused, run, simulate, summary, write_model
 
 BALANCED = """\
 t_sim: 0
@@ -98,6 +100,30 @@ def test_listed_synapses_are_counted_where_they_end(name):
     assert (local["rank"], local["synapses"]) == (2, np.sum((targets - 1) // 10 == 2))
 
 
+@full_only
+@pytest.mark.parametrize(("weights", "limit"), [(1, 5), (50, 9)])
+def test_a_table_of_synapses_takes_no_more_memory_than_they_do(weights, limit):
+    rows = np.random.default_rng(2).integers(1, [1001, 1001, 1 + weights, 9], (50_000, 4))
+    text = "".join("{},{},{},{}\n".format(*row) for row in rows.tolist())
+    populations = {"A": {"model": "iaf_psc_exp", "size": 1000}}
+    write_model({"populations": populations, "connections": [{"rule": "from_list", "file": "list.csv"}]})
+
+    def peak(copies):
+        Path("list.csv").write_text("source,target,weight,delay\n" + text * copies)
+        found = plan("--build", "--device", "cpu")
+        assert found["built"]["synapses"] == copies * len(rows)
+        return found["runtime"]["peak_rss_bytes"][0]
+
+    assert peak(110) - peak(10) <= limit * 100 * len(rows)
+
+
+def test_a_bad_row_far_down_a_table_is_named():
+    Path("list.csv").write_text("Title\nsource,target,weight,delay\n" + "1,2,3,4\n\n" * 70_000 + "1,3,3,4\n")
+    populations = {"A": {"model": "parrot_neuron", "size": 2}}
+    write_model({"populations": populations, "connections": [{"rule": "from_list", "file": "list.csv"}]})
+    refused("plan", "model.yaml", says=["list.csv:140003: column 'target' has '3': the target of row 70001"])
+
+
 @pytest.mark.parametrize(("memory", "size"), [("2G", 2e9), ("1.5 GiB", 1.5 * 2**30)])
 def test_min_ranks_is_the_first_number_that_fits(memory, size):
     write_model(BALANCED + "scaling: {N: 1000}\n")
@@ -126,6 +152,17 @@ def test_min_ranks_is_null_where_no_number_would_do():
     write_model(BALANCED + "scaling: {N: 1e5}\n")
     levels = plan("--memory", "1G")["levels"]
     assert [level["min_ranks"] is None for level in levels] == [False, False, True, True]  # Rows of 1.1e9 sources.
+
+
+@pytest.mark.parametrize(("workers", "n"), [(3, 1), (64, 10), (1024, 1000)])
+def test_tiles_that_are_estimated_together_come_to_the_same(workers, n):
+    """Connections without synapses take nothing, but so many that the tiles are not laid out one by one."""
+    levels = []
+    for empty in (0, 8200 // workers):
+        write_model(MIXED + "  - {source: C, target: C, rule: fixed_total_number, N: 0}\n" * empty)
+        levels += [plan("--workers", workers, *sets(f"args.n={n}"))["levels"]]
+    for apart, together in zip(*levels, strict=True):
+        assert together == pytest.approx(apart, rel=0.02)
 
 
 def test_the_text_has_the_figures_and_nothing_is_written():

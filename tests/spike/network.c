@@ -109,6 +109,15 @@ static void test_a_window_is_one_task_a_tile(void **state) {
     }
 }
 
+static void test_each_of_the_workers_that_hold_tiles_gets_one(void **state) {
+    (void)state;
+    struct trial trial = begin("populations: {n: {model: parrot_neuron, size: 100000}}\n", (crux_spike_options){0});
+    const int workers = crux_spike_workers(crux_group_context(world.group));
+    assert_in_range(workers, 1, counts_now().workers[CRUX_DEVICE_AUTO]);
+    assert_int_equal(crux_spike_network_counts(trial.network)->tiles, workers);
+    end(&trial);
+}
+
 static const char QUIET[] = "t_sim: 10\n"
                             "populations: {n: {model: iaf_psc_delta, size: 5}}\n"
                             "generators: {dc: {model: dc_generator, params: {amplitude: 0}}}\n"
@@ -212,6 +221,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_fused_and_separate_tasks_give_the_same_spikes_however_time_and_neurons_are_cut),
         cmocka_unit_test(test_a_window_is_one_task_a_tile),
+        cmocka_unit_test(test_each_of_the_workers_that_hold_tiles_gets_one),
         cmocka_unit_test(test_state_and_generators_change_between_advances),
         cmocka_unit_test(test_a_program_reaches_the_input_between_delivery_and_update),
         cmocka_unit_test(test_wrong_calls_are_refused_and_harm_nothing),

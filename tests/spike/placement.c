@@ -109,9 +109,40 @@ static void the_window_is_the_least_delay(void **state) {
     }
 }
 
+static void a_pooled_share_is_the_sum_of_its_tiles(void **state) {
+    (void)state;
+    crux_spike_model *model = LOAD(areas);
+    struct spike_placement *placement = NULL;
+    assert_ok(spike_placement_create(&placement, model, 2));
+    for (int tiles = 1; tiles < 60; tiles += 1 + tiles / 4) {
+        struct spike_share pooled, share[60];
+        assert_ok(spike_share_pool(&pooled, placement, 1, tiles));
+        for (int t = 0; t < tiles; t++) {
+            assert_ok(spike_share_cut(&share[t], placement, 1, t, tiles));
+            pooled.neurons -= share[t].neurons;
+            pooled.padded -= share[t].padded;
+        }
+        assert_true(pooled.neurons == 0 && pooled.padded == 0);
+        for (int64_t from = 45; from < 100; from++)
+            for (int64_t to = from + 1; to <= 100; to++) {
+                int64_t reached = 0;
+                for (int t = 0; t < tiles; t++) {
+                    const struct spike_slice *slice = spike_share_find(&share[t], 1);
+                    reached += slice && slice->part.from < to && from < slice->part.to;
+                }
+                assert_int_equal(spike_share_reach(&pooled, (struct spike_selection){1, from, to}), reached);
+            }
+        for (int t = 0; t < tiles; t++) spike_share_free(&share[t]);
+        spike_share_free(&pooled);
+    }
+    spike_placement_destroy(&placement);
+    crux_spike_model_destroy(&model);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_neuron_has_one_place), cmocka_unit_test(split_is_even_at_the_limits),
-        cmocka_unit_test(areas_go_by_their_incoming_synapses), cmocka_unit_test(the_window_is_the_least_delay)};
+        cmocka_unit_test(areas_go_by_their_incoming_synapses), cmocka_unit_test(the_window_is_the_least_delay),
+        cmocka_unit_test(a_pooled_share_is_the_sum_of_its_tiles)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -95,7 +95,7 @@ static void build_rank(struct reader reader, struct setup setup, crux_sequence *
     struct outcome *outcome = reader.outcome;
     struct spike_share share[MOST_TILES];
     struct spike_site site[MOST_TILES];
-    crux_spike_plan plan;
+    crux_spike_plan plan = {0};
     int64_t synapses = 0, images = 0;
     for (int tile = 0; tile < setup.tiles; tile++) {
         assert_ok(spike_share_cut(&share[tile], reader.placement, reader.rank, tile, setup.tiles));
@@ -113,7 +113,9 @@ static void build_rank(struct reader reader, struct setup setup, crux_sequence *
     assert_ok(spike_synapses_scan(reader.model, setup.tiles, site, take, &reader));
     assert_int_equal(reader.synapses, synapses);
     assert_ok(spike_synapses_images(reader.placement, reader.rank, setup.tiles, site, &images));
-    assert_ok(spike_synapses_estimate(reader.model, reader.placement, reader.rank, setup.tiles, share, &plan));
+    for (int tile = 0; tile < setup.tiles; tile++)
+        assert_ok(spike_synapses_estimate(reader.model, &share[tile], &plan));
+    assert_ok(spike_images_estimate(reader.model, reader.placement, reader.rank, &plan));
     assert_int_equal(images, setup.level == 0 ? reader.foreign_sources : (int64_t)plan.level[setup.level].images);
     outcome->synapses += synapses;
     outcome->images += images;

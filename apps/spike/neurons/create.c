@@ -48,24 +48,27 @@ static struct spike_slice_entry lay_out(const crux_spike_model *model, const str
 }
 
 double spike_neurons_estimate(const crux_spike_model *model, const struct spike_share *share) {
+    const int64_t slots = crux_spike_slots((share->padded + share->tiles - 1) / share->tiles);
+    double words = share->tiles * (double)(SPIKE_WORDS(struct spike_table_head) + SPIKE_FAULT_WORDS + slots);
     struct lengths used = {0};
-    double words = SPIKE_WORDS(struct spike_table_head) + SPIKE_FAULT_WORDS + (double)crux_spike_slots(share->padded);
     for (int64_t s = 0; s < share->slices; s++) {
         const struct spike_slice_entry entry = lay_out(model, share, s, &used);
-        const struct spike_setting *setting = model->population[share->slice[s].part.population].setting;
-        words += SPIKE_WORDS(entry);
+        const struct spike_population *population = &model->population[share->slice[s].part.population];
+        const double copies = fmin((double)entry.size, share->tiles);
+        words += copies * SPIKE_WORDS(entry) + (copies - 1) * population->kind->constants;
         for (int p = 0; p < entry.parameters; p++)
-            words += spike_is_drawn(&setting[p]) ? SPIKE_WORDS(struct spike_draw_entry) : 0;
+            words += spike_is_drawn(&population->setting[p]) ? copies * SPIKE_WORDS(struct spike_draw_entry) : 0;
     }
     /* A generator's list counts once for the drives that follow each other. */
-    for (int64_t d = 0, counted = -1, from = 0, to = 0; d < model->drives; d++) {
-        if (!spike_overlap(share, model->drive[d].target, &from, &to)) continue;
-        words += SPIKE_WORDS(struct spike_drive_entry);
-        if (model->drive[d].generator == counted) continue;
+    for (int64_t d = 0, counted = -1; d < model->drives; d++) {
+        const double copies = (double)spike_share_reach(share, model->drive[d].target);
+        words += copies * SPIKE_WORDS(struct spike_drive_entry);
+        if (copies == 0 || model->drive[d].generator == counted) continue;
         counted = model->drive[d].generator;
         const struct spike_generator *generator = &model->generator[counted];
-        if (generator->kind == SPIKE_POISSON_GENERATOR) words += 4 + 12 * sqrt(spike_poisson_mean(model, generator));
-        words += (double)generator->times * (generator->kind == SPIKE_STEP_CURRENT_GENERATOR ? 2 : 1);
+        if (generator->kind == SPIKE_POISSON_GENERATOR)
+            words += copies * (4 + 12 * sqrt(spike_poisson_mean(model, generator)));
+        words += copies * (double)generator->times * (generator->kind == SPIKE_STEP_CURRENT_GENERATOR ? 2 : 1);
     }
     return 8 * (words + (double)used.constants + (double)used.state);
 }

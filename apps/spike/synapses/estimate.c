@@ -40,23 +40,36 @@ static void add_block(crux_spike_plan *plan, const struct spike_block *block, do
     }
 }
 
-static crux_status add_tile(const crux_spike_model *model, const struct spike_share *share, crux_spike_plan *plan) {
+/* Adds block `b`, whose pieces start at `first`, and returns the piece after them. In a pooled share it stands for a
+ * block on each tile that they reach. Those count as different tiles while there are enough, which errs on the safe
+ * side. */
+static int64_t add_pieces(crux_spike_plan *plan, const struct spike_share *share, const struct spike_layout *layout,
+                          int64_t b, int64_t first) {
+    double expected = 0, hazard = 0, reached = 0;
+    int64_t p = first;
+    for (; p < layout->pieces && layout->piece[p].block == b; p++) {
+        const struct spike_piece *piece = &layout->piece[p];
+        const double targets = (double)(piece->to - piece->from);
+        const double tiles =
+            share->tiles > 1 ? fmin(targets, (double)spike_share_reach(share, piece->connection->target)) : 1;
+        expected += piece->expected;
+        hazard += tiles * hazard_of(piece->connection, targets / tiles, piece->expected / tiles);
+        reached += tiles;
+    }
+    const double tiles = fmin(reached, share->tiles);
+    add_block(plan, &layout->draft[b].block, expected / tiles, hazard / tiles, tiles * layout->piece[first].copies);
+    return p;
+}
+
+crux_status spike_synapses_estimate(const crux_spike_model *model, const struct spike_share *share,
+                                    crux_spike_plan *plan) {
     struct spike_layout layout;
     struct spike_limits limits = SPIKE_LIMITS;
     limits.cuts = ESTIMATED_CUTS;
     const crux_status status = spike_layout_make(&layout, model, share, limits);
-    for (int64_t b = 0, p = 0; status == CRUX_OK && b < layout.blocks; b++) {
-        double expected = 0, hazard = 0;
-        const double copies = layout.piece[p].copies;
-        for (; p < layout.pieces && layout.piece[p].block == b; p++) {
-            const struct spike_piece *piece = &layout.piece[p];
-            expected += piece->expected;
-            hazard += hazard_of(piece->connection, (double)(piece->to - piece->from), piece->expected);
-        }
-        add_block(plan, &layout.draft[b].block, expected, hazard, copies);
-    }
+    for (int64_t b = 0, p = 0; status == CRUX_OK && b < layout.blocks; b++) p = add_pieces(plan, share, &layout, b, p);
     for (int level = 0; level < CRUX_SPIKE_LEVELS; level++)
-        plan->level[level].device_bytes += SPIKE_PADDING * sizeof(uint32_t);
+        plan->level[level].device_bytes += (double)share->tiles * SPIKE_PADDING * sizeof(uint32_t);
     spike_layout_free(&layout);
     return status;
 }
@@ -80,12 +93,8 @@ static void add_images(void *data, int64_t from, int64_t to, double hazard) {
         plan->level[level].images += (double)(to - from) * (level == 0 ? -expm1(-fmax(hazard, 0)) : 1);
 }
 
-crux_status spike_synapses_estimate(const crux_spike_model *model, const struct spike_placement *placement, int rank,
-                                    int tiles, const struct spike_share *share, crux_spike_plan *plan) {
-    plan->synapses = 0;
-    for (int level = 0; level < CRUX_SPIKE_LEVELS; level++) plan->level[level] = (struct crux_spike_footprint){0};
-    for (int tile = 0; tile < tiles; tile++) CRUX_TRY(add_tile(model, &share[tile], plan));
-
+crux_status spike_images_estimate(const crux_spike_model *model, const struct spike_placement *placement, int rank,
+                                  crux_spike_plan *plan) {
     struct spike_spans spans = {0};
     crux_status status = CRUX_OK;
     for (int64_t c = 0; status == CRUX_OK && c < model->connections; c++) {

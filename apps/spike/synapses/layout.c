@@ -105,8 +105,9 @@ static int64_t next_neuron(const struct family *family, int64_t begin) {
 }
 
 /* The end of the block that starts at `begin`: as far as its slots and its starts reach, and one neuron at least. */
-static int64_t end_of_block(const struct family *family, int64_t begin, double most_synapses) {
-    const int64_t slots = (int64_t)1 << lesser(MOST_SLOT_BITS, WORD_BITS - family->delay_bits);
+static int64_t end_of_block(const struct family *family, int64_t begin, double tile_synapses, int tiles) {
+    const double most_synapses = tile_synapses * tiles;
+    const int64_t slots = (int64_t)tiles << lesser(MOST_SLOT_BITS, WORD_BITS - family->delay_bits);
     int64_t end = lesser(family->end, begin - begin % CRUX_SPIKE_PAGE + slots / 2);
     for (double load; end - begin > 1 && (load = load_of(family, begin, end)) > most_synapses;)
         end = begin + greater(1, lesser(end - begin - 1, (int64_t)((double)(end - begin) * (most_synapses / load))));
@@ -141,9 +142,10 @@ static crux_status add_block(struct spike_layout *layout, const struct family *f
     return CRUX_OK;
 }
 
-static crux_status cut_family(struct spike_layout *layout, const struct family *family, struct spike_limits limits) {
+static crux_status cut_family(struct spike_layout *layout, const struct family *family, struct spike_limits limits,
+                              int tiles) {
     for (int64_t begin = next_neuron(family, 0), cuts = 0; begin < family->end; cuts++) {
-        const int64_t end = end_of_block(family, begin, limits.block_synapses);
+        const int64_t end = end_of_block(family, begin, limits.block_synapses, tiles);
         const double load = load_of(family, begin, end);
         if (load > 0 && cuts >= limits.cuts)
             return add_block(layout, family, begin, end, load_of(family, begin, family->end) / load);
@@ -162,7 +164,7 @@ crux_status spike_layout_make(struct spike_layout *layout, const crux_spike_mode
     crux_status status = CRUX_OK;
     for (int64_t m = 0; status == CRUX_OK && m < members;) {
         const struct family family = family_of(member + m, members - m);
-        status = cut_family(layout, &family, limits);
+        status = cut_family(layout, &family, limits, share->tiles);
         m += family.members;
     }
     free(member);

@@ -36,7 +36,7 @@ struct spike_layout {
     int64_t draft_room, piece_room;
 };
 
-/* The layout is to be freed whatever the status. */
+/* The layout is to be freed whatever the status. A block of a pooled share is as large as one of each of its tiles. */
 crux_status spike_layout_make(struct spike_layout *layout, const crux_spike_model *model,
                               const struct spike_share *share, struct spike_limits limits);
 void spike_layout_free(struct spike_layout *layout);
