@@ -8,10 +8,16 @@ TEST_LOG_COMPILER = $(srcdir)/tests/run-test
 PY_LOG_COMPILER = $(srcdir)/tests/run-test
 AM_TESTS_ENVIRONMENT = export CRUX_SRCDIR='$(abs_srcdir)' CRUX_BUILDDIR='$(abs_builddir)' PYTHON='$(PYTHON)' \
     MPIEXEC='$(MPIEXEC)';
-EXTRA_DIST += %D%/run-test %D%/conftest.py
+EXTRA_DIST += %D%/run-test %D%/conftest.py %D%/processes.py
 
 # What a cmocka program links.
 test_libs = libcore.la libsupport.la $(CMOCKA_LIBS)
+
+# A small test keeps less than one core busy, so several files run at a time, unless make has a -j of its own.
+# The target is named by a variable because Automake would otherwise leave out its own rule.
+CHECK_JOBS = $(if $(CRUX_CHECK_FULL),1,3)
+check_target = check-am
+$(check_target): AM_MAKEFLAGS += $(if $(filter -j%,$(MAKEFLAGS)),,-j$(CHECK_JOBS))
 
 # `make check` samples each matrix of cases, ranks and devices; this runs them all.
 check-full:

@@ -11,8 +11,9 @@ import time
 from pathlib import Path
 
 import pytest
+from processes import unwrapped
 
-PROBE = str(Path(os.environ["CRUX_BUILDDIR"]) / "tests/common/probe")
+PROBE = str(unwrapped(Path(os.environ["CRUX_BUILDDIR"]) / "tests/common/probe"))
 MPIEXEC = shlex.split(os.environ.get("MPIEXEC", ""))
 needs_mpi = pytest.mark.skipif(not MPIEXEC, reason="no MPI launcher")
 

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from processes import execute, unwrapped
 
 SOURCE = Path(os.environ.get("CRUX_SRCDIR", Path(__file__).parent / "../..")).resolve()
 BUILD = Path(os.environ.get("CRUX_BUILDDIR", SOURCE / "build"))
@@ -26,14 +27,6 @@ full_only = pytest.mark.skipif(not FULL, reason="only in make check-full")
 
 
 # ---- Running ----
-
-
-def execute(words, env=None, timeout=300):
-    """Runs a command line in the current folder. A variable whose value in `env` is None is unset."""
-    merged = {name: value for name, value in {**os.environ, **(env or {})}.items() if value is not None}
-    return subprocess.run(
-        words, env=merged, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=timeout, check=False
-    )
 
 
 def skip_if_device_is_absent(done, expected):
@@ -57,7 +50,7 @@ class Program:
     """With `ranks`, each of these runs under the MPI launcher."""
 
     def __init__(self, name):
-        self.path = BUILD / name
+        self.path = unwrapped(BUILD / name)
 
     def command(self, arguments, ranks=0):
         if ranks and not MPIEXEC:

@@ -9,6 +9,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from processes import execute, unwrapped
 
 BUILD = Path(os.environ["CRUX_BUILDDIR"])
 FULL = bool(os.environ.get("CRUX_CHECK_FULL"))
@@ -54,9 +55,8 @@ def run(ranks, program, *arguments, launcher=(), **variables):
     if not (BUILD / program).exists():
         pytest.skip("built without cmocka")
     # A rank whose assertion fails must end the job, or the others would wait for it.
-    environment = {**os.environ, "CMOCKA_TEST_ABORT": "1", **variables}
-    command = [*MPIEXEC, *launcher, "-n", str(ranks), str(BUILD / program), *arguments]
-    return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=500, check=False)
+    command = [*MPIEXEC, *launcher, "-n", str(ranks), unwrapped(BUILD / program), *arguments]
+    return execute(command, {"CMOCKA_TEST_ABORT": "1", **variables}, timeout=500)
 
 
 def check_program(program, ranks, setting, **variables):
