@@ -12,18 +12,36 @@ pytestmark = needs_data
 
 CASES = sorted(str(job.parent.relative_to(DATA)) for job in DATA.glob("*s/*/job.yaml"))
 
+# `make check` takes the gradients of each case once: on two ranks, unless it has other options here.
+SAMPLED = {
+    "nets/dit": "--mesh domain=2x2",
+    "nets/resnet": "--mesh data=2 --shard-params",
+    "nets/transolver": "--mesh domain=2 --tile 30",
+    "nets/unet2d": "--mesh data=2,domain=2",
+    "nets/unet3d": "--tile 7 --recompute",
+    "nets/vit-hf": "",
+    "nets/vit2d": "--mesh domain=2 --recompute",
+    "nets/vit3d": "--mesh domain=3 --shard-params",
+    "ops/attention": "--mesh domain=2 --device opencl",
+    "ops/attention-causal": "--mesh domain=3",
+    "ops/attention-sharp": "--tile 3",
+    "ops/conv1d-wide": "--mesh domain=4",
+    "ops/conv2d-circular": "--mesh domain=3 --split 2,0,5",
+    "ops/conv2d-empty": "--mesh domain=4",
+    "ops/conv2d-stride": "--device opencl",
+    "ops/conv3d": "--mesh domain=2x2x2",
+    "ops/knn": "--mesh domain=3",
+    "ops/max-pool": "--mesh domain=2 --tile 3",
+    "ops/neighborhood2d": "--mesh domain=3",
+    "ops/norms": "--mesh data=2",
+    "ops/select": "--mesh domain=3",
+}
 SAMPLE = [
+    *((case, "grad", SAMPLED.get(case, "--mesh domain=2")) for case in CASES),
     ("nets/unet2d", "train", ""),
-    ("nets/unet3d", "grad", "--tile 7 --recompute"),
-    ("nets/resnet", "grad", "--mesh data=2 --shard-params"),
-    ("nets/vit-hf", "grad", ""),
-    ("nets/transolver", "grad", "--tile 30"),
-    ("nets/dit", "grad", ""),
     ("nets/dit", "infer", ""),
-    ("ops/conv2d-circular", "grad", "--mesh domain=3 --split 2,0,5"),
     ("ops/rollout", "infer", "--tile 3"),
     ("ops/reductions", "infer", ""),
-    ("ops/loss-block", "grad", ""),
 ]
 
 
