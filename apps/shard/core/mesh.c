@@ -141,6 +141,18 @@ crux_status crux_mesh_status(const crux_mesh *mesh) {
     return mesh->status == CRUX_OK ? CRUX_OK : CRUX_FAIL(mesh->status, "%s", mesh->message);
 }
 
+/* An op starts its complaint with its name, as in "rope: ", which a layer's label has said already. */
+static void drop_repeated_name(const char *label, char *complaint) {
+    const size_t length = strcspn(complaint, ": ");
+    if (length == 0 || strncmp(complaint + length, ": ", 2) != 0) return;
+    for (const char *word = label; (word = strstr(word, ": "));) {
+        word += 2;
+        if (strncmp(word, complaint, length) != 0 || (word[length] && word[length] != ' ')) continue;
+        memmove(complaint, complaint + length + 2, strlen(complaint + length + 2) + 1);
+        return;
+    }
+}
+
 crux_tensor *crux_mesh_fail(crux_mesh *mesh, crux_status status, const char *format, ...) {
     if (!mesh || mesh->status != CRUX_OK) return NULL;
     const size_t start = *mesh->label ? (size_t)snprintf(mesh->message, sizeof mesh->message, "%s: ", mesh->label) : 0;
@@ -148,6 +160,7 @@ crux_tensor *crux_mesh_fail(crux_mesh *mesh, crux_status status, const char *for
     va_start(arguments, format);
     vsnprintf(mesh->message + start, sizeof mesh->message - start, format, arguments);
     va_end(arguments);
+    drop_repeated_name(mesh->label, mesh->message + start);
     mesh->status = status;
     crux_sequence_fail(mesh->sequence, status, "%s", mesh->message);
     return NULL;
