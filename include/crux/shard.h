@@ -44,6 +44,8 @@ typedef struct crux_shard_input {
 CRUX_API const crux_shard_input *crux_shard_model_input(const crux_shard_model *model, int index);
 /** A block's name, and in `inputs`, unless that is NULL, how many it takes. */
 CRUX_API const char *crux_shard_model_block(const crux_shard_model *model, int index, int *inputs);
+/** The classes of a `one_hot` that reads this input of the block, or with NULL of the model; or 0. */
+CRUX_API int64_t crux_shard_model_classes(const crux_shard_model *model, const char *block, int input);
 /** Of the layers with their args filled in. Comments, layout and the file's name do not count. */
 CRUX_API uint64_t crux_shard_model_hash(const crux_shard_model *model);
 

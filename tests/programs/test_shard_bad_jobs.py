@@ -6,7 +6,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from shard_support import normal, refused, write_job
+from program_support import BUILD, execute, sets
+from shard_support import SHARD, normal, refused, run, summary, write_job
 
 JOB = """\
 model:
@@ -60,6 +61,7 @@ BAD = [
     ("plan --set data.target=x.npy", ["[1, 3, 6, 5]", "[1, 1, 6, 5]", "x.npy"]),
     ("plan --set loss=cross_entropy", ["labels", "[1, 6, 5]", "u.npy"]),
     ("plan --set 'validation={x: x.npy, target: x.npy}'", ["[1, 3, 6, 5]", "[1, 1, 6, 5]"]),
+    ("plan --set 'validation={x: u.npy, target: u.npy}'", ["[2, 1, 6, 5] in `data`", "[2, 3, 6, 5] in `validation`"]),
     ("plan --mesh 2x2", ["--mesh", "'2x2'"]),
     ("plan --mesh data=0", ["--mesh", "data=0"]),
     ("plan --mesh domain=2x2x2", ["--mesh", "3 domain axes", "2 domain dimensions"]),
@@ -83,3 +85,50 @@ def test_refusal(command, says):
 def test_what_the_last_rank_reads_stops_all():
     errors = refused("train", "job.yaml", "--set", "data.x=gap.npy", ranks=2, says=["gap.npy", "[1, 0, 4, 2]"])
     assert errors.count("gap.npy") == 1
+
+
+def write_layers(*layers, x="x.npy", target=None, **job):
+    model = {"inputs": {"x": {"domain": [1]}}, "layers": layers, "blocks": job.pop("blocks", {})}
+    return write_job({"model": model, "data": {"x": x, "target": target}, **job})
+
+
+def test_a_short_last_batch_is_tried_before_the_first_step():
+    rows = {"random": [5, 3]}
+    write_layers({"op": "batch_norm", "name": "n"}, x=rows, target=rows, train={"steps": 3, "batch": 2})
+    errors = refused("plan", "job.yaml", says=["more than one value", "last batch, which has 1 of the 5"])
+    assert errors.count("batch_norm") == 1
+    assert summary("plan", "job.yaml", *sets("train.steps=2"))["layers"][0]["shape"] == [2, 3]
+    write_layers({"op": "reshape", "shape": [2, 3]}, x=rows)
+    refused("plan", "job.yaml", "--batch", 2, says=["[1, 3]", "last batch"])
+
+
+def test_labels_for_one_hot_are_refused_by_file_and_index():
+    classes = {"op": "one_hot", "classes": 3}
+    says = ["labels.npy", "[1, 5, 0]", "0 to 2"]
+    refused("infer", write_layers({"op": "embed"}, x="labels.npy", blocks={"embed": {"layers": [classes]}}), says=says)
+    loss = {"inputs": ["output", "target"], "layers": [{**classes, "in": "target"}, {"op": "mean"}]}
+    write_layers({"op": "relu"}, x="u.npy", target="labels.npy", blocks={"own": loss}, loss="own")
+    refused("grad", "job.yaml", says=says)
+
+
+@pytest.mark.skipif("sanitize" in (BUILD / "config.log").read_text(), reason="sanitizers need more address space")
+def test_weights_that_cannot_fit_are_to_be_sharded():
+    row = {"random": [1, 4, 8000]}
+    write_layers({"op": "linear", "name": "{i}", "out": 8000, "repeat": 40}, x=row, target=row, train={"steps": 1})
+    words = SHARD.command(["train", "job.yaml", "--device", "cpu"])
+    done = execute(["sh", "-c", 'ulimit -v 8000000; exec "$@"', "sh", *words], env={"STARPU_NCPU": "1"})
+    assert done.returncode == 2
+    assert "--shard-params, on enough machines" in done.stderr
+
+
+def test_an_output_that_is_not_finite_is_a_warning():
+    (warning,) = summary("infer", write_layers({"op": "log"}))["warnings"]
+    assert f"NaN or infinity in {np.sum(np.load('x.npy') < 0)} of" in warning
+
+
+def test_a_first_loss_that_is_not_finite_is_not_blamed_on_the_rate():
+    np.save("u.npy", np.full((2, 3, 6, 5), np.nan))
+    errors = run("train", "job.yaml", status=1).stderr
+    assert "at step 0 is not finite" in errors
+    assert "all NaN" in errors
+    assert "optimizer.lr" not in errors

@@ -117,6 +117,8 @@ struct job_reading job_input_reading(const struct job_engine *engine, const stru
     struct job_reading reading = {.source = source,
                                   .shape = job_batch_shape(source, job_batch_sample(batch, 0), batch->count)};
     reading.placement = job_placement(engine->layout, input, &reading.shape);
+    reading.classes = crux_shard_model_classes(engine->job->model, NULL, index);
+    if (reading.classes > 0) reading.values = JOB_LABELS;
     if (!batch->point || input->domains != 1) return reading;
     const int d = reading.subsampled = input->domain[0];
     reading.shape.length[d] = batch->kept;

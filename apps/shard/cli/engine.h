@@ -64,8 +64,8 @@ struct job_reading {
     crux_shape shape; /* Of the tensor. */
     crux_placement placement;
     int subsampled; /* The dimension that has only the batch's points, or 0. */
-    enum { JOB_FINITE, JOB_FINITE_OR_NAN, JOB_POSITIVE, JOB_LABELS } values;
-    int64_t classes;
+    enum { JOB_FINITE, JOB_FINITE_OR_NAN, JOB_POSITIVE, JOB_LABELS, JOB_LABELS_OR_SKIPPED } values;
+    int64_t classes; /* Of labels. */
 };
 
 /* How a source is read as the model's input of that index. */
@@ -87,6 +87,8 @@ crux_tensor *job_forward(struct job_engine *engine, struct job_batch *batch, boo
 /* What `infer` writes for step `step` of a rollout, or for 0 of none. It moves the batch's inputs on to the next step.
  * `loss` gets the sum of the samples' losses, or NULL where the job has none. */
 crux_tensor *job_predict(struct job_engine *engine, struct job_batch *batch, int64_t step, crux_tensor **loss);
+/* What else than bad numbers leaves the job's loss without a value: a clause for a message, which may be empty. */
+const char *job_loss_caveat(const struct job *job);
 /* Reads a source that must have the reading's shape, but for a subsample. `whose` says why: "the output has". */
 crux_tensor *job_read_matching(const struct job_engine *engine, const struct job_batch *batch,
                                struct job_reading reading, const char *whose);

@@ -56,8 +56,8 @@ static crux_status run_passes(struct job_engine *engine, struct job_writer *writ
     return isfinite(*value)
                ? CRUX_OK
                : CRUX_FAIL(CRUX_ERR_DIVERGED,
-                           "the loss at step 0 is not finite (%g); check the weights and the scale of the data",
-                           *value);
+                           "the loss at step 0 is not finite (%g); check the weights and the scale of the data%s",
+                           *value, job_loss_caveat(engine->job));
 }
 
 static crux_status differentiate(crux_run *run, struct job_engine *engine) {

@@ -69,6 +69,17 @@ static crux_status try_inference(struct job_engine *engine, const struct job_dat
     return status;
 }
 
+/* The first sample of an epoch's last batch if that is short, or else 0. */
+static int64_t short_batch(const struct job_engine *engine, const struct job_data *data, enum job_purpose purpose) {
+    const int64_t left = data->samples % job_batch_size(engine->job, engine->layout, data, purpose);
+    return left > 0 ? data->samples - left : 0;
+}
+
+static crux_status blame_short_batch(const struct job_data *data, int64_t first) {
+    return CRUX_FAIL(CRUX_ERR_INPUT, "%s (in the last batch, which has %" PRId64 " of the %" PRId64 " samples)",
+                     crux_error_message(), data->samples - first, data->samples);
+}
+
 static crux_status try_shapes(struct job_engine *engine, const struct job_data *data) {
     if (data->samples == 0) return CRUX_OK;
     for (int64_t sample = 0; data->uneven && sample < data->samples && sample < MOST_SHAPES_TRIED; sample++) {
@@ -76,7 +87,9 @@ static crux_status try_shapes(struct job_engine *engine, const struct job_data *
         return CRUX_FAIL(CRUX_ERR_INPUT, "%s (for the sample of %s)", crux_error_message(),
                          data->uneven->array[sample].path);
     }
-    return try_inference(engine, data, largest_sample(data));
+    CRUX_TRY(try_inference(engine, data, largest_sample(data)));
+    const int64_t first = short_batch(engine, data, JOB_INFER);
+    return first == 0 || try_inference(engine, data, first) == CRUX_OK ? CRUX_OK : blame_short_batch(data, first);
 }
 
 /* The first pass makes the parameters as it goes, and the second has them all from the start, as a run has. */
@@ -137,9 +150,46 @@ static crux_status try_learning(struct job_engine *engine, struct job_cost *cost
     return job_number(engine, loss, &(double){0});
 }
 
+/* If training gets that far. A whole batch goes first, so that the short one is blamed only for its own faults. */
+static crux_status try_short_step(struct job_engine *engine) {
+    const struct job *job = engine->job;
+    const int64_t first = short_batch(engine, &job->data, job->purpose), last = first / job->train.batch;
+    if (first == 0 || last >= job->train.steps) return CRUX_OK;
+    const bool recorded = crux_mesh_record(engine->mesh, false);
+    crux_status status = CRUX_OK;
+    for (int64_t step = 0; step <= last && status == CRUX_OK; step += last) {
+        struct job_batch batch = job_batch_of_step(engine, step);
+        job_batch_load(&batch, engine, false);
+        JOB_OWNED loss = NULL;
+        JOB_OWNED output = job_forward(engine, &batch, false, &loss);
+        job_batch_clear(&batch);
+        status = job_number(engine, loss, &(double){0});
+        if (status == CRUX_ERR_INPUT && step > 0) status = blame_short_batch(&job->data, first);
+    }
+    crux_mesh_record(engine->mesh, recorded);
+    return status;
+}
+
+/* Adds to a failure that an input has other channels in `validation` than in `data`, if it has. */
+static crux_status blame_validation(const struct job *job, crux_status status) {
+    for (int i = 0; status == CRUX_ERR_INPUT && job->validation.samples > 0 && i < job->inputs; i++) {
+        if (!job->data.input[i]) continue;
+        const crux_shard_input *input = crux_shard_model_input(job->model, i);
+        const crux_shape *own = &job->data.input[i]->array->shape, *other = &job->validation.input[i]->array->shape;
+        crux_shape alike = *other;
+        alike.length[0] = own->length[0];
+        for (int k = 0; k < input->domains; k++) alike.length[input->domain[k]] = own->length[input->domain[k]];
+        if (job_same_shape(&alike, own)) continue;
+        return CRUX_FAIL(status, "%s ('%s' has the shape %s in `data`, and %s in `validation`)", crux_error_message(),
+                         input->name, JOB_SHAPE(own), JOB_SHAPE(other));
+    }
+    return status;
+}
+
 static crux_status rehearse_learning(struct job_engine *engine, struct job_cost *cost) {
     const struct job *job = engine->job;
     if (job->data.uneven && !job->train.subsample) CRUX_TRY(try_shapes(engine, &job->data));
+    CRUX_TRY(try_short_step(engine));
     CRUX_TRY(try_shapes(engine, &job->validation));
     const int64_t sent = counts_of(engine).bytes_sent;
     CRUX_TRY(try_learning(engine, cost));
@@ -151,7 +201,8 @@ crux_status job_rehearse(struct job_engine *engine, int rank, int workers, struc
     *cost = (struct job_cost){0};
     CRUX_TRY(crux_context_create_on_paper(&engine->paper, rank, job_layout_ranks(engine->layout), workers));
     CRUX_TRY(job_engine_start(engine, crux_context_group(engine->paper), NULL));
-    CRUX_TRY((engine->job->purpose == JOB_INFER ? rehearse_inference : rehearse_learning)(engine, cost));
+    CRUX_TRY(blame_validation(
+        engine->job, (engine->job->purpose == JOB_INFER ? rehearse_inference : rehearse_learning)(engine, cost)));
     const double tensors = fmax(cost->peak_bytes, (double)counts_of(engine).peak_bytes_held);
     cost->peak_bytes = ceil(tensors * (1 + BOOKS_SHARE) + fmin(tensors, BYTES_TO_A_WORKER * workers));
     return CRUX_OK;
@@ -181,12 +232,13 @@ static void try_option(struct search *search, const struct job_layout *layout, c
         crux_text_printf(&search->mends, "; with %s it would need %s", option, CRUX_BYTES(peak));
 }
 
-/* Doubles the domain axes in turn, or without any the data axis, as often as the last estimate says is needed. */
-static void try_meshes(struct search *search, double peak) {
+/* Doubles so many domain axes in turn, or with 0 the data axis, as often as the last estimate says is needed, and for
+ * as long as that helps. */
+static bool try_meshes(struct search *search, double peak, int domains, bool shard_parameters) {
     enum { MOST_TRIALS = 6, MOST_RANKS = 1 << 16 };
     struct job_layout layout = *search->engine->layout;
-    const int domains = (int)fmin(job_domains(search->engine->job), CRUX_MAX_AXES - JOB_DOMAIN_AXIS);
     layout.split = NULL;
+    layout.shard_parameters |= shard_parameters;
     for (int trial = 0; trial < MOST_TRIALS && job_layout_ranks(&layout) < MOST_RANKS; trial++) {
         for (int doublings = (int)fmin(ceil(log2(peak / search->memory)), 16); doublings > 0; doublings--) {
             int axis = domains ? JOB_DOMAIN_AXIS : JOB_DATA_AXIS;
@@ -197,13 +249,16 @@ static void try_meshes(struct search *search, double peak) {
             if (job_layout_ranks(&layout) < MOST_RANKS) layout.mesh.size[axis] *= 2;
         }
         job_layout_name(&layout);
+        const double before = peak;
         peak = peak_with(search, &layout);
-        if (isinf(peak)) return;
-        if (peak > search->memory) continue;
-        crux_text_printf(&search->mends, "; with --mesh %s, on enough machines, it would need %s", layout.text,
-                         CRUX_BYTES(peak));
-        return;
+        if (peak <= search->memory) {
+            crux_text_printf(&search->mends, "; with --mesh %s%s, on enough machines, it would need %s", layout.text,
+                             shard_parameters ? " --shard-params" : "", CRUX_BYTES(peak));
+            return true;
+        }
+        if (peak > 0.9 * before) break;
     }
+    return false;
 }
 
 static crux_status refuse_size(struct search *search, int rank, double peak) {
@@ -215,7 +270,9 @@ static crux_status refuse_size(struct search *search, int rank, double peak) {
     if (job->purpose != JOB_INFER && !given->recompute) try_option(search, &recomputing, "--recompute");
     if (job_layout_ranks(given) > 1 && !given->shard_parameters) try_option(search, &sharding, "--shard-params");
     if (given->batch > 1) try_option(search, &single, "--batch 1");
-    try_meshes(search, peak);
+    const int domains = (int)fmin(job_domains(job), CRUX_MAX_AXES - JOB_DOMAIN_AXIS);
+    for (int shards = 0; shards <= !given->shard_parameters; shards++)
+        if ((domains > 0 && try_meshes(search, peak, domains, shards)) || try_meshes(search, peak, 0, shards)) break;
     crux_error_set("the job needs about %s of memory on rank %d, which has %s%s", CRUX_BYTES(peak), rank,
                    CRUX_BYTES(search->memory),
                    search->mends.length

@@ -46,7 +46,6 @@ crux_tensor *job_read_matching(const struct job_engine *engine, const struct job
 /* Labels have no dimension of classes. */
 static void drop_classes(struct job_reading *reading) {
     crux_placement *placement = &reading->placement;
-    reading->classes = reading->shape.length[1];
     reading->shape.dimensions--;
     for (int d = 1; d < reading->shape.dimensions; d++) {
         reading->shape.length[d] = reading->shape.length[d + 1];
@@ -75,6 +74,8 @@ static crux_tensor *read_target(const struct job_engine *engine, const struct jo
     for (int a = 0; a < CRUX_MAX_AXES; a++)
         if (reading.placement.axis[a].as == CRUX_PARTIAL_SUMS) reading.placement.axis[a].as = CRUX_WHOLE_COPIES;
     if (loss_is(job, "mse") || loss_is(job, "l1")) reading.values = JOB_FINITE_OR_NAN;
+    reading.classes = job->loss_is_block ? crux_shard_model_classes(job->model, job->loss, 1) : 0;
+    if (reading.classes > 0) reading.values = JOB_LABELS;
     if (loss_is(job, "cross_entropy")) {
         if (dimensions < 2)
             return crux_mesh_fail(engine->mesh, CRUX_ERR_INPUT,
@@ -83,7 +84,8 @@ static crux_tensor *read_target(const struct job_engine *engine, const struct jo
         if (!array->path)
             return crux_mesh_fail(engine->mesh, CRUX_ERR_INPUT,
                                   "cross_entropy needs a file of labels, and the target is random");
-        reading.values = JOB_LABELS;
+        reading.values = JOB_LABELS_OR_SKIPPED;
+        reading.classes = reading.shape.length[1];
     } else if (!(job->loss_is_block && dimensions > 1 && reading.shape.length[1] > 1 &&
                  array->shape.dimensions == dimensions - 1))
         return job_read_matching(engine, batch, reading, "the output has");
@@ -94,6 +96,13 @@ static crux_tensor *read_target(const struct job_engine *engine, const struct jo
 }
 
 /* ---- The loss ---- */
+
+const char *job_loss_caveat(const struct job *job) {
+    if (job->loss_is_block || job->diffusion.channels) return "";
+    return loss_is(job, "cross_entropy") ? ". Labels that are all -100 have no loss either"
+           : loss_is(job, "relative_l2") ? ". A target that is all 0 has no loss either"
+                                         : ". A target that is all NaN has no loss either";
+}
 
 static crux_tensor *compare(const struct job_engine *engine, const struct job_batch *batch, crux_tensor *output,
                             crux_tensor *target) {

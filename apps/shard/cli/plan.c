@@ -125,8 +125,8 @@ static void report_layers(const struct plan *plan) {
         op_width = (int)fmax(op_width, (double)strlen(layer->op));
         shape_width = (int)fmax(shape_width, (double)strlen(JOB_SHAPE(&layer->shape)));
     }
-    crux_run_print(run, "%-*s  %-*s  %-*s  %9s  placement (data, domain)\n", name_width, "layer", op_width, "op",
-                   shape_width, "shape", "flops");
+    crux_run_print(run, "%-*s  %-*s  %-*s  %9s  placement (data, domain%s)\n", name_width, "layer", op_width, "op",
+                   shape_width, "shape", "flops", plan->layout.mesh.axes > 2 ? " axes" : "");
     json_t *layers = crux_json_set(run->summary, "layers", json_array());
     for (int i = 0; i < plan->layers; i++) {
         const crux_shard_layer *layer = crux_shard_net_layer(plan->first.net, i);

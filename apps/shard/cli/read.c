@@ -35,7 +35,8 @@ static int64_t find_fault(const struct job_reading *reading, const float *v, int
     else if (reading->values == JOB_POSITIVE)
         while (i < count && isfinite(v[i]) && v[i] > 0) i++;
     else
-        while (i < count && (v[i] == IGNORED_LABEL || (v[i] >= 0 && v[i] < classes && v[i] == (float)(int64_t)v[i])))
+        while (i < count && ((v[i] >= 0 && v[i] < classes && v[i] == (float)(int64_t)v[i]) ||
+                             (v[i] == IGNORED_LABEL && reading->values == JOB_LABELS_OR_SKIPPED)))
             i++;
     return i;
 }
@@ -54,12 +55,12 @@ static crux_status refuse_value(const struct reader *reader, int64_t place) {
     const char *text = isnan(value)   ? "NaN"
                        : isinf(value) ? (value > 0 ? "infinity" : "-infinity")
                                       : crux_format_digits(digits, value, 9);
-    if (reader->reading->values == JOB_LABELS)
+    if (reader->reading->values >= JOB_LABELS)
         return CRUX_FAIL(CRUX_ERR_INPUT,
-                         "%s: the label at index %s is %s; with %" PRId64 " classes a label is from 0 to %" PRId64
-                         ", or %d to be skipped",
+                         "%s: the label at index %s is %s; with %" PRId64 " classes a label is from 0 to %" PRId64 "%s",
                          npy->data.path, JOB_SHAPE(&index), text, reader->reading->classes,
-                         reader->reading->classes - 1, IGNORED_LABEL);
+                         reader->reading->classes - 1,
+                         reader->reading->values == JOB_LABELS ? "" : ", or -100 to be skipped");
     return CRUX_FAIL(CRUX_ERR_INPUT, "%s: the value at index %s is %s; %s", npy->data.path, JOB_SHAPE(&index), text,
                      reader->reading->values == JOB_POSITIVE ? "a level of noise must be finite and above 0"
                      : isnan(value) ? "only the target of mse or l1 may have gaps, so fill them"

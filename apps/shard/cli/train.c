@@ -19,13 +19,14 @@ struct training {
     bool resumable;
 };
 
-static crux_status diverged(const struct training *t, const char *what, int64_t step) {
+/* Before the first update the rate cannot be to blame. */
+static crux_status diverged(const struct training *t, const char *what, int64_t step, const char *caveat) {
     const char *checkpoint = crux_run_file(t->run, CRUX_CHECKPOINT_FILE);
     const bool kept = t->resumable && crux_path_exists(checkpoint);
-    return CRUX_FAIL(CRUX_ERR_DIVERGED,
-                     "%s at step %" PRId64
-                     " is not finite; try a lower train.optimizer.lr, or train.clip_grad_norm%s%s",
-                     what, step, kept ? ". The last good checkpoint is " : "", kept ? checkpoint : "");
+    return CRUX_FAIL(CRUX_ERR_DIVERGED, "%s at step %" PRId64 " is not finite; %s%s%s%s", what, step,
+                     step > 0 ? "try a lower train.optimizer.lr, or train.clip_grad_norm"
+                              : "check the weights and the scale of the data",
+                     caveat, kept ? ". The last good checkpoint is " : "", kept ? checkpoint : "");
 }
 
 /* ---- A step ---- */
@@ -51,8 +52,8 @@ static crux_status take_step(struct training *t) {
     double *row = t->history.row[step];
     CRUX_TRY(job_number(t->engine, loss, &row[JOB_LOSS]));
     CRUX_TRY(job_number(t->engine, norm, &row[JOB_GRAD_NORM]));
-    if (!isfinite(row[JOB_LOSS])) return diverged(t, "the loss", step);
-    if (!isfinite(row[JOB_GRAD_NORM])) return diverged(t, "the gradient of the loss", step);
+    if (!isfinite(row[JOB_LOSS])) return diverged(t, "the loss", step, job_loss_caveat(t->engine->job));
+    if (!isfinite(row[JOB_GRAD_NORM])) return diverged(t, "the gradient of the loss", step, "");
     job_descent_update(&t->descent, t->engine, step, row[JOB_GRAD_NORM]);
     row[JOB_RATE] = job_learning_rate(&t->engine->job->train, step);
     row[JOB_SECONDS] = crux_run_seconds(t->run) - began;
@@ -73,7 +74,7 @@ static crux_status check_weights(const struct training *t) {
     crux_mesh_record(t->engine->mesh, recorded);
     double value = 0;
     CRUX_TRY(job_number(t->engine, norm, &value));
-    return isfinite(value) ? CRUX_OK : diverged(t, "a weight, and so the loss,", t->history.steps);
+    return isfinite(value) ? CRUX_OK : diverged(t, "a weight, and so the loss,", t->history.steps, "");
 }
 
 /* After a signal there is no time for validation, and the checkpoint goes where --resume finds it. */

@@ -12,6 +12,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -101,9 +102,16 @@ static crux_status write_stored(struct placing *p, crux_extent box, const char *
     return CRUX_OK;
 }
 
+static int64_t count_unfinite(const float *values, int64_t count) {
+    int64_t found = 0;
+    for (int64_t i = 0; i < count; i++) found += !isfinite(values[i]);
+    return found;
+}
+
 static crux_status write_tile(void *data, const crux_extent *box, void *values) {
     struct placing *p = data;
     const crux_dtype dtype = p->writer->dtype;
+    if (p->type == CRUX_FLOAT32) p->writer->unfinite += count_unfinite(values, crux_extent_size(box));
     if (dtype == crux_dtype_of(p->type)) return write_stored(p, *box, values);
     char *stored = crux_allocate(crux_extent_size(box), (size_t)crux_dtype_size(dtype));
     if (!stored) return CRUX_ERR_MEMORY;
@@ -203,6 +211,12 @@ crux_status job_writer_close(struct job_writer *writer, crux_status status) {
     if (status == CRUX_OK) {
         status = close_file(&writer->all);
         status = crux_run_agree(writer->run, status == CRUX_OK ? close_file(&writer->one) : status);
+        double unfinite = (double)writer->unfinite;
+        crux_group_sum(writer->run->group, &unfinite, 1);
+        if (unfinite > 0)
+            crux_run_warn(writer->run,
+                          "NaN or infinity in %.0f of the output's values; check the weights and the scale of the data",
+                          unfinite);
     }
     if (writer->all.descriptor >= 0) close(writer->all.descriptor);
     if (writer->one.descriptor >= 0) close(writer->one.descriptor);

@@ -25,14 +25,16 @@ struct job_writer {
     const struct job_source *named; /* If given, each sample also has a file named after its own. */
     bool joined;                    /* Whether there is the file of all samples. */
     struct job_file all, one;
-    int64_t sample; /* The one that `one` is for. */
+    int64_t sample;   /* The one that `one` is for. */
+    int64_t unfinite; /* Of the values that this rank has written. */
 };
 
 /* Collective. Close it in every case. */
 crux_status job_writer_open(struct job_writer *writer, crux_run *run, const struct job *job);
 /* Collective, and waits for the tensor. Failures are left on the mesh. */
 void job_writer_put(struct job_writer *writer, const struct job_batch *batch, int64_t step, crux_tensor *output);
-/* Collective. Returns `status`, unless that is CRUX_OK and the files cannot be finished. */
+/* Collective. Returns `status`, unless that is CRUX_OK and the files cannot be finished. Warns of values that are not
+ * finite. */
 crux_status job_writer_close(struct job_writer *writer, crux_status status);
 
 #endif

@@ -263,3 +263,24 @@ const char *crux_shard_model_block(const crux_shard_model *model, int index, int
     if (inputs) *inputs = model->block[index].inputs;
     return model->block[index].node->key;
 }
+
+static int64_t classes_of(const struct shard_program *program, int slot) {
+    int64_t classes = 0;
+    for (int i = 0; program && i < program->count && classes == 0; i++) {
+        const struct shard_instruction *layer = &program->instruction[i];
+        for (int k = 0; k < layer->operands && classes == 0; k++) {
+            if (layer->operand[k].slot != slot) continue;
+            if (layer->body)
+                classes = classes_of(layer->body, k);
+            else if (strcmp(layer->op->name, "one_hot") == 0)
+                classes = (int64_t)layer->value->number[0];
+        }
+    }
+    return classes;
+}
+
+int64_t crux_shard_model_classes(const crux_shard_model *model, const char *block, int input) {
+    const struct shard_block *found = block ? shard_find_block(model, block) : NULL;
+    const struct shard_program *program = !block ? model->program : found ? found->program : NULL;
+    return program && input >= 0 && input < program->inputs ? classes_of(program, input) : 0;
+}

@@ -175,8 +175,9 @@ struct shard_parameter *shard_declare(crux_shard_net *net, const char *name, con
     struct shard_parameter *p = index < 0 ? NULL : net->parameter[index];
     if (p && !same_shape(&p->public.shape, shape))
         crux_mesh_fail(net->mesh, CRUX_ERR_INPUT,
-                       "'%s' needs the shape %s here, but an earlier use of that name gave it %s", name,
-                       SHARD_SHAPE(shape), SHARD_SHAPE(&p->public.shape));
+                       "'%s' needs the shape %s here, but an earlier use of that name gave it %s%s", name,
+                       SHARD_SHAPE(shape), SHARD_SHAPE(&p->public.shape),
+                       strchr(name, '.') ? "" : "; give each layer that has parameters its own `name`");
     else if (elements_of(shape) < 0)
         crux_mesh_fail(net->mesh, CRUX_ERR_INPUT, "'%s' would have the shape %s, which is too large", name,
                        SHARD_SHAPE(shape));
