@@ -179,6 +179,34 @@ def test_a_network_gives_the_spikes_of_the_cores(run, tmp_path, device, level, h
         assert (tmp_path / "gpu" / name).read_bytes() == (tmp_path / "cpu" / name).read_bytes()
 
 
+SHARDED = """
+model:
+  inputs: {x: {domain: [2, 3]}}
+  layers:
+    - {op: conv, name: stem, out: 32, kernel: 3, padding: 1, padding_mode: circular}
+    - {op: permute, dims: [0, 2, 3, 1], as: h}
+    - {op: attention, in: [h, h, h], heads: 2}
+    - {op: linear, name: head, out: 32}
+data: {x: {random: [2, 3, 12, 10]}, target: {random: [2, 12, 10, 32]}}
+train: {steps: 3, optimizer: {name: sgd, lr: 1}}
+"""
+
+
+@pytest.mark.parametrize(
+    ("device", "how"),
+    [("cuda", {"ranks": 2}), ("auto", {"gpus": "0,1", "STARPU_NCUDA": 2, "STARPU_SCHED": "random"})],
+    ids=str,
+)
+def test_a_sharded_network_learns_as_on_the_cores(run, tmp_path, device, how):
+    (tmp_path / "job.yaml").write_text(SHARDED)
+    command = ("crux-shard", "train", "job.yaml", "--json", "--tile", "8")
+    found = json.loads(run(*command, "-o", "gpu", "--device", device, **how).stdout)
+    wanted = json.loads(run(*command, "-o", "cpu", "--device", "cpu").stdout)
+    assert found["runtime"]["tasks"]["cuda"] > 0
+    for key in ("losses", "grad_norms"):
+        assert found[key] == pytest.approx(wanted[key], rel=1e-4)
+
+
 def test_ranks_that_share_a_gpu_divide_its_memory(run):
     ranks = json.loads(run("crux-info", "--json", ranks=2, STAND_IN_MEMORY=20480).stdout)["ranks"]
     assert [re.findall(r"([\d.]+) GiB", str(rank["devices"])) for rank in ranks] == [["9.0"], ["9.0"]]
