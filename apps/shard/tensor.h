@@ -127,6 +127,8 @@ crux_extent *shard_tiles(crux_mesh *mesh, const struct shard_form *form, const s
                          int64_t *count);
 /* How many sums should grow side by side, so that the workers do not queue for one. */
 int shard_lanes(const crux_mesh *mesh);
+/* Whether every rank computes on an accelerator. */
+bool shard_is_accelerated(const crux_mesh *mesh);
 
 /* crux_mosaic_fetch() and crux_mosaic_sum() on the mesh's sequence. */
 crux_piece shard_fetch(crux_mesh *mesh, crux_mosaic *mosaic, const crux_extent *box, const crux_order *dense);

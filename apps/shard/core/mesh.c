@@ -9,8 +9,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A task's operands, and those of the tasks fetched ahead of it, must fit a device together. */
-enum { ACCELERATOR_TILE_SCALE = 8, TILES_ON_A_DEVICE = 64 };
+/* A task costs a GPU some 20 microseconds, in which it could pass over 6 million floats. A task's operands, and those
+ * of the tasks fetched ahead of it, must fit a device together. */
+enum { ACCELERATOR_TILE_SCALE = 64, TILES_ON_A_DEVICE = 64 };
 
 static crux_status check_options(const crux_mesh_options *options, int ranks) {
     if (options->axes < 1 || options->axes > CRUX_MAX_AXES)
@@ -48,6 +49,9 @@ static void set_workers(crux_mesh *mesh, const crux_context *context) {
     mesh->workers = counts.workers[device] > 0 ? (int)counts.workers[device] : 1;
     mesh->tile_scale = device != CRUX_DEVICE_CPU && accelerators > 0 ? ACCELERATOR_TILE_SCALE : 1;
     mesh->largest_tile = crux_context_device_memory(context) / TILES_ON_A_DEVICE / (int64_t)sizeof(float);
+    double has_only_cores = mesh->tile_scale == 1;
+    crux_group_max(mesh->group, &has_only_cores, 1);
+    mesh->all_accelerated = has_only_cores == 0;
 }
 
 crux_status crux_mesh_create(crux_mesh **created, crux_group *group, const crux_mesh_options *given) {
@@ -86,6 +90,7 @@ const crux_mesh_options *crux_mesh_shape(const crux_mesh *mesh) { return &mesh->
 crux_sequence *crux_mesh_sequence(const crux_mesh *mesh) { return mesh->sequence; }
 int shard_rank(const crux_mesh *mesh) { return mesh->rank; }
 int shard_lanes(const crux_mesh *mesh) { return mesh->workers; }
+bool shard_is_accelerated(const crux_mesh *mesh) { return mesh->all_accelerated; }
 
 /* ---- Ranks ---- */
 

@@ -30,7 +30,7 @@ struct crux_mesh {
     int *peers[1 << CRUX_MAX_AXES]; /* For each set of axes. */
     struct shard_kept_cuts *cuts[SHARD_CUT_CHAINS];
 
-    bool on_paper;
+    bool on_paper, all_accelerated;
     int workers;
     int64_t tile_scale, largest_tile; /* How much larger an accelerator likes its tiles, and how large they may be. */
 

@@ -40,7 +40,8 @@ struct key_tiles {
     int64_t edge[CRUX_MAX_DIMENSIONS], count;
 };
 
-enum { KEY_TILE_TOKENS = 1024 };
+/* A GPU makes the gradients of a tile in one launch, and needs many blocks of keys to be busy. */
+enum { KEY_TILE_TOKENS = 1024, ACCELERATOR_KEY_TILE_TOKENS = 8192 };
 
 struct key_tiles attention_key_tiles(const crux_tensor *k, const crux_extent *box);
 /* It is empty past the last. */

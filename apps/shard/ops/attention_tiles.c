@@ -64,7 +64,7 @@ static int64_t ceiling(int64_t a, int64_t b) { return (a + b - 1) / b; }
 struct key_tiles attention_key_tiles(const crux_tensor *k, const crux_extent *box) {
     const int64_t limit = crux_mesh_shape(k->mesh)->tile;
     struct key_tiles tiles = {.box = *box, .count = crux_extent_size(box) > 0};
-    int64_t room = KEY_TILE_TOKENS;
+    int64_t room = shard_is_accelerated(k->mesh) ? ACCELERATOR_KEY_TILE_TOKENS : KEY_TILE_TOKENS;
     for (int d = box->dimensions - 2; d >= 0 && tiles.count > 0; d--) {
         const int64_t length = box->to[d] - box->from[d];
         const bool limited = limit > 0 && limit < room && (k->form.domain >> d & 1);
