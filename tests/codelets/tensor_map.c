@@ -143,6 +143,23 @@ static void check_in_place(struct trial *t) {
     trial_clear(t);
 }
 
+/* Twelve powers are alive at once, which is more than a device keeps in shared memory. */
+static void check_many_registers(struct trial *t) {
+    const struct trial_piece *x = trial_piece(t, CRUX_FLOAT32, EXTENT(43), crux_order_c(1));
+    const struct trial_piece *y = trial_piece(t, CRUX_FLOAT32, EXTENT(43), crux_order_c(1));
+    submit(t,
+           "x: a = sin(x); b = a * a; c = b * a; d = c * a; e = d * a; f = e * a; g = f * a; h = g * a; k = h * a;"
+           "l = k * a; m = l * a; n = m * a; n - m - l - k - h - g - f - e - d - c - b - a",
+           NULL, (crux_map){.box = x->piece.extent, .input = {x->piece}, .output = {y->piece}});
+    assert_int_equal(trial_wait(t), CRUX_OK);
+    for (int i = 0; i < x->count; i++) {
+        long double exact = powl(sinl(x->before[i]), 12);
+        for (int power = 1; power < 12; power++) exact -= powl(sinl(x->before[i]), power);
+        assert_near(y->after[i], exact, 2e-5L);
+    }
+    trial_clear(t);
+}
+
 static void check_draws(struct trial *t) {
     const crux_extent box = {2, {3, 5}, {20, 44}};
     const uint64_t seed = 0xFEDCBA9876543210U, stream = 7;
@@ -207,6 +224,7 @@ static void test_map(struct trial *t) {
         check_layout(t, &layouts[k], k % 2 ? CRUX_FLOAT64 : CRUX_INT64);
     }
     check_in_place(t);
+    check_many_registers(t);
     check_draws(t);
     check_requirements(t);
 }

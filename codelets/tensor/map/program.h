@@ -53,6 +53,8 @@ enum { MAP_FIRST_INDEX = 8, MAP_SOURCE_UNIFORM = 16, MAP_SOURCE_NORMAL };
 enum map_fold { MAP_STORE, MAP_SUM, MAP_AMAX, MAP_AMIN, MAP_DOT };
 
 enum { MAP_STEPS = 64, MAP_REGISTERS = 16, MAP_CONSTANTS = 24, MAP_LOADS = 10, MAP_OUTPUTS = 4, MAP_DIMENSIONS = 8 };
+/* A device has coordinates of 32 bits. */
+enum { MAP_LONGEST = 0x7fffffff };
 
 /* Register `to` = the operation on the registers a, b and c, of which it is none. For a load or a constant, `a` is its
  * number. */
