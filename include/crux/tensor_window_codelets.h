@@ -31,6 +31,12 @@ CRUX_API void crux_submit_tensor_conv(crux_sequence *sequence, const crux_slide 
                                       const crux_piece *x, const crux_piece *filter, const crux_piece *bias,
                                       const crux_piece *y);
 
+/** The same, but a core may take Winograd's short cut for 3 x 3 taps. Its rounding is a few times larger and depends on
+ *  a cell's place in the tile, so equal windows need not give equal bits, and a NaN may spread a few cells further. */
+CRUX_API void crux_submit_tensor_fast_conv(crux_sequence *sequence, const crux_slide *slide, bool transposed,
+                                           const crux_piece *x, const crux_piece *filter, const crux_piece *bias,
+                                           const crux_piece *y);
+
 /** Adds the windows of `coarse` to the gradient of the weights, which starts from zeros if nothing has written its
  *  patch yet. It is fastest with the gradient's first dimension last. */
 CRUX_API void crux_submit_tensor_conv_gradient(crux_sequence *sequence, const crux_slide *slide, const crux_piece *fine,

@@ -65,6 +65,9 @@ static const struct conv_case {
     {17, 1, {{2, 1, 1, 0}}, {3, {0, 0, 0}, {1, 17, 330}}, false},                    /* And long. */
     {1, 3, {{1, 1, 1, 0}}, {3, {0, 0, 0}, {1, 70, 67}}, false},                      /* Several tiles. */
     {1, 1, {{3, 2, 2, 2}, {3, 1, 1, 1}, {2, 2, 1, 0}}, {5, {0, 0, 1, 0, 2}, {2, 1, 3, 3, 5}}, false},
+    /* Winograd's squares: cut ones in two samples, and under the taps of a third axis. */
+    {1, 16, {{3, 1, 1, 1}, {3, 1, 1, 0}}, {4, {0, 0, 3, 1}, {2, 16, 10, 11}}, false},
+    {1, 16, {{2, 2, 1, 0}, {3, 1, 1, 1}, {3, 1, 1, 1}}, {5, {0, 0, 1, 0, 2}, {1, 16, 3, 7, 11}}, false},
 };
 
 /* One pass over the products gives the convolution, its transpose and its weights' gradient. */
@@ -93,9 +96,9 @@ static void check_conv(struct trial *trial, const struct conv_case *c, bool with
     struct trial_piece *dx_bias = trial_piece(trial, CRUX_FLOAT32, EXTENT(inputs), crux_order_c(1));
     for (int transposed = 0; transposed < 2; transposed++) {
         crux_piece filter = crux_submit_tensor_filter(trial->sequence, &w->piece, c->groups, transposed);
-        crux_submit_tensor_conv(trial->sequence, c->slide, transposed, &(transposed ? dy : x)->piece, &filter,
-                                with_bias ? &(transposed ? dx_bias : bias)->piece : NULL,
-                                &(transposed ? dx : y)->piece);
+        crux_submit_tensor_fast_conv(trial->sequence, c->slide, transposed, &(transposed ? dy : x)->piece, &filter,
+                                     with_bias ? &(transposed ? dx_bias : bias)->piece : NULL,
+                                     &(transposed ? dx : y)->piece);
         crux_piece_drop(&filter);
     }
     const crux_piece part = crux_piece_part(&dy->piece, &c->windows);

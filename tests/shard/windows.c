@@ -27,6 +27,11 @@ static const struct geometry geometries[] = {
      {4, {1, 16, 6, 3}},
      .window = {.kernel = {7, 3}, {2, 2}, {3, 1}},
      .no_bias = true},
+    {"Winograd's squares",
+     CONV,
+     {4, {1, 16, 19, 14}},
+     {4, {1, 16, 19, 14}},
+     .window = {.kernel = {3, 3}, .padding = {1, 1}}},
     {"empty shards", CONV, {4, {1, 2, 5, 7}}, {4, {1, 3, 1, 2}}, .window = {.kernel = {3, 3}, {3, 3}}},
     {"cells that no window reads", CONV, {3, {2, 2, 19}}, {3, {2, 2, 3}}, .window = {.kernel = {1}, {8}}},
     {"windows of padding alone", CONV, {3, {1, 1, 2}}, {3, {1, 2, 11}}, .window = {.kernel = {2}, .padding = {5}}},
@@ -374,6 +379,68 @@ static void test_only_the_surface_travels(void **state) {
     assert_int_equal(newly_sent(mesh, &so_far), neighbours * ROW_BYTES);
 }
 
+/* A pool sends the gradient of a tie to its first cell, so a flat field must stay flat to the last bit. */
+static void test_equal_windows_tie(void **state) {
+    (void)state;
+    enum { CHANNELS = 16, WIDTH = 16 };
+    const int64_t rows = 16 * (int64_t)world.size + 2;
+    const crux_shape *shape = CRUX_SHAPE(1, CHANNELS, rows, WIDTH + 2);
+    const crux_placement placement = placement_in(settings, shape, DOMAIN(2, 3));
+    OWNED flat = crux_tensor_full(settings->mesh, shape, &placement, 0.7);
+    OWNED x = crux_tensor_leaf(flat, true);
+    OWNED weight = drawn(settings, CRUX_SHAPE(CHANNELS, CHANNELS, 3, 3), 0);
+    OWNED y = crux_tensor_conv(x, weight, NULL, NULL);
+    FREED double *values = values_of(y);
+    for (int64_t e = 0, cells = (rows - 2) * WIDTH; e < CHANNELS * cells; e++)
+        assert_true(values[e] == values[e / cells * cells]);
+}
+
+static double dot(crux_tensor *a, crux_tensor *b) {
+    FREED double *first = values_of(a);
+    FREED double *second = values_of(b);
+    double sum = 0;
+    for (int64_t e = 0; e < size_of(crux_tensor_shape(a)); e++) sum += first[e] * second[e];
+    return sum;
+}
+
+/* Too large for the definition, so the plain sum on the tape is the reference, and <dy, y> = <dx, x> = <dw, w>. */
+static void test_winograd_in_blocks(void **state) {
+    (void)state;
+    const crux_window window = {.padding = {1, 1}};
+    OWNED fixed_x = drawn(settings, CRUX_SHAPE(1, 272, 11 * (int64_t)world.size, 70), DOMAIN(2, 3));
+    OWNED fixed_w = drawn(settings, CRUX_SHAPE(80, 272, 3, 3), 0);
+    OWNED x = crux_tensor_leaf(fixed_x, true);
+    OWNED w = crux_tensor_leaf(fixed_w, true);
+    OWNED y = crux_tensor_conv(x, w, NULL, &window);
+    OWNED fast = crux_tensor_conv(fixed_x, fixed_w, NULL, &window);
+    FREED double *plain = values_of(y);
+    FREED double *values = values_of(fast);
+    assert_values("the result", size_of(crux_tensor_shape(y)), values, plain, 1e-5, 0);
+    crux_tensor_backward(y, fast);
+    OWNED dx = crux_tensor_gradient(x);
+    OWNED dw = crux_tensor_gradient(w);
+    const double expected = dot(fast, y);
+    assert_values("the products", 2, (double[]){dot(dx, x), dot(dw, w)}, (double[]){expected, expected}, 1e-6, 0);
+}
+
+/* Weights that no longer learn become views of their packed filter. */
+static void test_packed_weights_are_held_once(void **state) {
+    (void)state;
+    const crux_shape *shape = CRUX_SHAPE(32, 48, 2, 3);
+    FREED double *values = draw_values(size_of(shape), 5);
+    for (int transposed = 0; transposed < 2; transposed++) {
+        OWNED weight = tensor_in(settings, shape, 0, values);
+        OWNED x = drawn(settings, CRUX_SHAPE(1, shape->length[!transposed], 9, 3), DOMAIN(2));
+        assert_ok(crux_mesh_wait(settings->mesh));
+        const int64_t before = counts_now().bytes_held;
+        crux_tensor *y = (transposed ? crux_tensor_conv_transpose : crux_tensor_conv)(x, weight, NULL, NULL);
+        crux_tensor_destroy(&y);
+        assert_ok(crux_mesh_wait(settings->mesh));
+        assert_int_equal(counts_now().bytes_held, before);
+        assert_tensor("the weight", weight, shape, values);
+    }
+}
+
 static void test_refusals(void **state) {
     (void)state;
     static const struct {
@@ -413,8 +480,9 @@ static void test_refusals(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(test_values_and_gradients), cmocka_unit_test(test_with_one_input_fixed),
+        cmocka_unit_test(test_values_and_gradients),  cmocka_unit_test(test_with_one_input_fixed),
         cmocka_unit_test(test_skip_connections_meet), cmocka_unit_test(test_only_the_surface_travels),
-        cmocka_unit_test(test_refusals)};
+        cmocka_unit_test(test_equal_windows_tie),     cmocka_unit_test(test_packed_weights_are_held_once),
+        cmocka_unit_test(test_winograd_in_blocks),    cmocka_unit_test(test_refusals)};
     return cmocka_run_group_tests(tests, shard_start, shard_stop);
 }

@@ -14,6 +14,8 @@ struct conv {
     int64_t groups;
     int64_t high[WINDOW_AXES]; /* The padding at the high ends. */
     double weights;
+    /* Where a gradient will be taken, equal windows must give equal bits: a pool or a ReLU sends it by its ties. */
+    bool keeps_ties;
 };
 
 /* ---- Passes ---- */
@@ -46,6 +48,22 @@ static crux_tensor *whole_copy(crux_tensor *x) {
     return shard_placed(x, &form);
 }
 
+/* Makes the weights of one group views of their filter, a panel each, so that their values are held once. */
+static void view_filter(crux_tensor *weight, const crux_piece *filter, bool transposed) {
+    enum { PANEL = 1, OUTPUT, INPUT };
+    const int out = transposed, in = !transposed;
+    crux_piece view = {filter->patch, crux_tensor_box(weight), filter->offset, {0}};
+    view.stride[out] = filter->stride[OUTPUT];
+    view.stride[in] = filter->stride[INPUT];
+    for (int d = 2; d < view.extent.dimensions; d++) view.stride[d] = filter->stride[INPUT - 1 + d];
+    crux_mosaic_clear(&weight->local);
+    for (int64_t panel = 0; panel < filter->extent.to[PANEL]; panel++, view.offset += filter->stride[PANEL]) {
+        view.extent.from[out] = panel * filter->extent.to[OUTPUT];
+        view.extent.to[out] = view.extent.from[out] + filter->extent.to[OUTPUT];
+        crux_mosaic_add(crux_mesh_sequence(weight->mesh), &weight->local, crux_piece_hold(&view));
+    }
+}
+
 /* Of weights that are whole. If it `keeps` the filter, they are packed once for as long as they last. */
 static crux_piece filter_of(crux_tensor *weight, int64_t groups, bool transposed, bool keeps) {
     const uint64_t key = (uint64_t)'W' << 56 | (uint64_t)groups << 1 | transposed;
@@ -57,6 +75,7 @@ static crux_piece filter_of(crux_tensor *weight, int64_t groups, bool transposed
         crux_mosaic_clear(&weight->derived);
         crux_mosaic_add(sequence, &weight->derived, crux_piece_hold(&filter));
         weight->derived_key = key;
+        if (filter.patch && groups == 1 && !crux_tensor_is_watched(weight)) view_filter(weight, &filter, transposed);
     }
     return filter;
 }
@@ -67,6 +86,8 @@ static crux_tensor *convolve(const struct conv *conv, const struct window_pass *
     SHARD_OWNED whole_bias = whole_copy(bias);
     crux_tensor *y = whole_weight ? shard_new(pass->mesh, CRUX_FLOAT32, &pass->to) : NULL;
     if (!y) return NULL;
+    __typeof__(crux_submit_tensor_conv) *submit =
+        conv->keeps_ties && pass == &conv->pass ? crux_submit_tensor_conv : crux_submit_tensor_fast_conv;
     int64_t count;
     crux_extent *tile =
         window_tiles(pass, halo, like, tile_elements(conv, pass, like ? following_flops : tile_flops), &count);
@@ -76,8 +97,7 @@ static crux_tensor *convolve(const struct conv *conv, const struct window_pass *
         for (int64_t t = 0; t < count; t++) {
             SHARD_PIECE in = window_fetch(pass, halo, &tile[t]);
             const crux_piece out = shard_add_tile(y, &tile[t]);
-            crux_submit_tensor_conv(crux_mesh_sequence(pass->mesh), pass->slide, pass->transposed, &in, &filter,
-                                    &offsets, &out);
+            submit(crux_mesh_sequence(pass->mesh), pass->slide, pass->transposed, &in, &filter, &offsets, &out);
         }
     }
     free(tile);
@@ -259,6 +279,12 @@ static bool plan_transpose(struct conv *conv, const crux_window *window, crux_sh
 
 /* ---- The ops ---- */
 
+static bool is_recording(crux_mesh *mesh) {
+    const bool records = crux_mesh_record(mesh, false);
+    crux_mesh_record(mesh, records);
+    return records;
+}
+
 static crux_tensor *apply(bool transposed, crux_tensor *x, crux_tensor *weight, crux_tensor *bias,
                           const crux_window *window) {
     const char *op = transposed ? "conv_transpose" : "conv";
@@ -266,7 +292,9 @@ static crux_tensor *apply(bool transposed, crux_tensor *x, crux_tensor *weight, 
     const crux_window options = window ? *window : (crux_window){0};
     struct conv conv = {{.mesh = x->mesh, .transposed = transposed, .mixes_channels = true},
                         .groups = options.groups ? options.groups : 1,
-                        .weights = (double)shard_size(&weight->form.shape)};
+                        .weights = (double)shard_size(&weight->form.shape),
+                        .keeps_ties =
+                            is_recording(x->mesh) && (crux_tensor_is_watched(x) || crux_tensor_is_watched(weight))};
     crux_shape shape = x->form.shape;
     int64_t channels;
     if (!check_weights(op, &conv, x, weight, bias, &channels) ||

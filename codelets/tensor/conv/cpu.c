@@ -4,21 +4,15 @@
  * start and how far along them each step of the depth lies, so one loop serves every kernel, stride, dilation and
  * layout. */
 #include "codelets/tensor/conv/product.h"
+#include "codelets/tensor/conv/winograd.h"
 
 #include <string.h>
 
-#if defined(__AVX512F__)
-enum { LANES = 16, WIDE_ROWS = 8 };
-#elif defined(__AVX2__)
-enum { LANES = 8, WIDE_ROWS = 6 };
-#else
-enum { LANES = 4, WIDE_ROWS = 6 };
-#endif
-enum { WIDE = 2 * LANES, NARROW_ROWS = 8, ROW_MULTIPLE = 24, BLOCK_ROWS = 8 * ROW_MULTIPLE, BLOCK_DEPTH = 320 };
+enum { WIDE = PANEL, WIDE_ROWS = LANES == 16 ? 8 : 6, NARROW_ROWS = 8 };
+enum { ROW_MULTIPLE = 24, BLOCK_ROWS = 8 * ROW_MULTIPLE, BLOCK_DEPTH = 320 };
 
-/* In a register, and anywhere in memory. GCC spills sums that have the second type. */
-typedef float lanes __attribute__((vector_size(LANES * sizeof(float))));
-typedef float vector __attribute__((vector_size(LANES * sizeof(float)), aligned(sizeof(float)), may_alias));
+/* GCC spills these sums if they have a type that may lie anywhere in memory. */
+typedef float in_register __attribute__((vector_size(LANES * sizeof(float))));
 
 struct block {
     const struct conv_product *product;
@@ -45,18 +39,18 @@ struct panel {
 CRUX_INLINE void multiply_rows(const struct block *block, const struct panel *panel, int64_t m, int64_t rows,
                                int64_t vectors, float product[][WIDE]) {
     const float *row[NARROW_ROWS], *b = panel->b;
-    lanes sum[NARROW_ROWS][2];
+    in_register sum[NARROW_ROWS][2];
 #pragma GCC unroll 8
     for (int64_t i = 0; i < rows; i++) {
         row[i] = panel->a + block->row_a[m + i];
         __asm__("" : "+r"(row[i])); /* Or the compiler takes it apart again, and adds in the loop. */
-        sum[i][0] = sum[i][1] = (lanes){0};
+        sum[i][0] = sum[i][1] = (in_register){0};
         __builtin_prefetch(panel->c + block->row_c[m + i], 1);
     }
     const int64_t step = panel->step, second = LANES < (int)CONV_PANEL ? LANES : panel->second;
     const int64_t *k = block->depth_a, *end = k + block->depth;
     do {
-        const lanes b0 = *(const vector *)b, b1 = *(const vector *)(b + (vectors - 1) * second);
+        const in_register b0 = *(const lanes *)b, b1 = *(const lanes *)(b + (vectors - 1) * second);
 #pragma GCC unroll 8
         for (int64_t i = 0; i < rows; i++) {
             sum[i][0] += row[i][*k] * b0;
@@ -66,7 +60,7 @@ CRUX_INLINE void multiply_rows(const struct block *block, const struct panel *pa
     } while (++k < end);
 #pragma GCC unroll 8
     for (int64_t i = 0; i < rows; i++)
-        for (int64_t v = 0; v < vectors; v++) ((vector *)product[i])[v] = sum[i][v];
+        for (int64_t v = 0; v < vectors; v++) ((lanes *)product[i])[v] = sum[i][v];
 }
 
 /* These are out of line, so that nothing competes with the sums for registers. */
@@ -86,7 +80,7 @@ CRUX_INLINE void store_row(const struct block *block, const struct panel *panel,
     const float *start = block->adds ? c : panel->bias;
     int64_t n = 0;
     for (; stride == 1 && n + LANES <= columns; n += LANES)
-        *(vector *)(c + n) = *(const vector *)(product + n) + *(const vector *)(start + n);
+        *(lanes *)(c + n) = *(const lanes *)(product + n) + *(const lanes *)(start + n);
     for (; n < columns; n++) c[n * stride] = product[n] + start[block->adds ? n * stride : n];
 }
 
@@ -132,8 +126,8 @@ static void find_b(const struct block *block, int64_t group, int64_t n, struct p
     }
     if (whole) {
         for (int64_t k = 0; k < block->depth; k++) {
-            *(vector *)(room + k * width) = *(const vector *)(b + block->depth_b[k]);
-            *(vector *)(room + (k + 1) * width - LANES) = *(const vector *)(b + block->depth_b[k] + panel->second);
+            *(lanes *)(room + k * width) = *(const lanes *)(b + block->depth_b[k]);
+            *(lanes *)(room + (k + 1) * width - LANES) = *(const lanes *)(b + block->depth_b[k] + panel->second);
         }
     } else {
         memset(room, 0, block->depth * width * sizeof *room);
@@ -169,19 +163,19 @@ static bool is_depthwise(const struct conv_product *p) {
 static void multiply_groups(const struct block *block, int64_t group) {
     const struct conv_product *p = block->product;
     const float *a = block->a + p->a + group, *b = block->b + p->b + group;
-    vector bias = {0};
+    lanes bias = {0};
     for (int j = 0; j < LANES; j++) bias[j] = bias_of(block, group + j, 0);
     for (int64_t m = 0; m < block->rows; m += NARROW_ROWS) {
-        vector sum[NARROW_ROWS] = {{0}};
+        lanes sum[NARROW_ROWS] = {{0}};
         for (int64_t k = 0; k < block->depth; k++) {
             const float *step = a + block->depth_a[k];
 #pragma GCC unroll 8
             for (int i = 0; i < NARROW_ROWS; i++)
-                sum[i] += *(const vector *)(step + block->row_a[m + i]) * *(const vector *)(b + block->depth_b[k]);
+                sum[i] += *(const lanes *)(step + block->row_a[m + i]) * *(const lanes *)(b + block->depth_b[k]);
         }
 #pragma GCC unroll 8
         for (int i = 0; i < NARROW_ROWS; i++) {
-            vector *c = (vector *)(block->c + p->c + group + block->row_c[m + i]);
+            lanes *c = (lanes *)(block->c + p->c + group + block->row_c[m + i]);
             if (m + i < block->rows) *c = sum[i] + (block->adds ? *c : bias);
         }
     }
@@ -235,7 +229,7 @@ static void multiply_block(const struct block *block) {
     for (; group < p->groups; group++) multiply_group(block, group);
 }
 
-static void multiply(struct block *block) {
+static void multiply_directly(struct block *block) {
     const struct conv_product *p = block->product;
     const int64_t down = field_ceiling(p->rows.count, BLOCK_ROWS);
     const int64_t deep = p->depth.count > 0 ? field_ceiling(p->depth.count, BLOCK_DEPTH) : 1;
@@ -265,6 +259,7 @@ CRUX_CPU_FUNCTION(tensor_conv_cpu) {
                           .c = task->operand[CONV_C].data};
     for (int64_t phase = 0, phases = conv_phases(args); phase < phases; phase++) {
         product = conv_phase(args, phase);
-        multiply(&block);
+        if (args->method == CONV_DIRECT || !multiply_by_winograd(task, &product, args->method == CONV_ANY_GRADIENT))
+            multiply_directly(&block);
     }
 }

@@ -81,6 +81,7 @@ struct conv_args {
     /* For a transpose, with loops over all the cells and taps, and with a stride of one cell in A. */
     struct conv_product product;
     bool transposed;
+    enum { CONV_DIRECT, CONV_ANY, CONV_ANY_GRADIENT } method; /* With the last two, a core may use winograd.h. */
     struct field_slide slide[FIELD_AXES];
     int64_t x_from[FIELD_AXES], y_from[FIELD_AXES];
 };

@@ -194,16 +194,26 @@ static bool plan_conv(struct conv_args *args, const crux_piece *x, const crux_pi
                              length_of(bias, 0) == out.channel.length));
 }
 
-void crux_submit_tensor_conv(crux_sequence *sequence, const crux_slide *slide, bool transposed, const crux_piece *x,
-                             const crux_piece *filter, const crux_piece *bias, const crux_piece *y) {
+static void submit_conv(crux_sequence *sequence, struct conv_args args, const crux_slide *slide, const crux_piece *x,
+                        const crux_piece *filter, const crux_piece *bias, const crux_piece *y) {
     const crux_piece none = {0};
-    struct conv_args args = {.transposed = transposed};
     if (!bias) bias = &none;
     if (crux_extent_size(&y->extent) > 0 &&
         crux_require(sequence, &tensor_conv_codelet,
                      fields_meet(&args, slide, x, y) && plan_conv(&args, x, filter, bias, y),
                      "x must hold the reach of y, and the filter and the bias must suit their channels and the kernel"))
         submit(sequence, &args, x, filter, bias, y, false, count_flops(&args));
+}
+
+void crux_submit_tensor_conv(crux_sequence *sequence, const crux_slide *slide, bool transposed, const crux_piece *x,
+                             const crux_piece *filter, const crux_piece *bias, const crux_piece *y) {
+    submit_conv(sequence, (struct conv_args){.transposed = transposed}, slide, x, filter, bias, y);
+}
+
+void crux_submit_tensor_fast_conv(crux_sequence *sequence, const crux_slide *slide, bool transposed,
+                                  const crux_piece *x, const crux_piece *filter, const crux_piece *bias,
+                                  const crux_piece *y) {
+    submit_conv(sequence, (struct conv_args){.transposed = transposed, .method = CONV_ANY}, slide, x, filter, bias, y);
 }
 
 static bool plan_gradient(struct conv_args *args, const crux_piece *fine, const crux_piece *coarse,
@@ -229,7 +239,7 @@ static bool plan_gradient(struct conv_args *args, const crux_piece *fine, const 
 
 void crux_submit_tensor_conv_gradient(crux_sequence *sequence, const crux_slide *slide, const crux_piece *fine,
                                       const crux_piece *coarse, const crux_piece *gradient) {
-    struct conv_args args = {0};
+    struct conv_args args = {.method = CONV_ANY_GRADIENT};
     if (crux_require(sequence, &tensor_conv_codelet,
                      crux_extent_size(&coarse->extent) > 0 && fields_meet(&args, slide, fine, coarse) &&
                          plan_gradient(&args, fine, coarse, gradient),
