@@ -47,6 +47,8 @@ static inline crux_tensor *shard_take(crux_tensor **tensor) {
     return taken;
 }
 
+bool shard_is_held_once(const crux_tensor *x);
+
 /* Turns a dimension that may be negative into one of [0, dimensions). If it is none, the mesh has failed. */
 bool shard_dimension(crux_mesh *mesh, const char *op, int dimensions, int *dimension);
 
@@ -176,6 +178,9 @@ struct shard_step {
  * wanted, of its shape and in any placement. The tape is off, so it may call the public ops. */
 typedef void shard_backward(const struct shard_step *step, crux_tensor *gradient, crux_tensor **input_gradient);
 
+/* Makes the result again, of what was saved. */
+typedef crux_tensor *shard_remake(const struct shard_step *step);
+
 struct shard_record {
     shard_backward *backward;
     const void *args; /* Copied. */
@@ -184,6 +189,10 @@ struct shard_record {
     crux_tensor *const *input;            /* Only their forms are kept. NULL is one that was left out. */
     crux_tensor *saved[SHARD_MOST_SAVED]; /* Held until the step has been walked. The result may be among them. */
     bool takes_partial; /* `backward` takes a gradient that has partial sums where the result had whole copies. */
+    /* An op that is one cheap pass over what it saves offers `remake`. A later op with `spares` saves only inputs, and
+     * does not keep those that can be remade: its `backward` finds them there all the same. */
+    shard_remake *remake;
+    bool spares;
 };
 
 /* Whether the tape is on and the tensor, which may be NULL, is watched: whether to save anything for its gradient. */

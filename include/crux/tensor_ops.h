@@ -33,6 +33,8 @@ CRUX_API crux_tensor *crux_tensor_pad(crux_tensor *x, int count, const int64_t *
  *  "leaky_relu" (its slope) or "elu" (alpha); with `b` too, "clamp" (min and max, which may be infinite), "softplus"
  *  (beta and threshold) or "affine" (a x + b). */
 CRUX_API crux_tensor *crux_tensor_apply(const char *function, crux_tensor *x, double a, double b);
+/** The same, and destroys `x`. If nothing else holds it, the result takes over its memory tile by tile. */
+CRUX_API crux_tensor *crux_tensor_apply_taking(const char *function, crux_tensor **x, double a, double b);
 CRUX_API crux_tensor *crux_tensor_add(crux_tensor *x, crux_tensor *y);
 CRUX_API crux_tensor *crux_tensor_sub(crux_tensor *x, crux_tensor *y);
 CRUX_API crux_tensor *crux_tensor_mul(crux_tensor *x, crux_tensor *y);

@@ -336,6 +336,52 @@ static void test_norm(void **state) {
             .reference = norm_reference});
 }
 
+static int64_t bytes_held(crux_mesh *mesh) {
+    assert_ok(crux_mesh_wait(mesh));
+    return counts_now().bytes_held;
+}
+
+static void test_taking_spares_other_holders(void **state) {
+    (void)state;
+    const crux_shape *shape = CRUX_SHAPE(2, 7, 5);
+    FREED double *values = draw_values(size_of(shape), 1);
+    FREED double *expected = draw_values(size_of(shape), 1);
+    for (int64_t e = 0; e < size_of(shape); e++) expected[e] = fabs(values[e]);
+    FOR_SETTINGS (setting)
+        for (int holder = 0; holder < 3; holder++) {
+            crux_tensor *x = tensor_in(setting, shape, DOMAIN(1, 2), values);
+            OWNED other = holder == 1 ? crux_tensor_hold(x) : holder == 2 ? crux_tensor_leaf(x, false) : NULL;
+            OWNED y = crux_tensor_apply_taking("abs", &x, 0, 0);
+            assert_null(x);
+            assert_tensor("the result", y, shape, expected);
+            if (other) assert_tensor("the input", other, shape, values);
+        }
+}
+
+/* x times f(x), where the product would save f(x), and f saves only x. */
+static void test_cheap_results_are_remade(void **state) {
+    (void)state;
+    const crux_shape *shape = CRUX_SHAPE(1, 32 * (int64_t)world.size, 64);
+    FREED double *values = draw_values(size_of(shape), 2);
+    OWNED given = tensor_in(settings, shape, DOMAIN(1), values);
+    for (int f = 0; f < 3; f++) {
+        OWNED x = crux_tensor_leaf(given, true);
+        const int64_t before = bytes_held(settings->mesh), activation = 32L * 64 * sizeof(float);
+        crux_tensor *cheap = f == 0   ? crux_tensor_apply("sin", x, 0, 0)
+                             : f == 1 ? crux_tensor_layer_norm(x, NULL, NULL, 1e-5)
+                                      : crux_tensor_group_norm(x, 1, NULL, NULL, 1e-5);
+        OWNED y = crux_tensor_mul(x, cheap);
+        crux_tensor_destroy(&cheap);
+        assert_in_range(bytes_held(settings->mesh) - before, activation, activation * 3 / 2);
+        if (f > 0) continue;
+        crux_tensor_backward(y, NULL);
+        OWNED gradient = crux_tensor_gradient(x);
+        FREED double *expected = draw_values(size_of(shape), 2);
+        for (int64_t e = 0; e < size_of(shape); e++) expected[e] = sin(values[e]) + values[e] * cos(values[e]);
+        assert_tensor("the gradient", gradient, shape, expected);
+    }
+}
+
 static void test_refusals(void **state) {
     (void)state;
     crux_mesh *mesh = settings[0].mesh;
@@ -351,9 +397,16 @@ static void test_refusals(void **state) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(test_functions),  cmocka_unit_test(test_broadcasting), cmocka_unit_test(test_pending_sums),
-        cmocka_unit_test(test_draws),      cmocka_unit_test(test_one_hot),      cmocka_unit_test(test_encodings),
-        cmocka_unit_test(test_optimizers), cmocka_unit_test(test_norm),         cmocka_unit_test(test_refusals)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(test_functions),
+                                       cmocka_unit_test(test_broadcasting),
+                                       cmocka_unit_test(test_pending_sums),
+                                       cmocka_unit_test(test_draws),
+                                       cmocka_unit_test(test_one_hot),
+                                       cmocka_unit_test(test_encodings),
+                                       cmocka_unit_test(test_optimizers),
+                                       cmocka_unit_test(test_norm),
+                                       cmocka_unit_test(test_taking_spares_other_holders),
+                                       cmocka_unit_test(test_cheap_results_are_remade),
+                                       cmocka_unit_test(test_refusals)};
     return cmocka_run_group_tests(tests, shard_start, shard_stop);
 }

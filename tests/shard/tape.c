@@ -211,7 +211,7 @@ static crux_tensor *noting(crux_tensor *x, int number) {
     FREED double *values = draw_values(size_of(crux_tensor_shape(x)), number);
     crux_tensor *y = tensor_placed(x->mesh, CRUX_FLOAT32, crux_tensor_shape(x), NULL, values);
     held_at_step[number] = 0;
-    return shard_recorded(y, &(struct shard_record){note_back, &number, sizeof number, 1, &x, {y}, false});
+    return shard_recorded(y, &(struct shard_record){note_back, &number, sizeof number, 1, &x, .saved = {y}});
 }
 
 static void steps_are_freed_as_they_are_walked(void **state) {

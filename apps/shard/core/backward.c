@@ -51,14 +51,24 @@ static void arrive(struct walk *walk, struct shard_node *node) {
     if (--node->awaited == 0) shard_buckets_add(walk->mesh, walk->buckets, node);
 }
 
-static void borrow_again(crux_tensor **saved) {
-    if (!*saved || !(*saved)->private->lender) return;
-    SHARD_OWNED hollow = shard_take(saved);
-    *saved = shard_placed(hollow->private->lender, &hollow->form);
+/* A new reference to the values that a saved tensor stands for. */
+static crux_tensor *filled(crux_tensor *saved) {
+    if (saved && saved->private->lender) return shard_placed(saved->private->lender, &saved->form);
+    if (!saved || !saved->private->spared) return crux_tensor_hold(saved);
+    const struct shard_node *maker = saved->private->node;
+    crux_tensor *source[SHARD_MOST_SAVED];
+    for (int i = 0; i < SHARD_MOST_SAVED; i++) source[i] = filled(maker->saved[i]);
+    const struct shard_step step = {saved->mesh, maker->args, maker->edges, maker->input_form, maker->wanted, source};
+    crux_tensor *made = saved->mesh->status == CRUX_OK ? maker->remake(&step) : NULL;
+    for (int i = 0; i < SHARD_MOST_SAVED; i++) crux_tensor_destroy(&source[i]);
+    return made;
 }
 
 static void differentiate(crux_mesh *mesh, struct shard_node *node) {
-    for (int i = 0; i < node->saves; i++) borrow_again(&node->saved[i]);
+    for (int i = 0; i < node->saves; i++) {
+        SHARD_OWNED saved = node->saved[i];
+        node->saved[i] = filled(saved);
+    }
     SHARD_OWNED sum = shard_take(&node->gradient);
     shard_tighten(sum);
     SHARD_OWNED gradient = node->takes_partial ? crux_tensor_hold(sum) : shard_settled(sum);

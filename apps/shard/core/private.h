@@ -47,6 +47,7 @@ struct shard_private {
     bool loose;              /* Its pieces are terms, which may overlap and leave gaps. */
     struct shard_node *node; /* Its past, if it is watched. */
     crux_tensor *lender;     /* The same values in another placement, which the tape keeps instead. */
+    bool spared;             /* It has no pieces, and stands on the tape for what its node can remake. */
 };
 
 /* ---- The mesh. A set of axes is a bit for each. ---- */

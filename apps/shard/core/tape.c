@@ -151,11 +151,19 @@ static crux_tensor *without_past(crux_tensor *x, bool alone) {
     return alias;
 }
 
-/* Of a tensor that is lent, the tape keeps one with no pieces. */
-static crux_tensor *to_save(crux_tensor *x) {
-    if (!x || !x->private->lender) return crux_tensor_hold(x);
+/* Of a tensor that is lent or spared, the tape keeps one with no pieces. */
+static crux_tensor *to_save(crux_tensor *x, bool spares) {
+    struct shard_node *maker = x ? x->private->node : NULL;
+    const bool spared = spares && maker && maker->state == SHARD_STEP && maker->remake;
+    if (!spared && !(x && x->private->lender)) return crux_tensor_hold(x);
     crux_tensor *hollow = shard_new(x->mesh, x->type, &x->form);
-    if (hollow) hollow->private->lender = crux_tensor_hold(x->private->lender);
+    if (hollow && spared) {
+        hollow->private->spared = true;
+        hollow->private->node = maker;
+        maker->references++;
+    } else if (hollow) {
+        hollow->private->lender = crux_tensor_hold(x->private->lender);
+    }
     return hollow;
 }
 
@@ -171,7 +179,7 @@ crux_tensor *shard_recorded(crux_tensor *result, const struct shard_record *reco
 
     /* A result that is saved is held twice by now, so the caller gets another tensor, and no cycle forms. */
     crux_tensor *saved[SHARD_MOST_SAVED];
-    for (int i = 0; i < SHARD_MOST_SAVED; i++) saved[i] = to_save(record->saved[i]);
+    for (int i = 0; i < SHARD_MOST_SAVED; i++) saved[i] = to_save(record->saved[i], record->spares);
     result = without_past(result, true);
     struct shard_node *node = new_step(result, record->inputs, SHARD_MOST_SAVED, record->args_size);
     if (!node) {
@@ -180,6 +188,9 @@ crux_tensor *shard_recorded(crux_tensor *result, const struct shard_record *reco
         return NULL;
     }
     node->backward = record->backward;
+    node->remake = record->remake;
+    for (int i = 0; i < SHARD_MOST_SAVED; i++) /* A chain of them would be run many times over. */
+        if (saved[i] && saved[i]->private->spared) node->remake = NULL;
     node->takes_partial = record->takes_partial;
     memcpy(node->saved, saved, sizeof saved);
     if (record->args_size > 0) memcpy(node->args, record->args, record->args_size);

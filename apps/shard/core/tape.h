@@ -24,6 +24,7 @@ struct shard_node {
     int awaited;            /* How many edges of the present walk still lead to it. */
 
     shard_backward *backward;
+    shard_remake *remake;
     struct shard_replay replay;
     bool takes_partial;
     int edges, saves;

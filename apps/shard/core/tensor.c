@@ -31,6 +31,8 @@ void crux_tensor_destroy(crux_tensor **address) {
     free(tensor);
 }
 
+bool shard_is_held_once(const crux_tensor *x) { return x->private->references == 1; }
+
 crux_mesh *crux_tensor_mesh(const crux_tensor *tensor) { return tensor ? tensor->mesh : NULL; }
 crux_type crux_tensor_type(const crux_tensor *tensor) { return tensor ? tensor->type : CRUX_FLOAT32; }
 

@@ -63,10 +63,10 @@ struct shard_turn {
     crux_mesh *mesh;
     const crux_shard_call *call;
     const struct shard_instruction *layer;
-    bool again;            /* It has run before, and the backward pass needs its results once more. */
-    bool folds;            /* A convolution that does the work of the batch norm after it, or that batch norm. */
-    crux_tensor *const *x; /* Borrowed, and NULL for a number. */
-    crux_tensor **result;  /* For those after the first, which `run` returns. */
+    bool again;           /* It has run before, and the backward pass needs its results once more. */
+    bool folds;           /* A convolution that does the work of the batch norm after it, or that batch norm. */
+    crux_tensor **x;      /* NULL for a number. The row may take them. */
+    crux_tensor **result; /* For those after the first, which `run` returns. */
 };
 
 /* A key that the row lacks reads as a zero that was not given. */

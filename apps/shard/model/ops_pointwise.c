@@ -12,11 +12,11 @@ static crux_tensor *run_function(struct shard_turn *turn) {
     double number[2] = {0};
     for (int k = 0; k < CRUX_LEN(number) && op->key && op->key[k].name; k++)
         number[k] = turn->layer->value[k].number[0];
-    return crux_tensor_apply(op->name, turn->x[0], number[0], number[1]);
+    return crux_tensor_apply_taking(op->name, turn->x, number[0], number[1]);
 }
 
 static crux_tensor *run_gelu(struct shard_turn *turn) {
-    return crux_tensor_apply(shard_int(turn, "approximate") ? "gelu_tanh" : "gelu", turn->x[0], 0, 0);
+    return crux_tensor_apply_taking(shard_int(turn, "approximate") ? "gelu_tanh" : "gelu", turn->x, 0, 0);
 }
 
 static crux_tensor *run_clamp(struct shard_turn *turn) {

@@ -42,7 +42,7 @@ static void trace(crux_shard_net *net, const struct shard_instruction *layer, co
         (crux_shard_layer){layer->title, layer->op->name, *crux_tensor_shape(y), crux_tensor_placement(y), flops};
 }
 
-static void run_op(const struct run *run, int index, crux_tensor *const *x, crux_tensor **result) {
+static void run_op(const struct run *run, int index, crux_tensor **x, crux_tensor **result) {
     const struct shard_instruction *layer = &run->program->instruction[index];
     const bool folds = run->may_fold && (layer->feeds_norm || (index > 0 && layer[-1].feeds_norm));
     struct shard_turn turn = {run->net, run->net->mesh, &run->call, layer, run->again, folds, x, result};

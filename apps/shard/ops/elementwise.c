@@ -69,27 +69,45 @@ static void apply_backward(const struct shard_step *step, crux_tensor *gradient,
         p->function->slope, {gradient, step->saved[0], step->saved[1]}, {p->a, p->b}, .key = p->key});
 }
 
-static crux_tensor *apply(crux_tensor *x, const struct applied *p, bool linear) {
-    const struct shard_map map = {p->function->value, {x}, {p->a, p->b}, .linear = linear, .key = p->key};
-    crux_tensor *y = shard_map(&map);
-    const unsigned reads = shard_wants(x) ? inputs_read(p->function->slope, map.number, 1) : 0;
-    return shard_recorded(y, &(struct shard_record){apply_backward, p, sizeof *p, 1, &x,
-                                                    .saved = {reads & 2 ? x : NULL, reads & 4 ? y : NULL}});
+static crux_tensor *apply_again(const struct shard_step *step) {
+    const struct applied *p = step->args;
+    return shard_map(&(struct shard_map){p->function->value, {step->saved[0]}, {p->a, p->b}, .key = p->key});
 }
 
-crux_tensor *crux_tensor_apply(const char *function, crux_tensor *x, double a, double b) {
+/* With `is_last`, the caller is about to destroy `x`. */
+static crux_tensor *apply(crux_tensor *x, const struct applied *p, bool linear, bool is_last) {
+    struct shard_map map = {p->function->value, {x}, {p->a, p->b}, .linear = linear, .key = p->key};
+    const unsigned reads = shard_wants(x) ? inputs_read(p->function->slope, map.number, 1) : 0;
+    map.spends = is_last && !(reads & 2) && shard_is_held_once(x);
+    crux_tensor *y = shard_map(&map);
+    return shard_recorded(y, &(struct shard_record){apply_backward, p, sizeof *p, 1, &x,
+                                                    .saved = {reads & 2 ? x : NULL, reads & 4 ? y : NULL},
+                                                    .remake = (reads & 6) == 2 ? apply_again : NULL, .spares = true});
+}
+
+static crux_tensor *apply_named(const char *function, crux_tensor *x, double a, double b, bool is_last) {
     if (!x) return NULL;
     for (const struct function *f = functions; function && f < functions + CRUX_LEN(functions); f++)
         if (!strcmp(f->name, function))
-            return apply(x, &(struct applied){f, a, b, {0}}, !strcmp(function, "affine") && b == 0);
+            return apply(x, &(struct applied){f, a, b, {0}}, !strcmp(function, "affine") && b == 0, is_last);
     return crux_mesh_fail(x->mesh, CRUX_ERR_INPUT, "there is no function '%s' to apply to a tensor",
                           function ? function : "");
+}
+
+crux_tensor *crux_tensor_apply(const char *function, crux_tensor *x, double a, double b) {
+    return apply_named(function, x, a, b, false);
+}
+
+crux_tensor *crux_tensor_apply_taking(const char *function, crux_tensor **x, double a, double b) {
+    SHARD_OWNED taken = shard_take(x);
+    return apply_named(function, taken, a, b, true);
 }
 
 crux_tensor *crux_tensor_dropout(crux_tensor *x, double p, crux_key key) {
     if (!x) return NULL;
     if (!(p >= 0 && p <= 1)) return crux_mesh_fail(x->mesh, CRUX_ERR_INPUT, "dropout: p must lie between 0 and 1");
-    return p == 0 ? crux_tensor_hold(x) : apply(x, &(struct applied){&dropout, p, p < 1 ? 1 / (1 - p) : 0, key}, false);
+    return p == 0 ? crux_tensor_hold(x)
+                  : apply(x, &(struct applied){&dropout, p, p < 1 ? 1 / (1 - p) : 0, key}, false, false);
 }
 
 /* ---- Of two ---- */
@@ -133,7 +151,8 @@ static crux_tensor *binary(int which, crux_tensor *x, crux_tensor *y) {
     const unsigned wanted = (unsigned)shard_wants(x) | (unsigned)shard_wants(y) << 1;
     const unsigned reads = wanted ? inputs_read(op->slopes, NULL, wanted) : 0;
     return shard_recorded(z, &(struct shard_record){binary_backward, &which, sizeof which, 2, (crux_tensor *[]){x, y},
-                                                    .saved = {reads & 2 ? x : NULL, reads & 4 ? y : NULL}});
+                                                    .saved = {reads & 2 ? x : NULL, reads & 4 ? y : NULL},
+                                                    .spares = true});
 }
 
 crux_tensor *crux_tensor_add(crux_tensor *x, crux_tensor *y) { return binary(ADD, x, y); }

@@ -212,6 +212,18 @@ static void submit_tile(struct run *run, const crux_extent *tile) {
     FOR_READ (run, k) crux_piece_drop(&task.input[k]);
 }
 
+/* Drops the pieces of which this tile has used the last elements. */
+static void spend(crux_mosaic *pieces, const crux_extent *tile, int64_t *used) {
+    for (int64_t i = 0; (i = crux_mosaic_next(pieces, tile, i)) < pieces->count; i++) {
+        crux_extent both;
+        crux_extent_overlap(&pieces->piece[i].extent, tile, &both);
+        used[i] += crux_extent_size(&both);
+        if (used[i] < crux_extent_size(&pieces->piece[i].extent)) continue;
+        crux_piece_drop(&(crux_piece){.patch = pieces->piece[i].patch});
+        pieces->piece[i].patch = NULL;
+    }
+}
+
 static void submit_tiles(struct run *run) {
     struct shard_tiling tiling = {0};
     FOR_READ (run, k) {
@@ -225,7 +237,13 @@ static void submit_tiles(struct run *run) {
     }
     int64_t count = 0;
     crux_extent *tile = shard_tiles(run->mesh, &run->form, &tiling, &count);
-    for (int64_t t = 0; t < count; t++) submit_tile(run, &tile[t]);
+    crux_mosaic *spent = run->map->spends && tiling.like && tiling.like == run->input[0] ? &run->input[0]->local : NULL;
+    int64_t *used = spent ? shard_allocate(run->mesh, spent->count + 1, sizeof *used) : NULL;
+    for (int64_t t = 0; t < count; t++) {
+        submit_tile(run, &tile[t]);
+        if (used) spend(spent, &tile[t], used);
+    }
+    free(used);
     free(tile);
 }
 

@@ -21,6 +21,7 @@ struct shard_map {
     unsigned skipped; /* A bit for each output that is not wanted. */
     enum { SHARD_GIVES_FLOAT32, SHARD_GIVES_FLOAT64, SHARD_GIVES_INT64 } gives;
     bool linear; /* In all its inputs together, so that their sums may stay pending. */
+    bool spends; /* Nothing will read the first input again, so its pieces may go as they are used. */
     /* Of the elements that it runs over. By default the largest input gives it, and the others add their cuts. */
     const struct shard_form *form;
     crux_mesh *mesh; /* If there is no input. */

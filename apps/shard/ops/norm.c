@@ -13,7 +13,7 @@ struct norm {
 };
 
 enum { X, WEIGHT, BIAS };
-enum { SAVED_X, SAVED_WEIGHT, SAVED_M, SAVED_MEAN, SAVED_RSTD };
+enum { SAVED_X, SAVED_WEIGHT, SAVED_M, SAVED_MEAN, SAVED_RSTD, SAVED_GAIN, SAVED_SHIFT };
 enum { BATCH = 1 << 0, CHANNEL = 1 << 1, WITHIN_GROUP = 1 << 2 };
 
 /* A small tensor in another shape with the same first dimension, which alone stays cut. */
@@ -128,6 +128,16 @@ static void norm_backward(const struct shard_step *step, crux_tensor *gradient, 
     destroy_all(sum, CRUX_LEN(sum));
 }
 
+static crux_tensor *scaled_and_shifted(crux_tensor *x, crux_tensor *m, crux_tensor *gain, crux_tensor *shift) {
+    const struct shard_form settled = shard_form_settled(&x->form);
+    return shard_map(&(struct shard_map){"x, m, a, b: (x - m) * a + b", {x, m, gain, shift}, .form = &settled});
+}
+
+static crux_tensor *norm_again(const struct shard_step *step) {
+    crux_tensor *const *saved = step->saved;
+    return scaled_and_shifted(saved[SAVED_X], saved[SAVED_M], saved[SAVED_GAIN], saved[SAVED_SHIFT]);
+}
+
 /* The statistics are by group, if there are groups, and `squares` times `scale` is the variance. */
 static crux_tensor *normalized(const struct norm *p, crux_tensor *const *input, crux_tensor *mean, crux_tensor *squares,
                                double scale) {
@@ -145,17 +155,17 @@ static crux_tensor *normalized(const struct norm *p, crux_tensor *const *input, 
                                       .form = &form},
                   c);
     for (int k = 0; k < CRUX_LEN(c); k++) c[k] = by_channel(p, c[k], dimensions);
-    const struct shard_form settled = shard_form_settled(&x->form);
-    crux_tensor *y =
-        shard_map(&(struct shard_map){"x, m, a, b: (x - m) * a + b", {x, c[0], c[1], c[2]}, .form = &settled});
+    crux_tensor *y = scaled_and_shifted(x, c[0], c[1], c[2]);
     const bool needs_x = shard_wants(input[WEIGHT]) || (shard_wants(x) && !p->fixed);
     SHARD_OWNED rstd =
         needs_x || shard_wants(x)
             ? shard_map(&(struct shard_map){
                   "q | k, eps: 1 / sqrt(k * q + eps)", {squares}, {scale, p->eps}, .gives = SHARD_GIVES_FLOAT64})
             : NULL;
-    y = shard_recorded(y, &(struct shard_record){norm_backward, p, sizeof *p, 3, input,
-                                                 .saved = {needs_x ? x : NULL, input[WEIGHT], c[0], mean, rstd}});
+    y = shard_recorded(
+        y, &(struct shard_record){norm_backward, p, sizeof *p, 3, input,
+                                  .saved = {needs_x ? x : NULL, input[WEIGHT], c[0], mean, rstd, c[1], c[2]},
+                                  .remake = needs_x ? norm_again : NULL});
     destroy_all(c, CRUX_LEN(c));
     return y;
 }

@@ -282,7 +282,8 @@ static crux_tensor *product(const char *op, const struct equation *equation, cru
                                                  .args_size = sizeof *equation,
                                                  .inputs = bias ? 3 : 2,
                                                  .input = (crux_tensor *[]){x, y, bias},
-                                                 .saved = {shard_wants(y) ? x : NULL, shard_wants(x) ? y : NULL}});
+                                                 .saved = {shard_wants(y) ? x : NULL, shard_wants(x) ? y : NULL},
+                                                 .spares = true});
 }
 
 /* ---- The ops ---- */

@@ -79,9 +79,9 @@ static void fused_backward(const struct shard_step *step, crux_tensor *gradient,
     if (step->wanted[X]) input_gradient[X] = shard_take(&result);
 }
 
-static crux_tensor *fused(const struct rows *p, crux_tensor *const *input) {
-    SHARD_OWNED x = shard_settled(input[X]);
-    if (!x) return NULL;
+/* The first input is settled. */
+static crux_tensor *fused_forward(const struct rows *p, crux_tensor *const *input) {
+    crux_tensor *x = input[X];
     crux_mesh *mesh = x->mesh;
     const struct shard_form form = form_for(x, p->dimension);
     SHARD_PIECE weight = whole_vector(input[WEIGHT]);
@@ -96,8 +96,17 @@ static crux_tensor *fused(const struct rows *p, crux_tensor *const *input) {
         crux_submit_tensor_rows(crux_mesh_sequence(mesh), &rows, &from, &to);
     }
     free(tile);
+    return y;
+}
+
+static crux_tensor *norm_again(const struct shard_step *step) { return fused_forward(step->args, step->saved); }
+
+static crux_tensor *fused(const struct rows *p, crux_tensor *const *input) {
+    SHARD_OWNED x = shard_settled(input[X]);
+    crux_tensor *y = x ? fused_forward(p, input) : NULL;
     return shard_recorded(y, &(struct shard_record){fused_backward, p, sizeof *p, 3, input,
-                                                    .saved = {is_norm(p) ? x : y, input[WEIGHT]}});
+                                                    .saved = {is_norm(p) ? x : y, input[WEIGHT], input[BIAS]},
+                                                    .remake = is_norm(p) ? norm_again : NULL});
 }
 
 /* ---- Rows in parts ---- */
