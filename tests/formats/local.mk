@@ -23,4 +23,4 @@ check_PROGRAMS += %D%/convert
 TESTS += %D%/test_arrays.py
 EXTRA_DIST += %D%/test_arrays.py
 
-EXTRA_DIST += tests/fuzz/formats.c tests/fuzz/spike_model.c tests/fuzz/run
+EXTRA_DIST += tests/fuzz/formats.c tests/fuzz/shard_job.c tests/fuzz/spike_model.c tests/fuzz/run
