@@ -47,6 +47,7 @@ MATRIX = [*itertools.product([1, 2, 3, 4], SETTINGS), (6, "lws"), (9, "lws")]
 TURNS = itertools.cycle([(2, "lws"), (3, "dmdas"), (4, "eager")])
 SAMPLE = [(program, *next(TURNS)) for program in PROGRAMS]
 WHOLE = [(program, *setting) for program in PROGRAMS for setting in MATRIX]
+WHOLE += [(program, 8, "lws") for program in PROGRAMS if program.startswith("shard/")]  # A mesh of four axes.
 
 
 def run(ranks, program, *arguments, launcher=(), **variables):
