@@ -64,6 +64,8 @@ static const struct conv_case {
     {19, 1, {{3, 2, 1, 1}, {2, 1, 1, 0}}, {4, {0, 0, 0, 4}, {1, 19, 3, 9}}, false},  /* Depthwise. */
     {17, 1, {{2, 1, 1, 0}}, {3, {0, 0, 0}, {1, 17, 330}}, false},                    /* And long. */
     {1, 3, {{1, 1, 1, 0}}, {3, {0, 0, 0}, {1, 70, 67}}, false},                      /* Several tiles. */
+    {1, 8, {{33, 1, 1, 0}}, {3, {0, 0, 0}, {1, 4, 12}}, false}, /* Quads, and a deep or tall tile. */
+    {1, 4, {{1, 1, 1, 0}}, {3, {0, 0, 0}, {1, 3, 2052}}, true}, /* Many parts. */
     {1, 1, {{3, 2, 2, 2}, {3, 1, 1, 1}, {2, 2, 1, 0}}, {5, {0, 0, 1, 0, 2}, {2, 1, 3, 3, 5}}, false},
     /* Winograd's squares: cut ones in two samples, and under the taps of a third axis. */
     {1, 16, {{3, 1, 1, 1}, {3, 1, 1, 0}}, {4, {0, 0, 3, 1}, {2, 16, 10, 11}}, false},

@@ -66,14 +66,6 @@ CRUX_INLINE int64_t conv_column_in_b(CRUX_GLOBAL const struct conv_product *p, i
     return p->b + group * p->group_b + n / p->panel * p->panel_b + n % p->panel * p->column_b;
 }
 
-/* A device's work group makes a tile of C of so many elements, and each of its items a square of this edge. */
-enum {
-    CONV_SQUARE = 4,
-    CONV_TILE = CRUX_GROUP_SIZE * CONV_SQUARE * CONV_SQUARE,
-    CONV_NARROWEST = 16,
-    CONV_WIDEST = 64
-};
-
 #ifdef CRUX_ON_HOST
 enum { CONV_A, CONV_B, CONV_BIAS, CONV_C }; /* The operands. */
 
