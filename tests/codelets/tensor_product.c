@@ -114,6 +114,8 @@ static void test_product(struct trial *trial) {
                                                 {{"ki", "k", "i", "i"}, {20, 0, 7}, .adds = false},
                                                 {{"pq", "qp", "q", "pq"}, {0, 0, 0, 5, 4}, .adds = false},
                                                 {{"ik", "r", NULL, "ij"}, {9, 3, 4, 0, 0, 5}, .adds = false},
+                                                {{"pik", "pjk", "i", "pij"}, {261, 9, 20, 2}, .adds = true},
+                                                {{"qki", "kqj", "j", "ij"}, {8, 5, 700, 0, 3}, .adds = true},
                                                 {{"ik", "jk", "j", "ij"}, {4, 9, 0}, .adds = false}};
     for (int i = 0; i < CRUX_LEN(cases); i++) check(trial, &cases[i]);
     if (trial->device != CRUX_DEVICE_OPENCL) check_large(trial);

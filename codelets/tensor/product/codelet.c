@@ -2,6 +2,7 @@
 /* c = a b + bias in Einstein's notation. The submission turns the letters into the fewest loops, and picks those of a
  * matrix product among them. */
 #include "codelets/tensor/product/formula.h"
+#include "codelets/tensor/tiles.h"
 
 #include <crux/launch.h>
 #include <crux/tensor_product_codelets.h>
@@ -26,49 +27,50 @@ static bool as_matrix(const crux_task *task, int operand, const struct product_l
     return fast->stride[operand] == 1 && view->ld >= view->rows && view->ld <= INT_MAX && view->columns <= INT_MAX;
 }
 
-/* One large matrix product goes to cuBLAS, as C' = B' A'. */
-static bool multiply_by_library(const crux_task *task, crux_view table, crux_view bias) {
-    enum { LEAST_EDGE = 32 };
-    const struct product_plan *plan = task->args;
-    crux_view a, b, c;
-    crux_transpose ta, tb, tc;
-    if (crux_task_device(task) != CRUX_DEVICE_CUDA || plan->loops > 0 || plan->m.length < LEAST_EDGE ||
-        plan->n.length < LEAST_EDGE || plan->k.length < LEAST_EDGE ||
-        !as_matrix(task, PRODUCT_A, &plan->k, &plan->m, &a, &ta) ||
-        !as_matrix(task, PRODUCT_B, &plan->n, &plan->k, &b, &tb) ||
-        !as_matrix(task, PRODUCT_C, &plan->n, &plan->m, &c, &tc) || tc != CRUX_PLAIN)
-        return false;
-    if (plan->has_bias)
-        crux_launch(task, "tensor_product_total", crux_groups(c.rows * c.columns), 1,
-                    CRUX_ARGS(CRUX_INT(0), CRUX_VIEW(table), CRUX_VIEW(bias), CRUX_VIEW(bias),
-                              CRUX_VIEW(task->operand[PRODUCT_C])));
-    crux_device_gemm(task, tb, ta, 1, b, a, plan->adds || plan->has_bias ? 1 : 0, c);
-    return true;
+static int64_t count_tiles(const struct product_plan *plan) {
+    const int64_t width = tile_width(plan->n.length);
+    return plan->batches * ((plan->m.length + TILE_ROWS - 1) / TILE_ROWS) * ((plan->n.length + width - 1) / width);
 }
 
-static int64_t squares_along(const struct product_loop *loop) {
-    return (loop->length + PRODUCT_EDGE - 1) / PRODUCT_EDGE;
-}
-
-static void run_on_device(const crux_task *task) {
-    enum { ENOUGH_GROUPS = 256, LEAST_DEPTH = 128 };
+/* Over the first `depth` terms of each sum. */
+static void multiply_by_kernel(const crux_task *task, int64_t depth) {
     const struct product_plan *plan = task->args;
     const crux_view a = task->operand[PRODUCT_A], b = task->operand[PRODUCT_B], c = task->operand[PRODUCT_C];
     const crux_view bias = plan->has_bias ? task->operand[PRODUCT_BIAS] : a;
     const crux_view table = crux_upload(task, CRUX_INT64, plan, sizeof *plan / sizeof(int64_t));
-    if (multiply_by_library(task, table, bias)) return;
-    const int64_t squares = plan->batches * squares_along(&plan->m) * squares_along(&plan->n);
+    const int64_t tiles = count_tiles(plan), parts = tile_parts(depth, tiles), team = tile_team(parts);
     const int64_t count = plan->batches * plan->m.length * plan->n.length;
-    int64_t parts = plan->sums * plan->k.length / LEAST_DEPTH;
-    if (parts > ENOUGH_GROUPS / squares) parts = ENOUGH_GROUPS / squares;
-    if (parts < 1) parts = 1;
     const crux_view terms = parts > 1 ? crux_scratch(task, CRUX_FLOAT32, count * parts, 1) : c;
-    crux_launch(
-        task, "tensor_product", squares, parts,
-        CRUX_ARGS(CRUX_INT(parts), CRUX_VIEW(table), CRUX_VIEW(a), CRUX_VIEW(b), CRUX_VIEW(bias), CRUX_VIEW(terms)));
+    crux_launch(task, "tensor_product", tiles, parts,
+                CRUX_ARGS(CRUX_INT(depth), CRUX_INT(parts), CRUX_INT(tile_width(plan->n.length)), CRUX_VIEW(table),
+                          CRUX_VIEW(a), CRUX_VIEW(b), CRUX_VIEW(bias), CRUX_VIEW(terms)));
     if (parts > 1)
-        crux_launch(task, "tensor_product_total", crux_groups(count), 1,
-                    CRUX_ARGS(CRUX_INT(parts), CRUX_VIEW(table), CRUX_VIEW(terms), CRUX_VIEW(bias), CRUX_VIEW(c)));
+        crux_launch(task, "tensor_product_total", crux_groups(count * team), 1,
+                    CRUX_ARGS(CRUX_INT(parts), CRUX_INT(team), CRUX_VIEW(table), CRUX_VIEW(terms), CRUX_VIEW(bias),
+                              CRUX_VIEW(c)));
+}
+
+/* One large matrix product goes to cuBLAS, as C' = B' A'. A bias then takes a pass of its own, which a short sum does
+ * not repay. */
+static bool multiply_by_library(const crux_task *task) {
+    enum { LEAST_EDGE = 32, LEAST_DEPTH_WITH_BIAS = 160 };
+    const struct product_plan *plan = task->args;
+    crux_view a, b, c;
+    crux_transpose ta, tb, tc;
+    if (crux_task_device(task) != CRUX_DEVICE_CUDA || plan->loops > 0 || plan->m.length < LEAST_EDGE ||
+        plan->n.length < LEAST_EDGE || plan->k.length < (plan->has_bias ? LEAST_DEPTH_WITH_BIAS : LEAST_EDGE) ||
+        !as_matrix(task, PRODUCT_A, &plan->k, &plan->m, &a, &ta) ||
+        !as_matrix(task, PRODUCT_B, &plan->n, &plan->k, &b, &tb) ||
+        !as_matrix(task, PRODUCT_C, &plan->n, &plan->m, &c, &tc) || tc != CRUX_PLAIN)
+        return false;
+    if (plan->has_bias) multiply_by_kernel(task, 0);
+    crux_device_gemm(task, tb, ta, 1, b, a, plan->adds || plan->has_bias ? 1 : 0, c);
+    return true;
+}
+
+static void run_on_device(const crux_task *task) {
+    const struct product_plan *plan = task->args;
+    if (!multiply_by_library(task)) multiply_by_kernel(task, plan->sums * plan->k.length);
 }
 
 static void submit_example(crux_sequence *sequence, crux_example *example, crux_type type) {

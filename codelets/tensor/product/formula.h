@@ -7,8 +7,6 @@
 
 enum { PRODUCT_A, PRODUCT_B, PRODUCT_BIAS, PRODUCT_C, PRODUCT_OPERANDS };
 enum { PRODUCT_MOST_LOOPS = 24 };
-/* A work group makes a square of C with this edge. */
-enum { PRODUCT_EDGE = 64 };
 
 struct product_loop {
     int64_t length, stride[PRODUCT_OPERANDS];
