@@ -108,6 +108,7 @@ static void test_attention(struct trial *trial) {
     static const struct attention_case cases[] = {
         {{"several blocks", {3, {1, 101, 9}}, {3, {1, 151, 9}}, 20, {.heads = 1}}, false},
         {{"wide heads", {3, {2, 5, 256}}, {3, {2, 7, 256}}, 140, {.heads = 2}}, false},
+        {{"whole blocks", {4, {1, 2, 48, 20}}, {4, {1, 2, 51, 20}}, 68, {.heads = 1}}, false},
         {{"sharp", {3, {1, 20, 8}}, {3, {1, 160, 8}}, 3, {.heads = 1, .scale = 40}}, true},
         {{"causal", {3, {1, 170, 4}}, {3, {1, 170, 4}}, 2, {.heads = 1, .causal = true}}, false},
         {{"causal fields", {4, {2, 7, 5, 4}}, {5, {2, 2, 3, 7, 4}}, 6, {.heads = 2, .causal = true}}, true},

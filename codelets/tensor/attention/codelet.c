@@ -57,12 +57,13 @@ static void run_on_device(const crux_task *task) {
     if (!forward)
         crux_launch(task, "attention_means", crux_groups(heads), 1,
                     CRUX_ARGS(CRUX_VIEW(table), CRUX_VIEW(operand[AT_OUT]), CRUX_VIEW(d_out), CRUX_VIEW(means)));
-    /* Each result has a launch of its own, in which one work group alone writes a token. */
-    for (int result = forward ? AT_OUT : AT_D_Q; result <= (forward ? AT_OUT : AT_D_V); result++)
+    /* Each side has a launch of its own, in which one work group alone writes a token. */
+    for (int result = forward ? AT_OUT : AT_D_Q; result <= (forward ? AT_OUT : AT_D_K); result++)
         crux_launch(task, "attention", groups[attention_side_of(result)], classes,
                     CRUX_ARGS(CRUX_INT(result), CRUX_REAL(args->scale), CRUX_VIEW(table), CRUX_VIEW(operand[AT_Q]),
                               CRUX_VIEW(operand[AT_K]), CRUX_VIEW(operand[AT_V]), CRUX_VIEW(d_out), CRUX_VIEW(means),
-                              CRUX_VIEW(operand[AT_SUMS]), CRUX_VIEW(operand[result])));
+                              CRUX_VIEW(operand[AT_SUMS]), CRUX_VIEW(operand[result]),
+                              CRUX_VIEW(operand[forward ? AT_OUT : AT_D_V])));
 }
 
 static void submit_example(crux_sequence *sequence, crux_example *example, crux_type type) {
