@@ -5,8 +5,6 @@
 #include <crux/tensor_window_codelets.h>
 #include <stdlib.h>
 
-extern const struct codelet_test tensor_window_tests[];
-
 static crux_order channels_last(int dimensions) {
     crux_order order = {{0}};
     for (int d = 2; d < dimensions; d++) order.dimension[d - 1] = (int8_t)d;

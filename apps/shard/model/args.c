@@ -29,15 +29,15 @@ static crux_status refuse_arg(const crux_shard_model *model, struct shard_term a
 
 static crux_status look_up(crux_shard_model *model, struct shard_term at, const char *name, struct shard_term *value) {
     if (--model->terms_left < 0) return CRUX_YAML_FAIL(at.node, "the args take too long to work out");
-    int index = index_of(at.scope.declared, at.scope.visible, name);
+    int index = at.scope.declared ? index_of(at.scope.declared, at.scope.visible, name) : -1;
     if (index >= 0) {
-        const crux_yaml *given = crux_yaml_get(at.scope.given, name);
+        const crux_yaml *given = at.scope.caller ? crux_yaml_get(at.scope.given, name) : NULL;
         at.scope.visible = index;
         *value = given ? (struct shard_term){given, *at.scope.caller}
                        : (struct shard_term){at.scope.declared->items[index], at.scope};
         return CRUX_OK;
     }
-    index = index_of(model->args, model->args ? model->args->count : 0, name);
+    index = model->args ? index_of(model->args, model->args->count, name) : -1;
     if (index < 0) return refuse_arg(model, at, name);
     const crux_yaml *given = crux_yaml_get(model->overrides, name);
     *value = (struct shard_term){.node = given ? given : model->args->items[index]};
