@@ -47,6 +47,16 @@ def conv_then_batch_norm(c):
     c.add("batch_norm", **c.some(affine=False))
 
 
+def stage(c):
+    """As networks have them, and wide enough for the special paths."""
+    spatial(c)
+    keys = {"out": c.choice([16, 20, 32, 48]), "kernel": 3, "padding": c.choice([1, 1, 0, 2])}
+    c.add("conv", **keys)
+    norm(c)
+    function(c)
+    c.add("conv", **keys, **c.some(padding_mode=c.choice(["reflect", "circular"]), bias=False))
+
+
 def pool(c):
     axes, op = spatial(c), c.choice(["max_pool", "avg_pool"])
     own = {"dilation": c.sizes(axes, 1, 3)} if op == "max_pool" else {"count_include_pad": False}
@@ -87,7 +97,8 @@ def function(c):
         "leaky_relu": c.some(negative_slope=c.choice([0.2, -0.5, 0])),
         "elu": c.some(alpha=0.6),
         "softplus": c.some(beta=2.5, threshold=1.5),
-        "clamp": c.choice([{"min": -0.3}, {"max": 0.4}, {"min": 0, "max": 0.7}]),
+        # No value lies on these bounds, where the versions of PyTorch disagree.
+        "clamp": c.choice([{"min": -0.3}, {"max": 0.4}, {"min": -0.1, "max": 0.7}]),
         "prelu": c.some(num_parameters=c.shape[1]) if len(c.shape) > 1 else {},
         **{op: {} for op in ("relu", "silu", "sigmoid", "tanh", "exp", "log", "sqrt", "abs", "sin", "cos")},
     }
@@ -217,6 +228,7 @@ def attention(c):
     other = c.other([shape[0], *(c.randint(1, 7) for _ in range(c.randint(1, 2))), 3]) if c.random() < 0.5 else x
     asker, holder = c.sample([x, other], 2)
     q, k, v = tokens(c, asker, heads * width), tokens(c, holder, heads * width), tokens(c, holder, heads * 3)
+    c.need_mild(q, k)
     c.add("attention", q, k, c.choice([k, v]), heads=heads, **c.some(causal=True, scale=0.4))
 
 
@@ -226,6 +238,7 @@ def neighborhood_attention(c):
     kernel = [c.randint(1, min(n, 7)) for n in shape[1:-1]]
     dilation = [c.randint(1, n // k) for n, k in zip(shape[1:-1], kernel, strict=True)]
     operands = [tokens(c, c.other(shape) if c.random() < 0.3 else x, heads * width) for _ in range(3)]
+    c.need_mild(*operands)
     c.add("neighborhood_attention", *operands, heads=heads, kernel=kernel, **c.some(dilation=dilation, scale=0.4))
 
 
@@ -254,6 +267,7 @@ def neighbours(c):
 def select(c):
     """Later lengths are not known beforehand, so the chain ends with ops that take any."""
     need(len(c.shape) == 3 and c.shape[1] < 400)
+    c.need_mild(c.last)
     x = c.add("narrow", dim=0, start=c.randrange(c.shape[0]), length=1)
     c.add("select", x, c.other(c.choice([[1, c.shape[1]], [1, c.shape[1], 1]])))
     for _ in range(c.randint(0, 2)):
@@ -273,4 +287,4 @@ def select(c):
 MOVES = [conv, conv, conv_transpose, conv_then_batch_norm, pool, pool, pad, interpolate, interpolate, crop_like]
 MOVES += [function, arithmetic, arithmetic, norm, norm, reduction, softmax, classes, argmax, linear, einsum]
 MOVES += [concat, chunk, shift, shift, view, view, reshape]
-MOVES += [attention, neighborhood_attention, rope, sinusoid, neighbours, select]
+MOVES += [stage, stage, attention, neighborhood_attention, rope, sinusoid, neighbours, select]

@@ -76,10 +76,15 @@ class Chain(random.Random):
         count = len(self.shape)
         return [d - self.choice([0, count]) for d in self.sample(range(count), self.randint(1, min(most, count)))]
 
+    def need_mild(self, *labels):
+        """The gradient of a saturated softmax is a difference of equal numbers, which huge operands then magnify."""
+        need(all(self.values[label].abs().max() < 10 for label in labels))
+
     def new_input(self, shape, first=None):
         name, others = f"{self.name}_{len(self.inputs)}", [d for d in range(1, len(shape)) if d != first]
         self.domains[name] = ([first] if first else []) + self.sample(others, self.randint(0, len(others)))
-        self.values[name] = self.inputs[name] = draw(*shape)
+        x = draw(*shape)  # Halves give ties, and values that lie just on a kink or a radius.
+        self.values[name] = self.inputs[name] = (2 * x).round() / 2 if self.random() < 0.3 else x
         return name
 
     def other(self, shape):

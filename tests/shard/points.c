@@ -61,15 +61,16 @@ static int64_t bytes_sent(crux_mesh *mesh) {
 
 static void shards_out_of_reach_do_not_travel(void **state) {
     (void)state;
-    enum { MANY = 6000 };
-    FREED double *line = draw_values(MANY, 0);
-    for (int i = 0; i < MANY; i++) line[i] = i;
-    OWNED points = tensor_in(&settings[0], CRUX_SHAPE(1, MANY, 1), DOMAIN(1), line);
+    /* The table of bounds, which does travel, has a row for each rank. */
+    const int64_t shard = 1000L * world.size, many = shard * world.size;
+    FREED double *line = draw_values(many, 0);
+    for (int i = 0; i < many; i++) line[i] = i;
+    OWNED points = tensor_in(&settings[0], CRUX_SHAPE(1, many, 1), DOMAIN(1), line);
     const int64_t before = bytes_sent(settings[0].mesh);
     OWNED indices = crux_tensor_neighbours(points, points, 2, 0.5, NULL);
     OWNED rows = crux_tensor_gather(points, indices);
     assert_non_null(rows);
-    assert_in_range(bytes_sent(settings[0].mesh) - before, 0, MANY / 10);
+    assert_in_range(bytes_sent(settings[0].mesh) - before, 0, shard * sizeof(float) / 10);
 }
 
 static crux_tensor *run_gather(void *data, int inputs, crux_tensor *const *input) {

@@ -396,8 +396,20 @@ static void test_refusals(void **state) {
     assert_null(crux_tensor_mul(x, NULL));
 }
 
+static void clamp_passes_the_gradient_on_its_bounds(void **state) {
+    (void)state;
+    const crux_shape shape = {1, {5}};
+    OWNED values = tensor_in(&settings[0], &shape, DOMAIN(0), (double[]){0, 0.5, 1, 5, 6});
+    OWNED x = crux_tensor_leaf(values, true);
+    OWNED y = crux_tensor_apply("clamp", x, 0.5, 5);
+    crux_tensor_backward(y, NULL);
+    OWNED gradient = crux_tensor_gradient(x);
+    assert_tensor("the gradient", gradient, &shape, (double[]){0, 1, 1, 1, 0});
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(test_functions),
+    const struct CMUnitTest tests[] = {cmocka_unit_test(clamp_passes_the_gradient_on_its_bounds),
+                                       cmocka_unit_test(test_functions),
                                        cmocka_unit_test(test_broadcasting),
                                        cmocka_unit_test(test_pending_sums),
                                        cmocka_unit_test(test_draws),

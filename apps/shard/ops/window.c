@@ -89,8 +89,9 @@ static int64_t follow_cut(const struct window_pass *pass, int d, int64_t cut) {
     return at < 0 ? 0 : at > outputs ? outputs : at;
 }
 
-/* Cuts that come within a cell of the coarser field of being balanced become so. Then the fields of one size in a
- * network have the same cuts, by whichever way they were made, and rounding does not pile up on one rank. */
+/* Cuts that are less than two cells of the coarser field from being balanced become so: on the way down they may have
+ * been rounded by one, and then moved by one. So the fields of one size in a network have the same cuts, by whichever
+ * way they were made, and rounding does not pile up on one rank. */
 static const struct shard_cuts *follow_cuts(const struct window_pass *pass, int d) {
     const struct shard_cuts *cuts = pass->from.cuts[d];
     const int64_t inputs = pass->from.shape.length[d], outputs = pass->to.shape.length[d];
@@ -101,7 +102,7 @@ static const struct shard_cuts *follow_cuts(const struct window_pass *pass, int 
     bool near = true;
     for (int k = 0; k <= cuts->count; k++) {
         at[k] = follow_cut(pass, d, cuts->at[k]);
-        near &= llabs(at[k] - balanced->at[k]) <= field_ceiling(outputs, inputs);
+        near &= llabs(at[k] - balanced->at[k]) < 2 * field_ceiling(outputs, inputs);
     }
     cuts = near ? balanced : shard_cuts_at(pass->mesh, cuts->count, at);
     free(at);
