@@ -36,6 +36,15 @@ static crux_type choose_precision(const crux_gp_model *gp) {
     return lacking > 0 ? CRUX_FLOAT32 : CRUX_FLOAT64;
 }
 
+static struct gp_cg_settings cg_settings(const crux_gp_model *gp) {
+    const struct gp_setting *rank = &gp->setting[GP_OPTION_CG_RANK], *tolerance = &gp->setting[GP_OPTION_CG_TOLERANCE];
+    const double usual = choose_precision(gp) == CRUX_FLOAT32 ? 1e-3 : 1e-5;
+    return (struct gp_cg_settings){.tolerance = tolerance->word == GP_AUTO ? usual : tolerance->value.number,
+                                   .iterations = (int64_t)gp->setting[GP_OPTION_CG_ITERATIONS].value.number,
+                                   .probes = (int64_t)gp->setting[GP_OPTION_CG_PROBES].value.number,
+                                   .rank = rank->word == GP_AUTO ? GP_AUTO_RANK : (int64_t)rank->value.number};
+}
+
 static void explain(crux_gp_model *gp) {
     struct gp_plan *plan = &gp->plan;
     const bool named = gp->setting[GP_OPTION_SOLVER].word != GP_AUTO;
@@ -68,7 +77,11 @@ crux_status gp_open_solver(crux_gp_model *gp) {
                                         .x = gp->data.x,
                                         .y = target->y,
                                         .h = target->basis.h,
-                                        .y_variance = target->y_variance};
+                                        .y_variance = target->y_variance,
+                                        .centre = gp->data.centre,
+                                        .spread = gp->data.spread,
+                                        .seed = gp->seed,
+                                        .cg = cg_settings(gp)};
     CRUX_TRY(plan->solver->create(&plan->state, &plan->problem));
     explain(gp);
     return CRUX_OK;

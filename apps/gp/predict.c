@@ -40,7 +40,8 @@ static crux_status finish(struct job *job, crux_gp_model *gp, crux_status status
 /* Fills the job's arrays, in the units of the data. */
 static crux_status predict(struct job *job, crux_gp_model *gp, int64_t rows, const double *x, bool variances) {
     if (rows == 0) return CRUX_OK;
-    struct gp_prediction out = {job->mean, variances ? job->variance : NULL, variances ? job->white : NULL};
+    struct gp_prediction out = {
+        .mean = job->mean, .variance = variances ? job->variance : NULL, .white = variances ? job->white : NULL};
     CRUX_TRY(gp->plan.solver->predict(gp->plan.state, gp_covariance(gp), job->alpha, rows, x, &out));
     const struct gp_target *target = &gp->prior.target;
     for (int64_t i = 0; i < rows; i++) {
@@ -103,6 +104,8 @@ crux_status crux_gp_sample(crux_gp_model *gp, int64_t rows, const double *x, int
         return CRUX_FAIL(CRUX_ERR_INPUT, "cannot store %" PRId64 " draws of %" PRId64 " rows", draws, rows);
     struct job job;
     crux_status status = begin(&job, gp, rows, x, NULL);
-    if (status == CRUX_OK) status = sample(&job, gp, rows, x, &(struct gp_draws){gp->seed, draws, prior, values, 0});
+    if (status == CRUX_OK)
+        status = sample(&job, gp, rows, x,
+                        &(struct gp_draws){.seed = gp->seed, .count = draws, .prior = prior, .values = values});
     return finish(&job, gp, status);
 }

@@ -7,10 +7,19 @@
 #ifndef CRUX_APPS_GP_SOLVER_H
 #define CRUX_APPS_GP_SOLVER_H
 
-#include <crux/context.h>
-#include <crux/gp_program.h>
+#include <crux/gp.h>
 
-/* The arrays must outlive the solver's state. */
+#define GP_AUTO_RANK (-1)
+
+/* The options `cg.*`, which serve ski too. The tolerance is already the precision's default if none was given. */
+struct gp_cg_settings {
+    double tolerance;
+    int64_t iterations, probes;
+    int64_t rank; /* Or GP_AUTO_RANK. It may exceed the rows. */
+};
+
+/* The arrays must outlive the solver's state. Before it creates any solver but `exact`, the model has checked that D is
+ * positive; and before `ski`, that there are at most CRUX_GP_MAX_GRID_AXES columns and no `linear`. */
 struct gp_problem {
     crux_group *group;
     crux_type precision;
@@ -20,6 +29,14 @@ struct gp_problem {
     const double *y;          /* rows */
     const double *h;          /* rows x bases: the mean's basis, of full column rank; NULL when bases is 0 */
     const double *y_variance; /* rows, or NULL */
+    const double *centre;     /* columns: the mean of each */
+    const double *spread;     /* columns: the standard deviation of each, or 1 if it is constant */
+
+    uint64_t seed; /* The same probes follow from it at every evaluation. */
+    struct gp_cg_settings cg;
+    int64_t grid[CRUX_GP_MAX_GRID_AXES]; /* ski: nodes along each column, or zeros to choose. */
+    int64_t inducing;                    /* vfe: how many inducing points, at most, ... */
+    const double *inducing_x;            /* ... and which, or NULL to choose. */
 };
 
 /* A = the program's kernel + diag(noise + y_variance). Between calls on one state only the program's numbers change. */
@@ -28,13 +45,28 @@ struct gp_covariance {
     double noise;
 };
 
-/* The caller provides the arrays; those that are NULL are not computed. */
+/* How a solve by conjugate gradients ended. Running out of iterations is no failure: the results are still given. */
+struct gp_iteration {
+    int64_t iterations;
+    double residual; /* The largest relative one among the columns that had to reach the tolerance. */
+    bool ran_out;
+};
+
+/* The caller provides the arrays and zeroes the rest; arrays that are NULL are not computed. The optimiser's trials ask
+ * for the gradient and never for alpha. The model makes its warnings from these numbers. */
 struct gp_solution {
     double log_likelihood;
     double jitter;    /* What had to be added to the diagonal. */
     double *beta;     /* bases */
     double *alpha;    /* rows: A^-1 (y - H beta) */
     double *gradient; /* crux_gp_slots(): of the log-likelihood, laid out as <crux/gp_program.h> says */
+
+    double log_likelihood_error;         /* cg and ski */
+    struct gp_iteration cg;              /* cg and ski */
+    int64_t rank;                        /* cg and ski: the preconditioner's */
+    int64_t grid[CRUX_GP_MAX_GRID_AXES]; /* ski: nodes along each column */
+    double interpolation_error;          /* ski */
+    double trace_term;                   /* vfe */
 };
 
 /* Likewise. */
@@ -42,25 +74,41 @@ struct gp_prediction {
     double *mean;     /* k*^T alpha */
     double *variance; /* Of the latent function, not below 0. Asking for it needs the factor. */
     double *white;    /* What `white` adds to each row's variance. */
+
+    bool exact;             /* Given: solve for every row's variance, and estimate none. */
+    double sd_error;        /* The largest relative error of the estimate that was kept; 0 if every row was solved. */
+    struct gp_iteration cg; /* The worst of the solves that the variances took. */
 };
 
-/* Joint draws of the latent function about 0: the caller adds the mean. */
+/* Joint draws of the latent function about 0, to which the caller adds the mean; or else their covariance. */
 struct gp_draws {
     uint64_t seed;
     int64_t count;
-    bool prior;     /* From k** alone. */
-    double *values; /* count x rows */
-    double jitter;  /* The variance of the white noise that they had to be given. */
+    bool prior;         /* From k** alone. */
+    double *values;     /* count x rows */
+    double jitter;      /* The variance of the white noise that they had to be given. */
+    double *covariance; /* rows x rows, or NULL. With it nothing is drawn. */
 };
 
+/* The grid that ski would take. */
+struct gp_grid {
+    double
+        nodes[CRUX_GP_MAX_GRID_AXES]; /* Along each column; a short length can make them more than an integer holds. */
+    bool lattice;                     /* The rows lie on it along every column. */
+};
+
+/* Each solver defines it in a private header. */
 struct gp_solver_state;
 
 /* `predict`, `inverse_diagonal` and `sample` reuse the factor if the state holds that of this covariance, and
- * rebuild it if not. A matrix that no jitter mends is CRUX_ERR_NOT_SPD. */
+ * rebuild it if not: after a model is loaded, `predict` is the first call on its state. A matrix that no jitter mends
+ * is CRUX_ERR_NOT_SPD. */
 struct gp_solver {
     const char *name;
     /* The most bytes that a rank needs for a problem of these sizes; its arrays are not read. */
     double (*memory)(const struct gp_problem *problem);
+    /* ski alone. Not collective. It reads the rows, and honours `problem->grid`. */
+    crux_status (*grid)(const struct gp_problem *problem, const crux_gp_program *program, struct gp_grid *grid);
     /* Allocates the matrix only at its first use, since means and prior draws do not need it. */
     crux_status (*create)(struct gp_solver_state **state, const struct gp_problem *problem);
     /* CRUX_ERR_TOO_LARGE, with the estimate, if a solve would not fit. NULL where memory is no concern. */
@@ -70,12 +118,13 @@ struct gp_solver {
     crux_status (*solve)(struct gp_solver_state *state, struct gp_covariance a, bool jitter, struct gp_solution *out);
     crux_status (*predict)(struct gp_solver_state *state, struct gp_covariance a, const double *alpha, int64_t rows,
                            const double *x, struct gp_prediction *out);
-    /* The diagonal of A^-1, for leave-one-out. */
+    /* The diagonal of A^-1, for leave-one-out. NULL but for `exact`. */
     crux_status (*inverse_diagonal)(struct gp_solver_state *state, struct gp_covariance a, double *diagonal);
+    /* From the posterior. NULL for cg and ski. */
     crux_status (*sample)(struct gp_solver_state *state, struct gp_covariance a, int64_t rows, const double *x,
                           struct gp_draws *out);
 };
 
-extern const struct gp_solver gp_exact_solver;
+extern const struct gp_solver gp_exact_solver, gp_cg_solver, gp_ski_solver, gp_vfe_solver;
 
 #endif

@@ -24,6 +24,7 @@ CRUX_BEGIN_DECLS
 #define CRUX_GP_MAX_NESTING 16        /**< Parentheses inside one another. */
 #define CRUX_GP_MAX_COLUMNS 4096      /**< Columns of x. */
 #define CRUX_GP_MAX_SAMPLE_ROWS 10000 /**< Rows in a joint draw. */
+#define CRUX_GP_MAX_GRID_AXES 3       /**< Columns of x for the solver `ski`. */
 
 typedef struct crux_gp_kernel crux_gp_kernel;
 typedef struct crux_gp_model crux_gp_model;
@@ -61,7 +62,7 @@ CRUX_API crux_status crux_gp_create(crux_gp_model **gp, crux_group *group);
 CRUX_API void crux_gp_destroy(crux_gp_model **gp);
 /** The ranks that compute from now on. The fit is kept. NULL frees the solver's matrices, collectively. */
 CRUX_API void crux_gp_set_group(crux_gp_model *gp, crux_group *group);
-/** Subsets of rows, further starts and draws follow from it. The default is 0. */
+/** Subsets of rows, further starts, probes and draws follow from it. The default is 0. */
 CRUX_API void crux_gp_set_seed(crux_gp_model *gp, uint64_t seed);
 
 typedef struct crux_gp_option {
@@ -102,8 +103,15 @@ typedef struct crux_gp_data {
 
 /** Copies the rows, reads the kernel against their columns, and gives the parameters their starts and bounds. */
 CRUX_API crux_status crux_gp_set_data(crux_gp_model *gp, const crux_gp_data *data);
-/** The training rows, of a loaded model too, with `names` and `y_name` filled in. It has 0 rows before any are set. */
+/** The training rows, of a loaded model too, with `names` and `y_name` filled in. It has 0 rows before any are set. A
+ *  loaded `vfe` model has its columns and 0 rows: it predicts, draws and saves, but needs data to fit again. */
 CRUX_API crux_gp_data crux_gp_get_data(const crux_gp_model *gp);
+
+/** Copies `count` inducing points of `columns` values for `vfe`, which then chooses none. Setting `vfe.inducing` to
+ *  another value forgets them, as does a `count` of 0. Where that option names a table, the caller reads it. */
+CRUX_API crux_status crux_gp_set_inducing(crux_gp_model *gp, int64_t count, int columns, const double *x);
+/** Those that were given, or chosen by a plan for `vfe`; NULL if there are none. */
+CRUX_API const double *crux_gp_get_inducing(const crux_gp_model *gp, int64_t *count);
 
 /* ---- Parameters: the kernel's in reading order, then `noise`. They exist once there are data. ---- */
 
@@ -153,12 +161,26 @@ typedef struct crux_gp_report {
     double log_likelihood;                 /**< NaN before a fit. */
     double jitter;                         /**< The variance that had to be added to the diagonal. */
     double log_likelihood_error, sd_error; /**< 0 for a solver that does not estimate. */
-    bool converged;                        /**< False only if L-BFGS ran out of steps. */
+    bool converged;                        /**< Neither L-BFGS nor CG ran out of steps. */
     struct {
         const char *method; /**< "lbfgs", "adam" or "none". */
         int64_t rows;       /**< In its last stage. */
         int64_t evaluations;
+        bool converged;
     } optimize;
+    struct {
+        int64_t iterations, rank; /**< Of the fit's solve; 0 unless the solver is `cg` or `ski`. */
+        double residual;          /**< The fit's, or that of a later solve for variances that ran out of iterations. */
+        bool converged;
+    } cg;
+    struct {
+        int64_t grid[CRUX_GP_MAX_GRID_AXES]; /**< Nodes along each column, then zeros. */
+        double interpolation_error;          /**< In units of y squared. */
+    } ski;
+    struct {
+        int64_t inducing;  /**< 0 for the other solvers. */
+        double trace_term; /**< What the bound lies below the likelihood of its own model. */
+    } vfe;
     struct {
         double optimize, solve, predict; /**< Seconds so far. Scoring and sampling count as `predict`. */
     } timing;
@@ -196,10 +218,16 @@ CRUX_API crux_status crux_gp_load_checkpoint(crux_gp_model *gp, const char *path
  *  nothing is factored. */
 CRUX_API crux_status crux_gp_predict(crux_gp_model *gp, int64_t rows, const double *x, const double *y_error,
                                      double *mean, double *sd, double *sd_y);
-/** Collective. Each training row as the others predict it, with the parameters and the mean function held. */
+/** `cg` and `ski` estimate the standard deviations where they can, and report `sd_error`. With `exact` set they solve
+ * for every row, which takes as long as a fit for each few dozen rows. The other solvers always do. */
+CRUX_API void crux_gp_set_exact_variances(crux_gp_model *gp, bool exact);
+/** Collective. The latent function's covariance between the rows (rows x rows), with the limits of a joint draw. */
+CRUX_API crux_status crux_gp_predict_covariance(crux_gp_model *gp, int64_t rows, const double *x, double *covariance);
+/** Collective. Each training row as the others predict it, with the parameters and the mean function held. It needs
+ *  the solver `exact`. */
 CRUX_API crux_status crux_gp_leave_one_out(crux_gp_model *gp, double *mean, double *sd_y);
 /** Collective. Joint draws of the latent function, mean function included, into `values` (draws x rows): from the
- *  posterior, or from the prior. */
+ *  posterior, which needs the solver `exact` or `vfe`, or from the prior. */
 CRUX_API crux_status crux_gp_sample(crux_gp_model *gp, int64_t rows, const double *x, int64_t draws, bool prior,
                                     double *values);
 

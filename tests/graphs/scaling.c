@@ -35,7 +35,7 @@ static void evaluate_a_gaussian_process(int side) {
     double *x = calloc(rows, sizeof *x), gradient[8];
     for (int64_t i = 0; i < rows; i++) x[i] = 100.0 * (double)i;
     crux_gp_program program = {1, 1, &(crux_gp_op){CRUX_GP_RBF, 0, 0, 1, 1, 0}, &(crux_gp_input){0, 0, 1, 0}};
-    const struct gp_problem problem = {world.group, CRUX_FLOAT64, TILE, rows, 1, 0, x, x, NULL, NULL};
+    const struct gp_problem problem = {.group = world.group, .tile = TILE, .rows = rows, .columns = 1, .x = x, .y = x};
     struct gp_solver_state *solver = NULL;
     assert_ok(gp_exact_solver.create(&solver, &problem));
     /* A pivot from another rank is 0 all the same, so the values are lost; the first graph has run in full by then. */
@@ -136,8 +136,8 @@ static void means_need_no_room_for_the_matrix(void **state) {
     crux_gp_program program = {1, 1, &(crux_gp_op){CRUX_GP_RBF, 0, 0, 1, 1, 0}, &(crux_gp_input){0, 0, 1, 0}};
     const struct gp_covariance a = {&program, 0.1};
     struct gp_solver_state *solver = NULL;
-    assert_ok(gp_exact_solver.create(&solver,
-                                     &(struct gp_problem){world.group, CRUX_FLOAT64, 0, ROWS, 1, 0, x, x, NULL, NULL}));
+    assert_ok(gp_exact_solver.create(
+        &solver, &(struct gp_problem){.group = world.group, .rows = ROWS, .columns = 1, .x = x, .y = x}));
     assert_ok(gp_exact_solver.predict(solver, a, alpha, 1, &at, &(struct gp_prediction){.mean = &mean}));
     assert_true(fabs(mean - 3 * exp(-0.5)) < 1e-14);
     assert_fails(gp_exact_solver.predict(solver, a, alpha, 1, &at, &(struct gp_prediction){.variance = &mean}),

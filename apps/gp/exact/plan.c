@@ -2,9 +2,6 @@
 /* The exact solver's sizes: tiles, chunks of test rows, and memory. */
 #include "apps/gp/exact/state.h"
 
-#include "base/size.h"
-
-#include <inttypes.h>
 #include <math.h>
 
 /* BLAS is near its peak from 384 rows on a core and 2048 on a GPU, and falls off quickly below the smallest. */
@@ -62,15 +59,4 @@ int64_t exact_test_tile(const struct gp_solver_state *state, int64_t rows) {
     const int64_t wanted = (int64_t)fmin(state->workers, fmin(4, (double)rows / CPU_SMALLEST));
     const int64_t tiles = (int64_t)fmax((double)divide_up(rows, widest), (double)wanted);
     return divide_up(divide_up(rows, tiles), TILE_MULTIPLE) * TILE_MULTIPLE;
-}
-
-crux_status exact_require_memory(crux_group *group, double bytes, const char *what, int64_t rows) {
-    const double have = (double)crux_context_memory(crux_group_context(group));
-    char needed[CRUX_BYTES_SIZE], available[CRUX_BYTES_SIZE];
-    return crux_agree(group, bytes <= have ? CRUX_OK
-                                           : CRUX_FAIL(CRUX_ERR_TOO_LARGE,
-                                                       "%s %" PRId64 " rows needs about %s a rank, and there is %s; "
-                                                       "use more nodes, float32, or fewer rows",
-                                                       what, rows, crux_format_bytes(needed, bytes),
-                                                       crux_format_bytes(available, have)));
 }

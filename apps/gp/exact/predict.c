@@ -8,12 +8,12 @@
 /* The arrays for a number of test rows. All chunks but the last use the same. */
 struct chunk {
     int64_t rows;
-    struct exact_points points;
+    struct gp_points points;
     crux_array *cross, *mean, *explained;
 };
 
 static void destroy_chunk(struct chunk *chunk) {
-    exact_points_destroy(&chunk->points);
+    gp_points_destroy(&chunk->points);
     crux_array_destroy(&chunk->cross);
     crux_array_destroy(&chunk->mean);
     crux_array_destroy(&chunk->explained);
@@ -26,17 +26,17 @@ static crux_status load_chunk(const struct gp_solver_state *state, struct chunk 
     chunk->rows = rows;
     const int64_t tile = exact_test_tile(state, rows);
     const crux_layout sums = crux_layout_partial(state->problem.group, CRUX_FLOAT64, rows, 1, tile);
-    CRUX_TRY(exact_points_create(state, &chunk->points, program, rows, tile, x));
-    CRUX_TRY(exact_array(state, &chunk->cross, exact_cross_layout(state, rows, tile), NULL));
-    CRUX_TRY(exact_array(state, &chunk->mean, sums, NULL));
-    return exact_array(state, &chunk->explained, sums, NULL);
+    CRUX_TRY(gp_points_create(&state->problem, &chunk->points, program, rows, tile, x));
+    CRUX_TRY(gp_array(&state->problem, &chunk->cross, exact_cross_layout(state, rows, tile), NULL));
+    CRUX_TRY(gp_array(&state->problem, &chunk->mean, sums, NULL));
+    return gp_array(&state->problem, &chunk->explained, sums, NULL);
 }
 
 static void submit_chunk(const struct gp_solver_state *state, const struct chunk *chunk, const crux_gp_program *program,
                          const struct gp_prediction *out) {
     crux_sequence *sequence = state->sequence;
-    exact_submit_features(sequence, program, chunk->points);
-    if (out->mean || out->variance) exact_submit_cross(sequence, program, state->rows, chunk->points, chunk->cross);
+    gp_submit_features(sequence, program, chunk->points);
+    if (out->mean || out->variance) gp_submit_cross(sequence, program, state->rows, chunk->points, chunk->cross);
     if (out->mean) {
         crux_fill(sequence, 0, chunk->mean);
         CRUX_FOR_MY_TILES (chunk->cross, tile)
@@ -57,7 +57,7 @@ static crux_status predict_chunk(const struct gp_solver_state *state, const stru
                                  const crux_gp_program *program, const struct gp_prediction *out, int64_t first) {
     double *prior = NULL;
     submit_chunk(state, chunk, program, out);
-    crux_status status = exact_variances(state, program, chunk->points, &prior);
+    crux_status status = gp_variances(&state->problem, state->sequence, program, chunk->points, &prior);
     if (status == CRUX_OK && out->mean) status = crux_array_get(chunk->mean, out->mean + first);
     if (status == CRUX_OK && out->variance) status = crux_array_get(chunk->explained, out->variance + first);
     for (int64_t i = 0; status == CRUX_OK && i < chunk->rows; i++) {
@@ -74,7 +74,7 @@ crux_status exact_predict(struct gp_solver_state *state, struct gp_covariance a,
     CRUX_TRY(exact_prepare(state, a.program, false));
     if (out->variance) CRUX_TRY(exact_ensure_factor(state, a));
     if (out->mean) CRUX_TRY(crux_array_set(state->alpha, alpha));
-    exact_submit_features(state->sequence, a.program, state->rows);
+    gp_submit_features(state->sequence, a.program, state->rows);
 
     const int64_t most = exact_chunk_rows(state), chunks = (rows + most - 1) / most,
                   each = (rows + chunks - 1) / chunks;

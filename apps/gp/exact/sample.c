@@ -9,7 +9,7 @@
 #include <stdlib.h>
 
 struct sampler {
-    struct exact_points points;
+    struct gp_points points;
     crux_array *cross; /* V; NULL for the prior. */
     crux_array *covariance, *draws;
     double *values; /* rows x count */
@@ -23,17 +23,17 @@ static crux_status create_sampler(const struct gp_solver_state *state, struct sa
                  elements = m * (0.5 * m + (double)out->count + (out->prior ? 0 : (double)problem->rows));
     const double shared =
         1.25 * elements * (double)crux_type_size(problem->precision) / crux_group_size(problem->group);
-    CRUX_TRY(exact_require_memory(problem->group, shared + 16 * m * (double)out->count, "drawing jointly at", rows));
+    CRUX_TRY(gp_require_memory(problem->group, shared + 16 * m * (double)out->count, "drawing jointly at", rows));
 
     const int64_t tile = exact_choose_tile(rows, state->workers, false, state->largest_tile);
     crux_layout covariance = crux_layout_balanced(problem->group, problem->precision, rows, rows, tile);
     covariance.lower = true;
     crux_layout draws = crux_layout_balanced(problem->group, problem->precision, rows, out->count, tile);
     draws.tile[1] = exact_test_tile(state, out->count);
-    CRUX_TRY(exact_points_create(state, &sampler->points, program, rows, tile, x));
-    if (!out->prior) CRUX_TRY(exact_array(state, &sampler->cross, exact_cross_layout(state, rows, tile), NULL));
-    CRUX_TRY(exact_array(state, &sampler->covariance, covariance, NULL));
-    CRUX_TRY(exact_array(state, &sampler->draws, draws, NULL));
+    CRUX_TRY(gp_points_create(&state->problem, &sampler->points, program, rows, tile, x));
+    if (!out->prior) CRUX_TRY(gp_array(&state->problem, &sampler->cross, exact_cross_layout(state, rows, tile), NULL));
+    CRUX_TRY(gp_array(&state->problem, &sampler->covariance, covariance, NULL));
+    CRUX_TRY(gp_array(&state->problem, &sampler->draws, draws, NULL));
     sampler->values = crux_allocate(rows * out->count, sizeof *sampler->values);
     return crux_agree(problem->group, sampler->values ? CRUX_OK : CRUX_ERR_MEMORY);
 }
@@ -41,7 +41,7 @@ static crux_status create_sampler(const struct gp_solver_state *state, struct sa
 static crux_status mean_prior_variance(const struct gp_solver_state *state, const struct sampler *sampler,
                                        const crux_gp_program *program, int64_t rows, double *mean) {
     double *variances = NULL;
-    const crux_status status = exact_variances(state, program, sampler->points, &variances);
+    const crux_status status = gp_variances(&state->problem, state->sequence, program, sampler->points, &variances);
     *mean = 0;
     for (int64_t i = 0; status == CRUX_OK && i < rows; i++) *mean += variances[2 * i] / (double)rows;
     free(variances);
@@ -57,7 +57,7 @@ static crux_status factor_covariance(const struct gp_solver_state *state, const 
     for (int i = state->problem.precision == CRUX_FLOAT64 ? -4 : 0; i < jitters.count && status == CRUX_ERR_NOT_SPD;
          i++) {
         *jitter = jitters.first * pow(10, i) * scale;
-        exact_submit_lower(state->sequence, program, sampler->points, false, *jitter, NULL, sampler->covariance);
+        gp_submit_lower(state->sequence, program, sampler->points, false, *jitter, NULL, sampler->covariance);
         if (sampler->cross)
             crux_gemm(state->sequence, CRUX_TRANSPOSED, CRUX_PLAIN, -1, sampler->cross, sampler->cross,
                       sampler->covariance);
@@ -71,10 +71,10 @@ static crux_status draw(struct gp_solver_state *state, const struct sampler *sam
                         int64_t rows, struct gp_draws *out) {
     enum { SUMMED_AT_ONCE = 1 << 20 };
     crux_sequence *sequence = state->sequence;
-    exact_submit_features(sequence, program, sampler->points);
+    gp_submit_features(sequence, program, sampler->points);
     if (sampler->cross) {
-        exact_submit_features(sequence, program, state->rows);
-        exact_submit_cross(sequence, program, state->rows, sampler->points, sampler->cross);
+        gp_submit_features(sequence, program, state->rows);
+        gp_submit_cross(sequence, program, state->rows, sampler->points, sampler->cross);
         crux_triangular_solve(sequence, CRUX_PLAIN, state->matrix, sampler->cross);
     }
     double scale = 0;
@@ -101,7 +101,7 @@ crux_status exact_sample(struct gp_solver_state *state, struct gp_covariance a, 
     struct sampler sampler = {0};
     crux_status status = create_sampler(state, &sampler, a.program, rows, x, out);
     if (status == CRUX_OK) status = draw(state, &sampler, a.program, rows, out);
-    exact_points_destroy(&sampler.points);
+    gp_points_destroy(&sampler.points);
     crux_array_destroy(&sampler.cross);
     crux_array_destroy(&sampler.covariance);
     crux_array_destroy(&sampler.draws);

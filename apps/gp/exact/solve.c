@@ -18,22 +18,6 @@ struct exact_jitters exact_jitters(crux_type precision) {
     return precision == CRUX_FLOAT64 ? (struct exact_jitters){1e-10, 7} : (struct exact_jitters){1e-6, 4};
 }
 
-static uint64_t mix_in(uint64_t hash, double value) {
-    uint64_t bits;
-    memcpy(&bits, &value, sizeof bits);
-    hash = (hash ^ bits) * 0x9E3779B97F4A7C15U;
-    return hash ^ hash >> 29;
-}
-
-static uint64_t fingerprint(struct gp_covariance a) {
-    uint64_t hash = mix_in(1, a.noise);
-    for (const crux_gp_op *op = a.program->op; op < a.program->op + a.program->ops; op++)
-        hash = mix_in(mix_in(hash, op->coefficient), op->alpha);
-    for (const crux_gp_input *input = a.program->input; input < a.program->input + a.program->inputs; input++)
-        hash = mix_in(mix_in(mix_in(hash, input->origin), input->length), input->period);
-    return hash;
-}
-
 /* Two equal rows without noise leave a pivot that is rounding alone, and as often positive as not. One below this is
  * taken for such a zero, so that the outcome does not hang on the order of a sum. */
 static double least_pivot(const crux_gp_program *program, crux_type precision) {
@@ -51,8 +35,8 @@ static double least_pivot(const crux_gp_program *program, crux_type precision) {
 
 static void submit_factor(struct gp_solver_state *state, struct gp_covariance a, double jitter, bool solves_back) {
     crux_sequence *sequence = state->sequence;
-    exact_submit_features(sequence, a.program, state->rows);
-    exact_submit_lower(sequence, a.program, state->rows, true, a.noise + jitter, state->y_variance, state->matrix);
+    gp_submit_features(sequence, a.program, state->rows);
+    gp_submit_lower(sequence, a.program, state->rows, true, a.noise + jitter, state->y_variance, state->matrix);
     crux_copy(sequence, state->sides, state->solved);
     crux_fill(sequence, 0, state->gram);
     crux_fill(sequence, 0, state->log_det);
@@ -65,26 +49,6 @@ static void submit_factor(struct gp_solver_state *state, struct gp_covariance a,
     if (solves_back) crux_triangular_solve(sequence, CRUX_TRANSPOSED, state->matrix, state->solved);
 }
 
-/* Eliminates H from G in place, and fills in (-beta, 1). Returns what is left of y^T A^-1 y, which is e^T alpha. A
- * basis function that the kernel can imitate to rounding gets no weight. */
-static double fit_mean(int64_t bases, double *gram, double *mix) {
-    const int64_t width = bases + 1;
-    for (int64_t k = 0; k < bases; k++) mix[k] = 1e-13 * gram[k * width + k];
-    for (int64_t k = 0; k < bases; k++) {
-        if (!(gram[k * width + k] > mix[k])) gram[k * width + k] = INFINITY;
-        for (int64_t i = k + 1; i < width; i++)
-            for (int64_t j = i; j < width; j++)
-                gram[i * width + j] -= gram[k * width + i] / gram[k * width + k] * gram[k * width + j];
-    }
-    mix[bases] = 1;
-    for (int64_t k = bases - 1; k >= 0; k--) {
-        double sum = 0;
-        for (int64_t j = k + 1; j < width; j++) sum += gram[k * width + j] * mix[j];
-        mix[k] = -sum / gram[k * width + k];
-    }
-    return gram[width * width - 1];
-}
-
 /* `work` has room for G and then the mix. */
 static crux_status try_factor(struct gp_solver_state *state, struct gp_covariance a, struct gp_solution *out,
                               double *work) {
@@ -95,20 +59,20 @@ static crux_status try_factor(struct gp_solver_state *state, struct gp_covarianc
     CRUX_TRY(crux_wait(state->sequence));
     CRUX_TRY(crux_array_get(state->gram, work));
     CRUX_TRY(crux_array_get(state->log_det, &log_det));
-    const double misfit = fit_mean(bases, work, mix);
+    const double misfit = gp_fit_mean(bases, work, mix);
     out->log_likelihood = -0.5 * misfit - log_det - 0.5 * (double)state->problem.rows * log(2 * M_PI);
     if (!isfinite(out->log_likelihood))
         return CRUX_FAIL(CRUX_ERR_NOT_SPD, "the matrix is singular to working precision");
     for (int64_t k = 0; out->beta && k < bases; k++) out->beta[k] = -mix[k];
     state->factored = true;
-    state->fingerprint = fingerprint(a);
+    state->fingerprint = gp_covariance_fingerprint(a);
     return crux_array_set(state->mix, mix);
 }
 
 static crux_status mean_diagonal(const struct gp_solver_state *state, struct gp_covariance a, double *mean) {
     const struct gp_problem *problem = &state->problem;
     double *variances = NULL, sum = 0;
-    const crux_status status = exact_variances(state, a.program, state->rows, &variances);
+    const crux_status status = gp_variances(&state->problem, state->sequence, a.program, state->rows, &variances);
     for (int64_t i = 0; status == CRUX_OK && i < problem->rows; i++)
         sum += variances[2 * i] + variances[2 * i + 1] + (problem->y_variance ? problem->y_variance[i] : 0);
     free(variances);
@@ -183,7 +147,7 @@ crux_status exact_solve(struct gp_solver_state *state, struct gp_covariance a, b
 }
 
 crux_status exact_ensure_factor(struct gp_solver_state *state, struct gp_covariance a) {
-    if (state->factored && state->fingerprint == fingerprint(a)) return CRUX_OK;
+    if (state->factored && state->fingerprint == gp_covariance_fingerprint(a)) return CRUX_OK;
     return exact_solve(state, a, true, &(struct gp_solution){0});
 }
 
@@ -192,8 +156,8 @@ crux_status exact_inverse_diagonal(struct gp_solver_state *state, struct gp_cova
     const struct gp_problem *problem = &state->problem;
     crux_array *sums = NULL;
     CRUX_TRY(exact_ensure_factor(state, a));
-    CRUX_TRY(exact_array(state, &sums,
-                         crux_layout_partial(problem->group, CRUX_FLOAT64, problem->rows, 1, problem->tile), NULL));
+    CRUX_TRY(gp_array(&state->problem, &sums,
+                      crux_layout_partial(problem->group, CRUX_FLOAT64, problem->rows, 1, problem->tile), NULL));
     state->factored = false;
     crux_triangular_inverse(state->sequence, state->matrix);
     CRUX_FOR_MY_TILES (state->matrix, tile)

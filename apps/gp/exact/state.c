@@ -10,12 +10,6 @@
 /* The gradient's sums have this many copies a worker, so that its tasks need not queue for one. */
 enum { GRADIENT_LANES_A_WORKER = 4 };
 
-crux_status exact_array(const struct gp_solver_state *state, crux_array **array, crux_layout layout,
-                        const double *values) {
-    CRUX_TRY(crux_array_create(array, state->problem.group, &layout));
-    return values ? crux_array_set(*array, values) : CRUX_OK;
-}
-
 crux_layout exact_cross_layout(const struct gp_solver_state *state, int64_t rows, int64_t tile) {
     const struct gp_problem *problem = &state->problem;
     crux_layout layout = crux_layout_balanced(problem->group, problem->precision, problem->rows, rows, problem->tile);
@@ -32,7 +26,8 @@ static crux_status create_sides(struct gp_solver_state *state) {
         sides[i * width + bases] = problem->y[i];
     }
     crux_status status = crux_agree(problem->group, sides ? CRUX_OK : CRUX_ERR_MEMORY);
-    if (status == CRUX_OK) status = exact_array(state, &state->sides, exact_cross_layout(state, width, 0), sides);
+    if (status == CRUX_OK)
+        status = gp_array(&state->problem, &state->sides, exact_cross_layout(state, width, 0), sides);
     free(sides);
     return status;
 }
@@ -48,30 +43,31 @@ static crux_status create_system(struct gp_solver_state *state, const crux_gp_pr
     crux_layout matrix = exact_cross_layout(state, rows, tile);
     matrix.lower = true;
 
-    if (problem->y_variance) CRUX_TRY(exact_array(state, &state->y_variance, column, problem->y_variance));
+    if (problem->y_variance) CRUX_TRY(gp_array(&state->problem, &state->y_variance, column, problem->y_variance));
     CRUX_TRY(create_sides(state));
-    CRUX_TRY(exact_array(state, &state->solved, exact_cross_layout(state, width, 0), NULL));
-    CRUX_TRY(exact_array(state, &state->mix, crux_layout_replicated(problem->precision, width, 1, 0), NULL));
-    CRUX_TRY(exact_array(state, &state->spread_alpha, exact_cross_layout(state, 1, 0), NULL));
+    CRUX_TRY(gp_array(&state->problem, &state->solved, exact_cross_layout(state, width, 0), NULL));
+    CRUX_TRY(gp_array(&state->problem, &state->mix, crux_layout_replicated(problem->precision, width, 1, 0), NULL));
+    CRUX_TRY(gp_array(&state->problem, &state->spread_alpha, exact_cross_layout(state, 1, 0), NULL));
+    CRUX_TRY(gp_array(&state->problem, &state->gram, crux_layout_partial(problem->group, CRUX_FLOAT64, width, width, 0),
+                      NULL));
     CRUX_TRY(
-        exact_array(state, &state->gram, crux_layout_partial(problem->group, CRUX_FLOAT64, width, width, 0), NULL));
-    CRUX_TRY(exact_array(state, &state->log_det, crux_layout_partial(problem->group, CRUX_FLOAT64, 1, 1, 0), NULL));
-    CRUX_TRY(exact_array(state, &state->gradient, gradient, NULL));
-    return exact_array(state, &state->matrix, matrix, NULL);
+        gp_array(&state->problem, &state->log_det, crux_layout_partial(problem->group, CRUX_FLOAT64, 1, 1, 0), NULL));
+    CRUX_TRY(gp_array(&state->problem, &state->gradient, gradient, NULL));
+    return gp_array(&state->problem, &state->matrix, matrix, NULL);
 }
 
 static void destroy_arrays(struct gp_solver_state *state) {
     crux_array **arrays[] = {&state->matrix, &state->y_variance,   &state->alpha, &state->sides,   &state->solved,
                              &state->mix,    &state->spread_alpha, &state->gram,  &state->log_det, &state->gradient};
     for (size_t i = 0; i < sizeof arrays / sizeof(crux_array **); i++) crux_array_destroy(arrays[i]);
-    exact_points_destroy(&state->rows);
+    gp_points_destroy(&state->rows);
 }
 
 static crux_status admit(const struct gp_solver_state *state) {
     const struct gp_problem *problem = &state->problem;
     return state->matrix
                ? CRUX_OK
-               : exact_require_memory(problem->group, exact_memory(problem), "the exact solver on", problem->rows);
+               : gp_require_memory(problem->group, exact_memory(problem), "the exact solver on", problem->rows);
 }
 
 crux_status exact_prepare(struct gp_solver_state *state, const crux_gp_program *program, bool system) {
@@ -79,10 +75,10 @@ crux_status exact_prepare(struct gp_solver_state *state, const crux_gp_program *
     if (system) CRUX_TRY(admit(state));
     crux_status status = CRUX_OK;
     if (!state->alpha)
-        status = exact_points_create(state, &state->rows, program, problem->rows, problem->tile, problem->x);
+        status = gp_points_create(&state->problem, &state->rows, program, problem->rows, problem->tile, problem->x);
     if (!state->alpha && status == CRUX_OK)
-        status = exact_array(state, &state->alpha,
-                             crux_layout_replicated(problem->precision, problem->rows, 1, problem->tile), NULL);
+        status = gp_array(&state->problem, &state->alpha,
+                          crux_layout_replicated(problem->precision, problem->rows, 1, problem->tile), NULL);
     if (system && !state->matrix && status == CRUX_OK) status = create_system(state, program);
     if (status != CRUX_OK) destroy_arrays(state);
     return status;
@@ -98,20 +94,16 @@ static void destroy(struct gp_solver_state **state) {
 
 static crux_status create(struct gp_solver_state **created, const struct gp_problem *given) {
     *created = NULL;
-    crux_counts counts;
-    crux_context_counts(crux_group_context(given->group), &counts);
-    double workers[] = {(double)counts.workers[CRUX_DEVICE_AUTO], (double)counts.workers[CRUX_DEVICE_CPU]};
-    crux_group_sum(given->group, workers, CRUX_LEN(workers));
+    const struct gp_workers workers = gp_count_workers(given->group);
     struct gp_problem problem = *given;
     const int64_t largest = exact_largest_tile(problem.group, problem.precision);
-    if (problem.tile == 0)
-        problem.tile = exact_choose_tile(problem.rows, (int)workers[0], workers[1] < workers[0], largest);
+    if (problem.tile == 0) problem.tile = exact_choose_tile(problem.rows, workers.count, workers.accelerated, largest);
     if (problem.tile > problem.rows) problem.tile = problem.rows;
 
     struct gp_solver_state *state = crux_allocate(1, sizeof *state);
     crux_status status = crux_agree(problem.group, state ? CRUX_OK : CRUX_ERR_MEMORY);
     if (state && status == CRUX_OK) {
-        *state = (struct gp_solver_state){.problem = problem, .workers = (int)workers[0], .largest_tile = largest};
+        *state = (struct gp_solver_state){.problem = problem, .workers = workers.count, .largest_tile = largest};
         status = crux_sequence_create(&state->sequence, problem.group);
     }
     if (status != CRUX_OK) destroy(&state);

@@ -1,0 +1,68 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Small steps that every solver takes. */
+#include "apps/gp/algebra.h"
+
+#include "base/size.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+crux_status gp_array(const struct gp_problem *problem, crux_array **array, crux_layout layout, const double *values) {
+    CRUX_TRY(crux_array_create(array, problem->group, &layout));
+    return values ? crux_array_set(*array, values) : CRUX_OK;
+}
+
+struct gp_workers gp_count_workers(crux_group *group) {
+    crux_counts counts;
+    crux_context_counts(crux_group_context(group), &counts);
+    double workers[] = {(double)counts.workers[CRUX_DEVICE_AUTO], (double)counts.workers[CRUX_DEVICE_CPU]};
+    crux_group_sum(group, workers, CRUX_LEN(workers));
+    return (struct gp_workers){(int)workers[0], workers[1] < workers[0]};
+}
+
+crux_status gp_require_memory(crux_group *group, double bytes, const char *what, int64_t rows) {
+    const double have = (double)crux_context_memory(crux_group_context(group));
+    char needed[CRUX_BYTES_SIZE], available[CRUX_BYTES_SIZE];
+    return crux_agree(group, bytes <= have ? CRUX_OK
+                                           : CRUX_FAIL(CRUX_ERR_TOO_LARGE,
+                                                       "%s %" PRId64 " rows needs about %s a rank, and there is %s; "
+                                                       "use more nodes, float32, or fewer rows",
+                                                       what, rows, crux_format_bytes(needed, bytes),
+                                                       crux_format_bytes(available, have)));
+}
+
+static uint64_t mix_in(uint64_t hash, double value) {
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    hash = (hash ^ bits) * 0x9E3779B97F4A7C15U;
+    return hash ^ hash >> 29;
+}
+
+uint64_t gp_covariance_fingerprint(struct gp_covariance a) {
+    uint64_t hash = mix_in(1, a.noise);
+    for (const crux_gp_op *op = a.program->op; op < a.program->op + a.program->ops; op++)
+        hash = mix_in(mix_in(hash, op->coefficient), op->alpha);
+    for (const crux_gp_input *input = a.program->input; input < a.program->input + a.program->inputs; input++)
+        hash = mix_in(mix_in(mix_in(hash, input->origin), input->length), input->period);
+    return hash;
+}
+
+/* A basis function that the kernel can imitate to rounding gets no weight. */
+double gp_fit_mean(int64_t bases, double *gram, double *mix) {
+    const int64_t width = bases + 1;
+    for (int64_t k = 0; k < bases; k++) mix[k] = 1e-13 * gram[k * width + k];
+    for (int64_t k = 0; k < bases; k++) {
+        if (!(gram[k * width + k] > mix[k])) gram[k * width + k] = INFINITY;
+        for (int64_t i = k + 1; i < width; i++)
+            for (int64_t j = i; j < width; j++)
+                gram[i * width + j] -= gram[k * width + i] / gram[k * width + k] * gram[k * width + j];
+    }
+    mix[bases] = 1;
+    for (int64_t k = bases - 1; k >= 0; k--) {
+        double sum = 0;
+        for (int64_t j = k + 1; j < width; j++) sum += gram[k * width + j] * mix[j];
+        mix[k] = -sum / gram[k * width + k];
+    }
+    return gram[width * width - 1];
+}
