@@ -11,6 +11,7 @@ pkginclude_HEADERS += %D%/crux/infer.h %D%/crux/infer_codelets.h %D%/crux/prior.
 deviceinclude_HEADERS += %D%/crux/device/infer_layout.h
 pkginclude_HEADERS += %D%/crux/lens_codelets.h
 pkginclude_HEADERS += %D%/crux/fft.h
+pkginclude_HEADERS += %D%/crux/cg.h
 pkginclude_HEADERS += %D%/crux/buffer.h %D%/crux/spike.h %D%/crux/spike_codelets.h %D%/crux/spike_model.h
 deviceinclude_HEADERS += %D%/crux/device/spike_layout.h
 pkginclude_HEADERS += %D%/crux/spike_construction.h

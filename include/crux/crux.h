@@ -6,6 +6,7 @@
 #include <crux/array.h>
 #include <crux/blas.h>
 #include <crux/buffer.h>
+#include <crux/cg.h>
 #include <crux/codelet.h>
 #include <crux/collective.h>
 #include <crux/context.h>

@@ -1,0 +1,79 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Preconditioned conjugate gradients on a block of right-hand sides, and stochastic Lanczos quadrature from the same
+ * coefficients (Gardner et al. 2018), over any symmetric positive definite operator.
+ *
+ * A block is a real matrix with a vector in each column. It may be cut along both dimensions, and the ranks may share
+ * out its rows, its columns or both. Each column has its own recurrence, and stops by itself on the device. */
+#ifndef CRUX_CG_H
+#define CRUX_CG_H
+
+#include <crux/array.h>
+#include <crux/sequence.h>
+
+CRUX_BEGIN_DECLS
+
+/** A linear map of each column of a block. */
+typedef struct crux_operator {
+    /** Collective and asynchronous. Submits y = M x for two blocks of one layout. `active` has an entry for every
+     *  column, and is the same on all ranks. Tiles of `y` with no active column are left alone. Elsewhere, the columns
+     *  that are not active may get anything, and must not affect the others. */
+    void (*apply)(void *data, crux_sequence *sequence, crux_array *x, crux_array *y, const bool *active);
+    void *data;
+} crux_operator;
+
+/** How many of a tile's columns there are up to its last active one: 0 for a tile that an operator leaves alone. */
+CRUX_API int64_t crux_active_columns(crux_tile tile, const bool *active);
+
+/** Why a column stopped. */
+typedef enum crux_cg_reason {
+    CRUX_CG_RUNNING = 0,
+    CRUX_CG_CONVERGED, /**< Its residual is within the tolerance. */
+    CRUX_CG_SETTLED,   /**< It is a probe, and its term no longer changes. */
+    CRUX_CG_RAN_OUT,   /**< Of iterations. */
+    CRUX_CG_STALLED,   /**< Rounding keeps the true residual above the tolerance. */
+    CRUX_CG_BROKE_DOWN /**< The operator or the preconditioner is not positive definite to working precision. */
+} crux_cg_reason;
+
+#define CRUX_CG_SETTLING_ITERATIONS 20
+
+typedef struct crux_cg_options {
+    double tolerance;         /**< A column stops at |b - A x| <= tolerance |b|. Default 1e-5. */
+    const double *tolerances; /**< Or one for each column. */
+    int64_t iterations;       /**< The most. Default 2000. */
+    int64_t probes;           /**< So many columns at the end are probes, drawn from N(0, P). */
+    /** A probe also stops once CRUX_CG_SETTLING_ITERATIONS change its term by less than this. Default: it does not. */
+    double settled;
+    bool warm; /**< Start from `x` as it is, and not from 0. There can then be no probes. */
+} crux_cg_options;
+
+typedef struct crux_cg_column {
+    crux_cg_reason reason;
+    int64_t iterations;
+    double norm;     /**< |b| */
+    double residual; /**< |b - A x| / |b|, from a last product with A. A probe's is that of the recurrence. */
+    /** x^T (2 b - A x), which falls short of b^T A^-1 b by at most |b - A x|^2 over A's least eigenvalue. Not for a
+     *  probe. */
+    double quadratic;
+    double term; /**< Of a probe z: z^T P^-1 z (log T)_11, with T its Lanczos matrix. */
+} crux_cg_column;
+
+/** The work space for blocks of one layout, which serves any number of solves. */
+typedef struct crux_cg crux_cg;
+
+/** Collective. */
+CRUX_API crux_status crux_cg_create(crux_cg **cg, crux_group *group, const crux_layout *layout);
+CRUX_API void crux_cg_destroy(crux_cg **cg);
+
+/** Collective, and waits. Solves A x = b; `preconditioner` applies P^-1, and may have a NULL `apply`. `options` may be
+ *  NULL. Every rank gets all of `columns`. Not converging is a column's reason, and no failure. */
+CRUX_API crux_status crux_cg_solve(crux_cg *cg, crux_sequence *sequence, crux_operator a, crux_operator preconditioner,
+                                   crux_array *b, crux_array *x, const crux_cg_options *options,
+                                   crux_cg_column *columns);
+/** b - A x of the latest solve. The block belongs to `cg`; the caller may overwrite it. */
+CRUX_API crux_array *crux_cg_residuals(crux_cg *cg);
+
+/** The estimate of log det A - log det P from the terms of `count` probes, and its standard error. */
+CRUX_API double crux_cg_log_determinant(const crux_cg_column *probes, int64_t count, double *error);
+
+CRUX_END_DECLS
+#endif
