@@ -50,5 +50,8 @@ void gp_submit_cross(crux_sequence *sequence, const crux_gp_program *program, st
 /* Collective, and waits. Two numbers a row: k(x, x), and what `white` adds. The caller frees them. */
 crux_status gp_variances(const struct gp_problem *problem, crux_sequence *sequence, const crux_gp_program *program,
                          struct gp_points points, double **variances);
+/* Likewise: the mean of k(x, x). */
+crux_status gp_mean_variance(const struct gp_problem *problem, crux_sequence *sequence, const crux_gp_program *program,
+                             struct gp_points points, double *mean);
 
 #endif

@@ -33,8 +33,12 @@ uint64_t gp_fingerprint(const crux_gp_model *gp) {
     mix_numbers(&hash, data->x, data->rows * data->columns);
     mix_numbers(&hash, data->y, data->rows);
     mix_numbers(&hash, data->y_error, data->y_error ? data->rows : 0);
-    for (int i = 0; i < GP_OPTIONS; i++)
-        if (i != GP_OPTION_TILE) mix(&hash, gp->setting[i].text, strlen(gp->setting[i].text) + 1);
+    if (gp->inducing.given) mix_numbers(&hash, gp->inducing.x, gp->inducing.count * gp->inducing.columns);
+    for (int i = 0; i < GP_OPTIONS; i++) {
+        const bool usual = i == GP_OPTION_CG_TOLERANCE && gp->setting[i].word == GP_AUTO;
+        const char *text = usual ? GP_USUAL_TOLERANCE : gp->setting[i].text;
+        if (i != GP_OPTION_TILE) mix(&hash, text, strlen(text) + 1);
+    }
     for (int i = 0; i < crux_gp_parameter_count(gp); i++) {
         const struct gp_parameter *p = gp_parameter_at(gp, i);
         const double numbers[] = {p->value.given ? p->value.number : 0, p->value.low, p->value.high, p->value.fixed};

@@ -54,27 +54,34 @@ static crux_status measure_column(struct gp_data *data, int k) {
                      CRUX_EXCERPT(data->names[k]));
 }
 
-crux_status gp_data_copy(struct gp_data *data, const crux_gp_data *given) {
-    *data = (struct gp_data){.rows = given->rows, .columns = given->columns};
-    if (given->rows < 2) return CRUX_FAIL(CRUX_ERR_INPUT, "a fit needs at least 2 rows, not %" PRId64, given->rows);
+crux_status gp_data_name(struct gp_data *data, const crux_gp_data *given) {
+    *data = (struct gp_data){.columns = given->columns};
     CRUX_TRY(gp_names_copy(&data->names, given->columns, given->names));
+    data->y_name = strdup(given->y_name ? given->y_name : "y");
+    data->centre = crux_allocate(3 * (int64_t)data->columns, sizeof(double));
+    if (!data->y_name || !data->centre) return CRUX_FAIL(CRUX_ERR_MEMORY, "out of memory");
+    data->spread = data->centre + data->columns;
+    data->range = data->spread + data->columns;
+    return CRUX_OK;
+}
+
+crux_status gp_data_copy(struct gp_data *data, const crux_gp_data *given) {
+    *data = (struct gp_data){0};
+    if (given->rows < 2) return CRUX_FAIL(CRUX_ERR_INPUT, "a fit needs at least 2 rows, not %" PRId64, given->rows);
+    CRUX_TRY(gp_data_name(data, given));
+    data->rows = given->rows;
     int64_t cells;
     if (!crux_size_multiply(data->rows, data->columns, &cells)) return CRUX_FAIL(CRUX_ERR_INPUT, "x has too many rows");
     if (!given->y) return CRUX_FAIL(CRUX_ERR_INPUT, "y is missing");
     CRUX_TRY(gp_check_rows(data, given->rows, given->x, given->y_error));
-    const char *y_name = given->y_name ? given->y_name : "y";
     for (int64_t i = 0; i < given->rows; i++)
-        if (!isfinite(given->y[i])) return refuse_cell(y_name, i, given->y[i], "finite");
+        if (!isfinite(given->y[i])) return refuse_cell(data->y_name, i, given->y[i], "finite");
 
-    data->y_name = strdup(y_name);
     data->x = copy_of(given->x, cells);
     data->y = copy_of(given->y, data->rows);
     if (given->y_error) data->y_error = copy_of(given->y_error, data->rows);
-    data->centre = crux_allocate(3 * (int64_t)data->columns, sizeof(double));
-    if (!data->y_name || !data->x || !data->y || (given->y_error && !data->y_error) || !data->centre)
+    if (!data->x || !data->y || (given->y_error && !data->y_error))
         return CRUX_FAIL(CRUX_ERR_MEMORY, "out of memory for a copy of %" PRId64 " rows", data->rows);
-    data->spread = data->centre + data->columns;
-    data->range = data->spread + data->columns;
     for (int k = 0; k < data->columns; k++) CRUX_TRY(measure_column(data, k));
     return CRUX_OK;
 }

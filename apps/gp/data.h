@@ -19,6 +19,8 @@ struct gp_data {
     double *range;  /* Its largest value less its least. */
 };
 
+/* Only the names, and room for the statistics, in `centre`: the rows stay 0. Free `data` after a failure too. */
+crux_status gp_data_name(struct gp_data *data, const crux_gp_data *given);
 /* Checks and copies. Free `data` after a failure too. */
 crux_status gp_data_copy(struct gp_data *data, const crux_gp_data *given);
 void gp_data_free(struct gp_data *data);

@@ -55,6 +55,7 @@ crux_gp_parameter gp_parameter_view(const struct gp_parameter *parameter) {
         if (value->low > 0) view.low = value->low; /* A noise bounded by 0 keeps its default floor. */
         view.high = value->high;
     }
+    view.low = fmax(view.low, fmin(parameter->floor, value->number));
     return view;
 }
 

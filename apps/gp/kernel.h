@@ -36,6 +36,7 @@ struct gp_parameter {
     struct gp_value value;
     double reference; /* What the data suggest as its order of magnitude. */
     double step;      /* A change in its logarithm that matters about as much as that of 1 in a scale's. */
+    double floor;     /* The optimiser keeps it above this too. */
     bool at_bound;
 };
 

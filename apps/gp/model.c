@@ -12,7 +12,7 @@
 static void forget_learning(crux_gp_model *gp) {
     free(gp->log.entries);
     gp->log = (struct gp_log){0};
-    gp->report.converged = true;
+    gp->report.optimize.converged = true;
     gp->report.optimize.method = gp_option_word(GP_OPTION_METHOD, GP_METHOD_NONE);
     gp->report.optimize.rows = gp->report.optimize.evaluations = 0;
 }
@@ -20,7 +20,8 @@ static void forget_learning(crux_gp_model *gp) {
 crux_status crux_gp_create(crux_gp_model **gp, crux_group *group) {
     *gp = crux_allocate(1, sizeof **gp);
     if (!*gp) return CRUX_ERR_MEMORY;
-    **gp = (crux_gp_model){.group = group, .exact = &gp_exact_solver, .report.log_likelihood = NAN};
+    **gp = (crux_gp_model){
+        .group = group, .exact = &gp_exact_solver, .report = {.log_likelihood = NAN, .cg.converged = true}};
     forget_learning(*gp);
     crux_status status = CRUX_OK;
     for (int i = 0; status == CRUX_OK && i < GP_OPTIONS; i++)
@@ -38,6 +39,7 @@ void crux_gp_destroy(crux_gp_model **gp) {
     if (!gp || !*gp) return;
     crux_gp_model *model = *gp;
     gp_drop_plan(model);
+    gp_forget_inducing(model);
     free_prior(&model->prior);
     gp_data_free(&model->data);
     for (int i = 0; i < GP_OPTIONS; i++) free(model->setting[i].text);
@@ -62,24 +64,47 @@ void crux_gp_set_group(crux_gp_model *gp, crux_group *group) {
     gp->group = group;
 }
 
-void crux_gp_set_seed(crux_gp_model *gp, uint64_t seed) { gp->seed = seed; }
+void crux_gp_set_seed(crux_gp_model *gp, uint64_t seed) {
+    if (seed != gp->seed && gp_iterates(gp->plan.word)) gp_drop_plan(gp);
+    gp->seed = seed;
+}
+
+void crux_gp_set_exact_variances(crux_gp_model *gp, bool exact) { gp->exact_variances = exact; }
 
 void crux_gp_watch(crux_gp_model *gp, void (*watch)(void *data, const crux_gp_progress *progress), void *data) {
     gp->watch = watch;
     gp->watch_data = data;
 }
 
-crux_gp_report crux_gp_get_report(const crux_gp_model *gp) { return gp->report; }
+crux_gp_report crux_gp_get_report(const crux_gp_model *gp) {
+    crux_gp_report report = gp->report;
+    report.converged = report.optimize.converged && report.cg.converged;
+    return report;
+}
 
 /* ---- Options and data ---- */
 
-static crux_status build_prior(struct gp_prior *prior, const struct gp_data *data, const struct gp_setting *setting) {
+static crux_status parse_prior(struct gp_prior *prior, const struct gp_data *data, const struct gp_setting *setting) {
     static char noise_name[] = "noise";
     prior->noise = (struct gp_parameter){
         .name = noise_name, .role = GP_NOISE, .column = -1, .value = setting[GP_OPTION_NOISE].value, .step = 1};
     const crux_status status = crux_gp_kernel_parse(&prior->kernel, setting[GP_OPTION_KERNEL].text, data->columns,
                                                     (const char *const *)data->names);
-    if (status != CRUX_OK) return CRUX_FAIL(status, "kernel: %s", crux_error_message());
+    return status == CRUX_OK ? CRUX_OK : CRUX_FAIL(status, "kernel: %s", crux_error_message());
+}
+
+crux_status gp_restore_prior(crux_gp_model *gp, double v) {
+    struct gp_prior *prior = &gp->prior;
+    CRUX_TRY(parse_prior(prior, &gp->data, gp->setting));
+    bool whole = v > 0;
+    for (int i = 0; i < crux_gp_parameter_count(gp); i++) whole &= gp_parameter_at(gp, i)->value.given;
+    if (!whole) return CRUX_FAIL(CRUX_ERR_INPUT, "the model lacks some of its values");
+    prior->target = (struct gp_target){.v = v, .unit = sqrt(v)};
+    return gp_apply_defaults(prior->kernel, &prior->noise, &gp->data, &prior->target);
+}
+
+static crux_status build_prior(struct gp_prior *prior, const struct gp_data *data, const struct gp_setting *setting) {
+    CRUX_TRY(parse_prior(prior, data, setting));
     CRUX_TRY(gp_target_create(&prior->target, data, &setting[GP_OPTION_MEAN]));
     return gp_apply_defaults(prior->kernel, &prior->noise, data, &prior->target);
 }
@@ -109,6 +134,7 @@ crux_status crux_gp_set_data(crux_gp_model *gp, const crux_gp_data *data) {
     CRUX_TRY(status);
     gp->data = copy;
     gp_drop_fit(gp);
+    gp_review_inducing(gp);
     return CRUX_OK;
 }
 
@@ -123,10 +149,27 @@ crux_gp_data crux_gp_get_data(const crux_gp_model *gp) {
                           .y_name = data->y_name};
 }
 
+/* What a change in a solver's options makes void. */
+static void review_solver(crux_gp_model *gp, enum gp_option option, const struct gp_setting *setting) {
+    if (strcmp(setting->text, gp->setting[option].text) == 0) return;
+    const bool iteration = option >= GP_OPTION_CG_TOLERANCE && option <= GP_OPTION_SKI_GRID;
+    if (option == GP_OPTION_SOLVER || option == GP_OPTION_PRECISION || option == GP_OPTION_TILE ||
+        (iteration && gp->plan.word != GP_SOLVER_EXACT))
+        gp_drop_plan(gp);
+    if ((option == GP_OPTION_SOLVER && setting->word != GP_AUTO && setting->word != gp->fit.solver) ||
+        (option == GP_OPTION_SKI_GRID && gp->fit.solver == GP_SOLVER_SKI))
+        gp_drop_fit(gp);
+    if (option == GP_OPTION_VFE_INDUCING) gp_forget_inducing(gp);
+}
+
 static crux_status apply_setting(crux_gp_model *gp, enum gp_option option, const struct gp_setting *setting) {
-    if (option == GP_OPTION_SOLVER) CRUX_TRY(gp_check_solver(setting->word));
-    if (option == GP_OPTION_SOLVER || option == GP_OPTION_PRECISION || option == GP_OPTION_TILE) gp_drop_plan(gp);
-    if (gp->data.rows && (option == GP_OPTION_KERNEL || option == GP_OPTION_MEAN || option == GP_OPTION_NOISE)) {
+    review_solver(gp, option, setting);
+    const bool prior = option == GP_OPTION_KERNEL || option == GP_OPTION_MEAN || option == GP_OPTION_NOISE;
+    if (prior && !gp->data.rows) { /* A loaded `vfe` model then waits for data, as a new one does. */
+        gp_drop_plan(gp);
+        free_prior(&gp->prior);
+        gp_drop_fit(gp);
+    } else if (prior) {
         struct gp_setting settings[GP_OPTIONS];
         memcpy(settings, gp->setting, sizeof settings);
         settings[option] = *setting;
@@ -154,9 +197,9 @@ const char *crux_gp_get_option(const crux_gp_model *gp, const char *key) {
 }
 
 void gp_print_option(crux_text *text, const crux_gp_model *gp, enum gp_option option) {
-    if (gp->data.rows && option == GP_OPTION_KERNEL)
+    if (gp->prior.kernel && option == GP_OPTION_KERNEL)
         gp_print_kernel(text, gp->prior.kernel, CRUX_GP_EXACT);
-    else if (gp->data.rows && option == GP_OPTION_NOISE)
+    else if (gp->prior.kernel && option == GP_OPTION_NOISE)
         gp_print_value(text, &gp->prior.noise.value, CRUX_GP_EXACT);
     else
         crux_text_append(text, gp->setting[option].text);
@@ -174,7 +217,8 @@ crux_status crux_gp_start_from(crux_gp_model *gp, const crux_gp_model *earlier) 
     crux_text_free(&text);
     for (int64_t i = 0; status == CRUX_OK && i < earlier->notes; i++)
         status = crux_gp_set_note(gp, earlier->note[i].key, earlier->note[i].text);
-    gp->warm = status == CRUX_OK && earlier->data.rows > 0;
+    if (status == CRUX_OK) status = gp_inherit_inducing(gp, earlier);
+    gp->warm = status == CRUX_OK && earlier->prior.kernel;
     return status;
 }
 

@@ -5,15 +5,21 @@
 #include "base/clock.h"
 #include "base/size.h"
 
+#include <math.h>
 #include <stdlib.h>
 
-static int choose_method(const crux_gp_model *gp) {
+static bool has_work(const crux_gp_model *gp) {
     bool any = false;
     for (int i = 0; i < crux_gp_parameter_count(gp); i++)
         any |= gp_is_learned(gp_parameter_view(gp_parameter_at(gp, i)));
-    if (!any || gp->setting[GP_OPTION_STEPS].value.number == 0) return GP_METHOD_NONE;
-    const int word = gp->setting[GP_OPTION_METHOD].word;
-    return word == GP_AUTO ? GP_METHOD_LBFGS : word;
+    return any && gp->setting[GP_OPTION_STEPS].value.number > 0 && gp->setting[GP_OPTION_METHOD].word != GP_METHOD_NONE;
+}
+
+/* Whether an approximation is to learn from every row. */
+static bool refines(const crux_gp_model *gp) {
+    const int rows = gp->setting[GP_OPTION_ROWS].word;
+    return gp->plan.word != GP_SOLVER_EXACT &&
+           (rows == GP_ROWS_ALL || (rows == GP_AUTO && gp->plan.word == GP_SOLVER_VFE));
 }
 
 /* Keeps a checkpoint's log only if it belongs to the model as it is now. */
@@ -25,11 +31,11 @@ static void open_log(crux_gp_model *gp) {
 }
 
 /* Collective. Leaves the best point in `trials` on all ranks. */
-static crux_status search(struct gp_trials *trials, int method, struct gp_search_result *result) {
+static crux_status search(struct gp_trials *trials, struct gp_search_result *result) {
     crux_group *group = trials->gp->group;
     crux_status status = CRUX_OK;
     if (crux_group_rank(group) == 0) {
-        status = gp_search(trials, method, result);
+        status = trials->refining ? gp_refine(trials, result) : gp_search(trials, result);
         gp_trials_end(trials);
     } else {
         gp_trials_follow(trials);
@@ -38,6 +44,21 @@ static crux_status search(struct gp_trials *trials, int method, struct gp_search
     crux_group_broadcast(group, 0, result, sizeof *result);
     crux_group_broadcast(group, 0, trials->point, (size_t)crux_gp_parameter_count(trials->gp) * sizeof(double));
     return CRUX_OK;
+}
+
+/* Collective. `auto` chooses again for the lengths that the subsets have taught. */
+static crux_status search_all_stages(struct gp_trials *trials, struct gp_search_result *result) {
+    crux_gp_model *gp = trials->gp;
+    if (!gp->warm || !refines(gp)) {
+        CRUX_TRY(search(trials, result));
+        if (gp->plan.word == GP_SOLVER_EXACT) return CRUX_OK;
+        for (int i = 0; i < crux_gp_parameter_count(gp); i++) gp_parameter_at(gp, i)->value.number = trials->point[i];
+        gp_trials_refine(trials);
+        CRUX_TRY(gp_plan(gp));
+        if (!refines(gp)) return CRUX_OK;
+    }
+    gp_trials_refine(trials);
+    return search(trials, result);
 }
 
 /* The learned values count as given: optimising again goes on from them. */
@@ -52,18 +73,26 @@ static void adopt(crux_gp_model *gp, const crux_gp_parameter *before, const doub
     gp_drop_fit(gp);
 }
 
-static crux_status learn(crux_gp_model *gp, int method, struct gp_search_result *result) {
+static void raise_to_floor(struct gp_parameter *noise) {
+    const crux_gp_parameter view = gp_parameter_view(noise);
+    if (view.free) noise->value.number = fmax(view.value, fmin(noise->floor, view.high));
+}
+
+static crux_status learn(crux_gp_model *gp, struct gp_search_result *result) {
     const int parameters = crux_gp_parameter_count(gp);
+    const double noise = gp->prior.noise.value.number;
+    raise_to_floor(&gp->prior.noise);
     struct gp_trials trials;
     crux_status status = gp_trials_create(&trials, gp);
     crux_gp_parameter *before = crux_allocate(parameters, sizeof *before);
     status = crux_agree(gp->group, before ? status : CRUX_ERR_MEMORY);
     if (status == CRUX_OK && before) {
         for (int i = 0; i < parameters; i++) before[i] = gp_parameter_view(gp_parameter_at(gp, i));
-        status = search(&trials, method, result);
+        status = search_all_stages(&trials, result);
         for (int i = 0; i < parameters; i++) gp_parameter_at(gp, i)->value.number = before[i].value;
         if (status == CRUX_OK) adopt(gp, before, trials.point);
     }
+    if (status != CRUX_OK) gp->prior.noise.value.number = noise;
     gp_trials_destroy(&trials);
     free(before);
     return status;
@@ -71,15 +100,14 @@ static crux_status learn(crux_gp_model *gp, int method, struct gp_search_result 
 
 crux_status crux_gp_optimize(crux_gp_model *gp) {
     const double began = crux_clock();
-    CRUX_TRY(crux_gp_plan(gp));
-    const int method = choose_method(gp);
-    struct gp_search_result result = {.converged = true};
+    CRUX_TRY(gp_plan(gp));
+    struct gp_search_result result = {.method = GP_METHOD_NONE, .converged = true};
     open_log(gp);
-    const crux_status status = method == GP_METHOD_NONE ? CRUX_OK : learn(gp, method, &result);
+    const crux_status status = has_work(gp) ? learn(gp, &result) : CRUX_OK;
     gp->report.timing.optimize += crux_clock() - began;
     CRUX_TRY(status);
-    gp->report.converged = result.converged;
-    gp->report.optimize.method = gp_option_word(GP_OPTION_METHOD, method);
+    gp->report.optimize.converged = result.converged;
+    gp->report.optimize.method = gp_option_word(GP_OPTION_METHOD, result.method);
     gp->report.optimize.rows = result.rows;
     gp->report.optimize.evaluations = result.evaluations;
     return CRUX_OK;

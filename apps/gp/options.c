@@ -97,7 +97,9 @@ static crux_status read_counts(const struct option *option, const char *text, st
 }
 
 static crux_status read_count_or_path(const struct option *option, const char *text, struct gp_value *value) {
-    if (is_number(text, &value->number) ? is_count(option, value->number) : *text != '\0') return CRUX_OK;
+    const bool number = is_number(text, &value->number);
+    if (!number) value->number = 0; /* A name may begin with digits. */
+    if (number ? is_count(option, value->number) : *text != '\0') return CRUX_OK;
     return refuse_range(option, text, "a whole number from %.0f to %.0f, or the name of a table");
 }
 
@@ -124,11 +126,15 @@ static const struct option options[GP_OPTIONS] = {
                         read_count,
                         2,
                         1e12},
-    [GP_OPTION_CG_TOLERANCE] =
-        {{"cg.tolerance", "1e-5", "the relative residual to stop at"}, {"auto"}, read_real, 0, 1},
+    [GP_OPTION_CG_TOLERANCE] = {{"cg.tolerance", "auto",
+                                 "the relative residual to stop at; auto is 1e-5, and 1e-3 in float32"},
+                                {"auto"},
+                                read_real,
+                                0,
+                                1},
     [GP_OPTION_CG_ITERATIONS] = {{"cg.iterations", "2000", "the most iterations"}, {0}, read_count, 1, 1e9},
     [GP_OPTION_CG_RANK] = {{"cg.rank", "auto", "the preconditioner's rank"}, {"auto"}, read_count, 0, 1e6},
-    [GP_OPTION_CG_PROBES] = {{"cg.probes", "16", "random vectors for the log-determinant"}, {0}, read_count, 1, 1e4},
+    [GP_OPTION_CG_PROBES] = {{"cg.probes", "16", "random vectors for the log-determinant"}, {0}, read_count, 2, 1e4},
     [GP_OPTION_SKI_GRID] = {{"ski.grid", "auto", "nodes along each x column"}, {"auto"}, read_counts, 4, 1e9},
     [GP_OPTION_VFE_INDUCING] =
         {{"vfe.inducing", "500", "the number of inducing points, or a table of them"}, {0}, read_count_or_path, 1, 1e6},
@@ -165,4 +171,15 @@ crux_status gp_setting_read(struct gp_setting *setting, enum gp_option option, c
     }
     setting->text = strdup(text);
     return setting->text ? CRUX_OK : CRUX_FAIL(CRUX_ERR_MEMORY, "out of memory");
+}
+
+int gp_setting_counts(const struct gp_setting *setting, int64_t *counts, int most) {
+    struct gp_scanner s = {setting->text, setting->text};
+    int found = 0;
+    gp_accept(&s, '[');
+    for (double number; setting->word == GP_NO_WORD && gp_scan_number(&s, &number) == CRUX_OK; found++) {
+        if (found < most) counts[found] = (int64_t)number;
+        gp_accept(&s, ',');
+    }
+    return found;
 }

@@ -37,15 +37,20 @@ enum { GP_PRECISION_FLOAT64 = 1, GP_PRECISION_FLOAT32 };
 enum { GP_METHOD_LBFGS = 1, GP_METHOD_ADAM, GP_METHOD_NONE };
 enum { GP_ROWS_ALL = 1 };
 #define GP_NO_WORD (-1)
+static inline bool gp_iterates(int solver) { return solver == GP_SOLVER_CG || solver == GP_SOLVER_SKI; }
+/* `cg.tolerance: auto` as checkpoints, and models in format 1, spell it. */
+#define GP_USUAL_TOLERANCE "1e-5"
 
 struct gp_setting {
     char *text;
     int word;              /* Which of the option's words it is, or GP_NO_WORD. */
-    struct gp_value value; /* Otherwise its number. */
+    struct gp_value value; /* Otherwise its number, which is 0 for the name of a table. */
 };
 
 /* On success `setting` owns a copy of the text. The message of a failure starts with the key. */
 crux_status gp_setting_read(struct gp_setting *setting, enum gp_option option, const char *text);
+/* The first `most` of a setting's list of whole numbers. Returns how many it has: 0 if it is a word. */
+int gp_setting_counts(const struct gp_setting *setting, int64_t *counts, int most);
 crux_status gp_option_find(const char *key, enum gp_option *option);
 const char *gp_option_word(enum gp_option option, int word);
 

@@ -1,31 +1,20 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The choice of the solver and the precision. */
+/* From a model to a solver's problem and state. */
 #include "apps/gp/model.h"
 
-#include "base/size.h"
+#include "base/clock.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 
-/* By the words of the option, in the order in which `auto` tries them. NULL is a solver that this version lacks. */
-static const struct gp_solver *const solvers[GP_SOLVER_END] = {
-    [GP_SOLVER_EXACT] = &gp_exact_solver,
-    [GP_SOLVER_CG] = NULL,
-    [GP_SOLVER_SKI] = NULL,
-    [GP_SOLVER_VFE] = NULL,
-};
-
-/* Above this, `auto` would prefer an approximation. */
-enum { MOST_EXACT_ROWS = 30000 };
-
-crux_status gp_check_solver(int word) {
-    if (word == GP_AUTO || solvers[word]) return CRUX_OK;
-    return CRUX_FAIL(CRUX_ERR_UNAVAILABLE, "solver: '%s' is not in this version of Crux; use 'exact' or 'auto'",
-                     gp_option_word(GP_OPTION_SOLVER, word));
-}
+/* The share of the variance of y that solvers which divide by the noise keep it above. */
+static const double least_noise = 1e-4;
 
 void gp_drop_plan(crux_gp_model *gp) {
     if (gp->plan.state) gp->plan.solver->destroy(&gp->plan.state);
+}
+
+static int64_t count_of(const crux_gp_model *gp, enum gp_option option) {
+    return (int64_t)gp->setting[option].value.number;
 }
 
 static crux_type choose_precision(const crux_gp_model *gp) {
@@ -36,58 +25,93 @@ static crux_type choose_precision(const crux_gp_model *gp) {
     return lacking > 0 ? CRUX_FLOAT32 : CRUX_FLOAT64;
 }
 
-static struct gp_cg_settings cg_settings(const crux_gp_model *gp) {
-    const struct gp_setting *rank = &gp->setting[GP_OPTION_CG_RANK], *tolerance = &gp->setting[GP_OPTION_CG_TOLERANCE];
-    const double usual = choose_precision(gp) == CRUX_FLOAT32 ? 1e-3 : 1e-5;
-    return (struct gp_cg_settings){.tolerance = tolerance->word == GP_AUTO ? usual : tolerance->value.number,
-                                   .iterations = (int64_t)gp->setting[GP_OPTION_CG_ITERATIONS].value.number,
-                                   .probes = (int64_t)gp->setting[GP_OPTION_CG_PROBES].value.number,
-                                   .rank = rank->word == GP_AUTO ? GP_AUTO_RANK : (int64_t)rank->value.number};
+static struct gp_cg_settings cg_settings(const crux_gp_model *gp, crux_type precision) {
+    const struct gp_setting *tolerance = &gp->setting[GP_OPTION_CG_TOLERANCE];
+    const double usual = precision == CRUX_FLOAT32 ? 1e-3 : 1e-5;
+    return (struct gp_cg_settings){
+        .tolerance = tolerance->word == GP_AUTO ? usual : tolerance->value.number,
+        .iterations = count_of(gp, GP_OPTION_CG_ITERATIONS),
+        .probes = count_of(gp, GP_OPTION_CG_PROBES),
+        .rank = gp->setting[GP_OPTION_CG_RANK].word == GP_AUTO ? GP_AUTO_RANK : count_of(gp, GP_OPTION_CG_RANK)};
 }
 
-static void explain(crux_gp_model *gp) {
+/* One number serves every column. */
+static crux_status read_grid(const crux_gp_model *gp, int64_t grid[CRUX_GP_MAX_GRID_AXES]) {
+    const int columns = gp->data.columns, solver = gp->setting[GP_OPTION_SOLVER].word;
+    if (columns > CRUX_GP_MAX_GRID_AXES || (solver != GP_AUTO && solver != GP_SOLVER_SKI)) return CRUX_OK;
+    const int given = gp_setting_counts(&gp->setting[GP_OPTION_SKI_GRID], grid, CRUX_GP_MAX_GRID_AXES);
+    for (int k = 1; given == 1 && k < columns; k++) grid[k] = grid[0];
+    if (given <= 1 || given == columns) return CRUX_OK;
+    return CRUX_FAIL(CRUX_ERR_INPUT, "ski.grid: it has %d numbers for %d x column%s", given, columns,
+                     columns == 1 ? "" : "s");
+}
+
+static crux_status describe(const crux_gp_model *gp, struct gp_problem *problem) {
+    if (!gp->group)
+        return CRUX_FAIL(CRUX_ERR_INPUT, "the model has no ranks to run on: call crux_gp_set_group() first");
+    const struct gp_target *target = &gp->prior.target;
+    const crux_type precision = choose_precision(gp);
+    *problem = (struct gp_problem){.group = gp->group,
+                                   .precision = precision,
+                                   .tile = count_of(gp, GP_OPTION_TILE),
+                                   .rows = gp->data.rows,
+                                   .columns = gp->data.columns,
+                                   .bases = target->basis.size,
+                                   .x = gp->data.x,
+                                   .y = target->y,
+                                   .h = target->basis.h,
+                                   .y_variance = target->y_variance,
+                                   .centre = gp->data.centre,
+                                   .spread = gp->data.spread,
+                                   .seed = gp->seed,
+                                   .cg = cg_settings(gp, precision)};
+    return read_grid(gp, problem->grid);
+}
+
+static crux_status open_solver(crux_gp_model *gp, int word, struct gp_problem *problem) {
     struct gp_plan *plan = &gp->plan;
-    const bool named = gp->setting[GP_OPTION_SOLVER].word != GP_AUTO;
-    snprintf(plan->reason, sizeof plan->reason, "%s%" PRId64 " rows fit in memory (%s%s)%s",
-             named ? "it was asked for, and " : "", gp->data.rows, CRUX_BYTES(plan->solver->memory(&plan->problem)),
-             crux_group_size(gp->group) > 1 ? " a rank" : "",
-             !named && gp->data.rows > MOST_EXACT_ROWS ? ", and this version has no faster solver" : "");
+    if (plan->state && plan->word == word) return CRUX_OK;
+    gp_drop_plan(gp);
+    if (word == GP_SOLVER_VFE) CRUX_TRY(gp_place_inducing(gp, problem));
+    plan->word = word;
+    plan->solver = gp_solver_of(gp, word);
+    plan->problem = *problem;
+    CRUX_TRY(plan->solver->create(&plan->state, &plan->problem));
     gp->report.solver = plan->solver->name;
     gp->report.reason = plan->reason;
     gp->report.precision = gp_option_word(
-        GP_OPTION_PRECISION, plan->problem.precision == CRUX_FLOAT32 ? GP_PRECISION_FLOAT32 : GP_PRECISION_FLOAT64);
-}
-
-crux_status gp_open_solver(crux_gp_model *gp) {
-    if (!gp->data.rows) return CRUX_FAIL(CRUX_ERR_INPUT, "the model has no data: call crux_gp_set_data() first");
-    if (!gp->group)
-        return CRUX_FAIL(CRUX_ERR_INPUT, "the model has no ranks to run on: call crux_gp_set_group() first");
-    struct gp_plan *plan = &gp->plan;
-    if (plan->state) return CRUX_OK;
-
-    const struct gp_target *target = &gp->prior.target;
-    const int word = gp->setting[GP_OPTION_SOLVER].word;
-    plan->solver = word == GP_AUTO || word == GP_SOLVER_EXACT ? gp->exact : solvers[word];
-    plan->problem = (struct gp_problem){.group = gp->group,
-                                        .precision = choose_precision(gp),
-                                        .tile = (int64_t)gp->setting[GP_OPTION_TILE].value.number,
-                                        .rows = gp->data.rows,
-                                        .columns = gp->data.columns,
-                                        .bases = target->basis.size,
-                                        .x = gp->data.x,
-                                        .y = target->y,
-                                        .h = target->basis.h,
-                                        .y_variance = target->y_variance,
-                                        .centre = gp->data.centre,
-                                        .spread = gp->data.spread,
-                                        .seed = gp->seed,
-                                        .cg = cg_settings(gp)};
-    CRUX_TRY(plan->solver->create(&plan->state, &plan->problem));
-    explain(gp);
+        GP_OPTION_PRECISION, problem->precision == CRUX_FLOAT32 ? GP_PRECISION_FLOAT32 : GP_PRECISION_FLOAT64);
     return CRUX_OK;
 }
 
+crux_status gp_open_solver(crux_gp_model *gp) {
+    struct gp_plan *plan = &gp->plan;
+    if (!plan->state || plan->word != gp->fit.solver) {
+        struct gp_problem problem;
+        CRUX_TRY(describe(gp, &problem));
+        CRUX_TRY(open_solver(gp, gp->fit.solver, &problem));
+        plan->chosen_for = 0;
+        snprintf(plan->reason, sizeof plan->reason, "the model was fitted with it");
+    }
+    return plan->solver->restore ? plan->solver->restore(plan->state, gp_covariance(gp), gp->fit.factors) : CRUX_OK;
+}
+
+crux_status gp_plan(crux_gp_model *gp) {
+    if (!gp->data.rows) return CRUX_FAIL(CRUX_ERR_INPUT, "the model has no data: call crux_gp_set_data() first");
+    struct gp_problem problem;
+    int word;
+    CRUX_TRY(describe(gp, &problem));
+    CRUX_TRY(gp_choose_solver(gp, &problem, &word));
+    gp->prior.noise.floor = word == GP_SOLVER_EXACT ? 0 : least_noise * gp->prior.target.v;
+    crux_status status = open_solver(gp, word, &problem);
+    if (status == CRUX_OK && gp->plan.solver->admit) status = gp->plan.solver->admit(gp->plan.state);
+    if (status == CRUX_ERR_TOO_LARGE) gp_drop_plan(gp);
+    return gp_suggest_smaller(gp, &problem, word, status);
+}
+
 crux_status crux_gp_plan(crux_gp_model *gp) {
-    CRUX_TRY(gp_open_solver(gp));
-    return gp->plan.solver->admit ? gp->plan.solver->admit(gp->plan.state) : CRUX_OK;
+    const double began = crux_clock();
+    const crux_status status = gp_plan(gp);
+    gp->report.timing.solve += crux_clock() - began;
+    return status;
 }

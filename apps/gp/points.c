@@ -69,3 +69,14 @@ crux_status gp_variances(const struct gp_problem *problem, crux_sequence *sequen
     crux_array_destroy(&both);
     return status;
 }
+
+crux_status gp_mean_variance(const struct gp_problem *problem, crux_sequence *sequence, const crux_gp_program *program,
+                             struct gp_points points, double *mean) {
+    const int64_t rows = crux_array_layout(points.features)->shape[0];
+    double *variances = NULL;
+    const crux_status status = gp_variances(problem, sequence, program, points, &variances);
+    *mean = 0;
+    for (int64_t i = 0; status == CRUX_OK && i < rows; i++) *mean += variances[2 * i] / (double)rows;
+    free(variances);
+    return status;
+}

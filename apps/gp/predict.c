@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* What a fit gives: predictions, leave-one-out, and draws. */
+#include "apps/gp/joint.h"
 #include "apps/gp/model.h"
-
 #include "base/clock.h"
 #include "base/size.h"
 
@@ -21,13 +21,13 @@ static crux_status begin(struct job *job, crux_gp_model *gp, int64_t rows, const
     CRUX_TRY(gp_require_fit(gp));
     CRUX_TRY(gp_check_rows(&gp->data, rows, x, y_error));
     CRUX_TRY(gp_open_solver(gp));
-    job->alpha = crux_allocate(gp->data.rows + 3 * rows, sizeof(double));
+    job->alpha = crux_allocate(gp->fit.weights + 3 * rows, sizeof(double));
     CRUX_TRY(crux_agree(gp->group, job->alpha ? CRUX_OK : CRUX_ERR_MEMORY));
     if (!job->alpha) return CRUX_ERR_MEMORY;
-    job->mean = job->alpha + gp->data.rows;
+    job->mean = job->alpha + gp->fit.weights;
     job->variance = job->mean + rows;
     job->white = job->variance + rows;
-    for (int64_t i = 0; i < gp->data.rows; i++) job->alpha[i] = gp->fit.alpha[i] * gp->prior.target.unit;
+    for (int64_t i = 0; i < gp->fit.weights; i++) job->alpha[i] = gp->fit.alpha[i] * gp->prior.target.unit;
     return CRUX_OK;
 }
 
@@ -40,9 +40,16 @@ static crux_status finish(struct job *job, crux_gp_model *gp, crux_status status
 /* Fills the job's arrays, in the units of the data. */
 static crux_status predict(struct job *job, crux_gp_model *gp, int64_t rows, const double *x, bool variances) {
     if (rows == 0) return CRUX_OK;
-    struct gp_prediction out = {
-        .mean = job->mean, .variance = variances ? job->variance : NULL, .white = variances ? job->white : NULL};
+    struct gp_prediction out = {.mean = job->mean,
+                                .variance = variances ? job->variance : NULL,
+                                .white = variances ? job->white : NULL,
+                                .exact = gp->exact_variances};
     CRUX_TRY(gp->plan.solver->predict(gp->plan.state, gp_covariance(gp), job->alpha, rows, x, &out));
+    gp_note_iteration(gp, out.cg);
+    if (variances && out.sd_error != gp->report.sd_error) {
+        gp->report.sd_error = out.sd_error;
+        gp_collect_warnings(gp);
+    }
     const struct gp_target *target = &gp->prior.target;
     for (int64_t i = 0; i < rows; i++) {
         job->mean[i] = gp_mean_at(&gp->data, gp->fit.mean, x + i * gp->data.columns) + target->unit * job->mean[i];
@@ -67,6 +74,12 @@ crux_status crux_gp_predict(crux_gp_model *gp, int64_t rows, const double *x, co
 }
 
 crux_status crux_gp_leave_one_out(crux_gp_model *gp, double *mean, double *sd_y) {
+    CRUX_TRY(gp_require_fit(gp));
+    if (gp->fit.solver != GP_SOLVER_EXACT)
+        return CRUX_FAIL(CRUX_ERR_INPUT,
+                         "leave-one-out needs 'solver: exact', and this model was fitted with '%s'; score it on a "
+                         "table of rows that it has not seen",
+                         gp_option_word(GP_OPTION_SOLVER, gp->fit.solver));
     struct job job;
     crux_status status = begin(&job, gp, gp->data.rows, gp->data.x, NULL);
     if (status == CRUX_OK) status = gp->plan.solver->inverse_diagonal(gp->plan.state, gp_covariance(gp), job.variance);
@@ -78,28 +91,54 @@ crux_status crux_gp_leave_one_out(crux_gp_model *gp, double *mean, double *sd_y)
     return finish(&job, gp, status);
 }
 
+static crux_status check_joint(const crux_gp_model *gp, int64_t rows, bool prior) {
+    if (rows > CRUX_GP_MAX_SAMPLE_ROWS)
+        return CRUX_FAIL(CRUX_ERR_TOO_LARGE,
+                         "a joint draw has at most %d rows, not %" PRId64 ": use fewer, or a coarser grid",
+                         CRUX_GP_MAX_SAMPLE_ROWS, rows);
+    CRUX_TRY(gp_require_fit(gp));
+    if (prior || gp_solver_of(gp, gp->fit.solver)->sample) return CRUX_OK;
+    return CRUX_FAIL(CRUX_ERR_INPUT,
+                     "this model was fitted with '%s', which has no joint posterior; fit it with 'solver: vfe' or "
+                     "'solver: exact'",
+                     gp_option_word(GP_OPTION_SOLVER, gp->fit.solver));
+}
+
+static crux_status draw(crux_gp_model *gp, int64_t rows, const double *x, struct gp_draws *draws) {
+    const struct gp_plan *plan = &gp->plan;
+    if (plan->solver->sample) return plan->solver->sample(plan->state, gp_covariance(gp), rows, x, draws);
+    return gp_draw_prior(&plan->problem, gp_covariance(gp).program, rows, x, draws);
+}
+
+crux_status crux_gp_predict_covariance(crux_gp_model *gp, int64_t rows, const double *x, double *covariance) {
+    CRUX_TRY(check_joint(gp, rows, false));
+    if (rows > 0 && !covariance) return CRUX_FAIL(CRUX_ERR_INPUT, "there is no array for the covariance");
+    struct job job;
+    crux_status status = begin(&job, gp, rows, x, NULL);
+    if (status == CRUX_OK && rows > 0) status = draw(gp, rows, x, &(struct gp_draws){.covariance = covariance});
+    for (int64_t e = 0; status == CRUX_OK && e < rows * rows; e++) covariance[e] *= gp->prior.target.v;
+    return finish(&job, gp, status);
+}
+
 static crux_status sample(struct job *job, crux_gp_model *gp, int64_t rows, const double *x, struct gp_draws *draws) {
     if (rows == 0 || draws->count == 0) return CRUX_OK;
     if (!draws->prior) CRUX_TRY(predict(job, gp, rows, x, false));
     for (int64_t i = 0; draws->prior && i < rows; i++)
         job->mean[i] = gp_mean_at(&gp->data, gp->fit.mean, x + i * gp->data.columns);
-    CRUX_TRY(gp->plan.solver->sample(gp->plan.state, gp_covariance(gp), rows, x, draws));
+    CRUX_TRY(draw(gp, rows, x, draws));
     double squares = 0;
     for (int64_t i = 0; i < draws->count * rows; i++) squares += draws->values[i] * draws->values[i];
     gp->draw_jitter_share = squares > 0 ? fmin(1, draws->jitter * (double)(draws->count * rows) / squares) : 0;
     gp_collect_warnings(gp);
-    for (double *draw = draws->values; draw < draws->values + draws->count * rows; draw += rows)
-        for (int64_t i = 0; i < rows; i++) draw[i] = job->mean[i] + gp->prior.target.unit * draw[i];
+    for (double *one = draws->values; one < draws->values + draws->count * rows; one += rows)
+        for (int64_t i = 0; i < rows; i++) one[i] = job->mean[i] + gp->prior.target.unit * one[i];
     return CRUX_OK;
 }
 
 crux_status crux_gp_sample(crux_gp_model *gp, int64_t rows, const double *x, int64_t draws, bool prior,
                            double *values) {
     int64_t total;
-    if (rows > CRUX_GP_MAX_SAMPLE_ROWS)
-        return CRUX_FAIL(CRUX_ERR_TOO_LARGE,
-                         "a joint draw has at most %d rows, not %" PRId64 ": use fewer, or a coarser grid",
-                         CRUX_GP_MAX_SAMPLE_ROWS, rows);
+    CRUX_TRY(check_joint(gp, rows, prior));
     if (!crux_size_multiply(rows, draws, &total) || (total > 0 && !values))
         return CRUX_FAIL(CRUX_ERR_INPUT, "cannot store %" PRId64 " draws of %" PRId64 " rows", draws, rows);
     struct job job;

@@ -168,7 +168,7 @@ static crux_status run_stages(struct search *s, struct run **best) {
     const int64_t steps = (int64_t)gp->setting[GP_OPTION_STEPS].value.number;
     const int64_t rows =
         smaller(gp->data.rows, limit->word == GP_NO_WORD ? (int64_t)limit->value.number : DEFAULT_ROWS);
-    const bool all = limit->word == GP_ROWS_ALL;
+    const bool all = limit->word == GP_ROWS_ALL && gp->plan.word == GP_SOLVER_EXACT;
 
     if (!gp->warm && (s->starts > 1 || rows > SEARCH_ROWS))
         for (int start = 0; start < s->starts; start++) {
@@ -178,6 +178,18 @@ static crux_status run_stages(struct search *s, struct run **best) {
     CRUX_TRY(go_on(best, s, gp->warm && all ? gp->data.rows : rows, steps));
     if (all && (*best)->trial.progress.rows < gp->data.rows) CRUX_TRY(go_on(best, s, gp->data.rows, steps));
     if ((*best)->minimizer->stop == CRUX_STOP_BAD_START) return gp_explain_failure(gp, CRUX_ERR_NOT_SPD);
+    return reach_bounds(s, *best);
+}
+
+/* An estimated log-likelihood has errors of its own, and its highest value may be the luckiest: there the result is
+ * where Adam ended. */
+static crux_status run_last_stage(struct search *s, struct run **best) {
+    const crux_gp_model *gp = s->trials->gp;
+    set_start(s, 0);
+    CRUX_TRY(compete(best, s, 0, gp->data.rows, (int64_t)gp->setting[GP_OPTION_STEPS].value.number, true));
+    const crux_stop stop = (*best)->minimizer->stop;
+    if (stop == CRUX_STOP_BAD_START) return gp_explain_failure(gp, CRUX_ERR_NOT_SPD);
+    if (s->method == &crux_adam && gp_iterates(gp->plan.word) && stop == CRUX_STOP_NOT_YET) return CRUX_OK;
     return reach_bounds(s, *best);
 }
 
@@ -208,18 +220,29 @@ static crux_status list_variables(struct search *s, const crux_gp_model *gp) {
     return CRUX_OK;
 }
 
-crux_status gp_search(struct gp_trials *trials, int method, struct gp_search_result *result) {
+static crux_status search(struct gp_trials *trials, int usual, crux_status (*stages)(struct search *, struct run **),
+                          struct gp_search_result *result) {
+    const int word = trials->gp->setting[GP_OPTION_METHOD].word, method = word == GP_AUTO ? usual : word;
     struct search s = {.trials = trials,
                        .method = method == GP_METHOD_ADAM ? &crux_adam : &crux_lbfgs,
                        .options = {least_gain, least_gradient, trials->gp->setting[GP_OPTION_RATE].value.number}};
     struct run *best = NULL;
     crux_status status = list_variables(&s, trials->gp);
-    if (status == CRUX_OK) status = run_stages(&s, &best);
+    if (status == CRUX_OK) status = stages(&s, &best);
     if (status == CRUX_OK)
-        *result = (struct gp_search_result){best->trial.progress.rows, trials->done,
+        *result = (struct gp_search_result){best->trial.progress.rows, trials->done, method,
                                             method == GP_METHOD_ADAM || best->minimizer->stop != CRUX_STOP_NOT_YET};
     destroy_run(&best);
     free(s.variable);
     free(s.low);
     return status;
+}
+
+crux_status gp_search(struct gp_trials *trials, struct gp_search_result *result) {
+    return search(trials, GP_METHOD_LBFGS, run_stages, result);
+}
+
+crux_status gp_refine(struct gp_trials *trials, struct gp_search_result *result) {
+    return search(trials, gp_iterates(trials->gp->plan.word) ? GP_METHOD_ADAM : GP_METHOD_LBFGS, run_last_stage,
+                  result);
 }

@@ -7,6 +7,7 @@
 
 struct gp_search_result {
     int64_t rows, evaluations;
+    int method; /* A word of the option `optimize.method`. */
     bool converged;
 };
 
@@ -15,7 +16,9 @@ static inline bool gp_is_learned(crux_gp_parameter parameter) {
     return parameter.free && parameter.low < parameter.high;
 }
 
-/* From `trials->point`, where it leaves the best. `method` is a word of the option `optimize.method`. */
-crux_status gp_search(struct gp_trials *trials, int method, struct gp_search_result *result);
+/* From the model's parameters; the best is left in `trials->point`. These are the stages that `exact` solves. */
+crux_status gp_search(struct gp_trials *trials, struct gp_search_result *result);
+/* Likewise, the last stage of an approximation, on every row. */
+crux_status gp_refine(struct gp_trials *trials, struct gp_search_result *result);
 
 #endif

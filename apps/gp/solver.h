@@ -35,8 +35,8 @@ struct gp_problem {
     uint64_t seed; /* The same probes follow from it at every evaluation. */
     struct gp_cg_settings cg;
     int64_t grid[CRUX_GP_MAX_GRID_AXES]; /* ski: nodes along each column, or zeros to choose. */
-    int64_t inducing;                    /* vfe: how many inducing points, at most, ... */
-    const double *inducing_x;            /* ... and which, or NULL to choose. */
+    int64_t inducing;                    /* vfe: how many inducing points, ... */
+    const double *inducing_x;            /* ... and which. */
 };
 
 /* A = the program's kernel + diag(noise + y_variance). Between calls on one state only the program's numbers change. */
@@ -50,6 +50,7 @@ struct gp_iteration {
     int64_t iterations;
     double residual; /* The largest relative one among the columns that had to reach the tolerance. */
     bool ran_out;
+    bool stalled; /* It ran out since rounding keeps the residual above the tolerance. */
 };
 
 /* The caller provides the arrays and zeroes the rest; arrays that are NULL are not computed. The optimiser's trials ask
@@ -58,7 +59,8 @@ struct gp_solution {
     double log_likelihood;
     double jitter;    /* What had to be added to the diagonal. */
     double *beta;     /* bases */
-    double *alpha;    /* rows: A^-1 (y - H beta) */
+    double *alpha;    /* rows: A^-1 (y - H beta). For vfe, the weight of each inducing point in the mean. */
+    double *factors;  /* vfe: the inverses of the factors of K_uu and of B, inducing x inducing each */
     double *gradient; /* crux_gp_slots(): of the log-likelihood, laid out as <crux/gp_program.h> says */
 
     double log_likelihood_error;         /* cg and ski */
@@ -109,6 +111,10 @@ struct gp_solver {
     double (*memory)(const struct gp_problem *problem);
     /* ski alone. Not collective. It reads the rows, and honours `problem->grid`. */
     crux_status (*grid)(const struct gp_problem *problem, const crux_gp_program *program, struct gp_grid *grid);
+    /* vfe alone. Chooses up to `problem->inducing` points. The caller frees `x`, after a failure too. */
+    crux_status (*choose_inducing)(const struct gp_problem *problem, int64_t *count, double **x);
+    /* vfe alone. Takes the factors of a solution, so that `predict` and `sample` need no rows. */
+    crux_status (*restore)(struct gp_solver_state *state, struct gp_covariance a, const double *factors);
     /* Allocates the matrix only at its first use, since means and prior draws do not need it. */
     crux_status (*create)(struct gp_solver_state **state, const struct gp_problem *problem);
     /* CRUX_ERR_TOO_LARGE, with the estimate, if a solve would not fit. NULL where memory is no concern. */

@@ -41,10 +41,12 @@ static crux_status open_stage(struct gp_trials *trials, int64_t rows) {
     const crux_gp_model *gp = trials->gp;
     if (stage->state && stage->problem.rows == rows) return CRUX_OK;
     close_stage(trials);
-    if (rows == gp->data.rows) return CRUX_OK; /* The model's own state serves. */
+    if (trials->refining || (rows == gp->data.rows && gp->plan.word == GP_SOLVER_EXACT))
+        return CRUX_OK; /* The model's own state serves. */
     CRUX_TRY(crux_agree(gp->group, copy_subset(stage, gp, rows)));
     stage->problem = gp->plan.problem;
     stage->problem.rows = rows;
+    if (gp->plan.word != GP_SOLVER_EXACT) stage->problem.tile = 0; /* The option is for the other solver. */
     stage->problem.bases = stage->basis.size;
     stage->problem.x = stage->x;
     stage->problem.y = stage->y;
@@ -130,6 +132,11 @@ crux_status gp_trials_create(struct gp_trials *trials, crux_gp_model *gp) {
     trials->slots = trials->point + parameters;
     for (int i = 0; i < parameters; i++) trials->point[i] = gp_parameter_at(gp, i)->value.number;
     return CRUX_OK;
+}
+
+void gp_trials_refine(struct gp_trials *trials) {
+    close_stage(trials);
+    trials->refining = true;
 }
 
 void gp_trials_destroy(struct gp_trials *trials) {

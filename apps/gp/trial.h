@@ -32,6 +32,7 @@ struct gp_stage {
 
 struct gp_trials {
     crux_gp_model *gp;
+    bool refining; /* The plan's solver serves, whichever it is. Until then only `exact` does. */
     int64_t done;  /* Replayed ones included. */
     double *point; /* A value for each parameter: the next to try. */
     double *slots;
@@ -42,6 +43,9 @@ struct gp_trials {
 crux_status gp_trials_create(struct gp_trials *trials, crux_gp_model *gp);
 /* Collective. */
 void gp_trials_destroy(struct gp_trials *trials);
+
+/* Collective. Frees the subset, and goes on with the plan's solver. */
+void gp_trials_refine(struct gp_trials *trials);
 
 /* Rank 0: the outcome at `point`, from the log if it has it, else from all the ranks. It sets the model's parameters.
  */

@@ -2,6 +2,7 @@
 /* What the user should know about a model. The list is made anew from the model's state whenever that changes. */
 #include "apps/gp/model.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 /* What it means to end on a default bound, the lower and the upper. %s is the column, or the columns. */
@@ -49,7 +50,10 @@ static void warn_of_bound(crux_text *text, const crux_gp_model *gp, const struct
     const bool upper = view.value >= view.high;
     const int column = gp->data.columns == 1 ? 0 : parameter->column;
     crux_text_printf(text, "%s ended on its %s bound, %.4g: ", view.name, upper ? "upper" : "lower", view.value);
-    if (parameter->value.bounded)
+    if (!upper && view.value <= parameter->floor)
+        crux_text_append(text,
+                         "solvers other than 'exact' divide by the noise, and keep it above 1e-4 of the variance of y");
+    else if (parameter->value.bounded)
         crux_text_printf(text, "the data favour a %s value than within() allows", upper ? "larger" : "smaller");
     else if (parameter->role == GP_NOISE && !upper && gp->data.y_error)
         crux_text_append(text, "y_error explains all the scatter");
@@ -61,13 +65,19 @@ static void warn_of_bound(crux_text *text, const crux_gp_model *gp, const struct
     end_warning(text);
 }
 
-/* The noise bounds the least eigenvalue, which float32 must tell from its errors in the kernel. */
-static void warn_of_precision(crux_text *text, const crux_gp_model *gp) {
+/* Of D, with `white` taken at the centre of the data. */
+static double mean_noise(const crux_gp_model *gp) {
     const struct gp_data *data = &gp->data;
-    double d = gp->prior.noise.value.number + gp_program_white(gp_compile(gp->prior.kernel, data->centre, 1), data->x);
+    double d =
+        gp->prior.noise.value.number + gp_program_white(gp_compile(gp->prior.kernel, data->centre, 1), data->centre);
     for (int64_t i = 0; data->y_error && i < data->rows; i++)
         d += data->y_error[i] * data->y_error[i] / (double)data->rows;
-    const double share = d / gp_kernel_variance(gp->prior.kernel);
+    return d;
+}
+
+/* The noise bounds the least eigenvalue, which float32 must tell from its errors in the kernel. */
+static void warn_of_precision(crux_text *text, const crux_gp_model *gp) {
+    const double share = mean_noise(gp) / gp_kernel_variance(gp->prior.kernel);
     if (share > 1e-5) return;
     crux_text_printf(
         text,
@@ -76,15 +86,43 @@ static void warn_of_precision(crux_text *text, const crux_gp_model *gp) {
     end_warning(text);
 }
 
+static void warn_of_approximation(crux_text *text, const crux_gp_model *gp) {
+    const crux_gp_report *report = &gp->report;
+    if (report->vfe.trace_term > (double)gp->fit.rows / 10) {
+        crux_text_printf(text,
+                         "the trace_term is %.4g, over a tenth of the %" PRId64 " rows: %" PRId64 " inducing points do "
+                         "not capture this kernel, so the fit is coarse; use more inducing points (vfe.inducing) or "
+                         "another solver",
+                         report->vfe.trace_term, gp->fit.rows, report->vfe.inducing);
+        end_warning(text);
+    }
+    if (report->ski.interpolation_error > 0 && report->ski.interpolation_error > mean_noise(gp)) {
+        crux_text_printf(
+            text,
+            "the interpolation_error is %.3g, more than the noise of %.3g: the grid is too coarse for this "
+            "kernel; use more nodes (ski.grid), or 'solver: cg'",
+            report->ski.interpolation_error, mean_noise(gp));
+        end_warning(text);
+    }
+    if (!(report->sd_error <= 0.05)) {
+        crux_text_printf(text,
+                         "the standard deviations are estimates, and were up to %.0f%% off on the rows that were "
+                         "checked (sd_error); '--variance exact' solves for every row",
+                         100 * report->sd_error);
+        end_warning(text);
+    }
+}
+
 void gp_collect_warnings(crux_gp_model *gp) {
     crux_text *text = &gp->warnings;
     crux_text_clear(text);
-    if (!gp->data.rows) return;
-    warn_of_data(text, gp);
+    if (!gp->prior.kernel) return;
+    if (gp->data.rows) warn_of_data(text, gp);
     for (int i = 0; i < crux_gp_parameter_count(gp); i++)
         if (gp_parameter_at(gp, i)->at_bound) warn_of_bound(text, gp, gp_parameter_at(gp, i));
     const bool single = gp->plan.problem.precision == CRUX_FLOAT32;
-    if (single && gp->fit.alpha && gp->report.jitter == 0) warn_of_precision(text, gp);
+    if (single && gp->data.rows && gp->fit.alpha && gp->report.jitter == 0) warn_of_precision(text, gp);
+    warn_of_approximation(text, gp);
     if (gp->draw_jitter_share > 0.03) {
         crux_text_printf(
             text, "about %.0f%% of the draws' variance is white noise that was needed to factor their covariance; %s",

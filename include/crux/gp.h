@@ -75,13 +75,15 @@ typedef struct crux_gp_option {
 CRUX_API const crux_gp_option *crux_gp_option_at(int index);
 /** Sets an option from its text; a list is "[500, 300]". A refused value changes nothing, and the message starts with
  *  the key. A kernel's columns are checked as soon as there are data. `kernel`, `mean` and `noise` drop the fit and
- *  return the parameters to their starts. A solver that this version lacks is CRUX_ERR_UNAVAILABLE. */
+ *  return the parameters to their starts. Naming another solver, grid or inducing points than the fit's drops it too.
+ */
 CRUX_API crux_status crux_gp_set_option(crux_gp_model *gp, const char *key, const char *value);
 /** The text that was set, or the default; NULL for an unknown key. */
 CRUX_API const char *crux_gp_get_option(const crux_gp_model *gp, const char *key);
 
-/** A warm start: takes the options and notes of `earlier`, with its current values written into `kernel` and `noise`,
- *  so that the optimiser goes on from them with no search. Call it first; options set afterwards win. */
+/** A warm start: takes the options, notes and inducing points of `earlier`, with its current values written into
+ * `kernel` and `noise`, so that the optimiser goes on from them with no search. Call it first; options set afterwards
+ * win. */
 CRUX_API crux_status crux_gp_start_from(crux_gp_model *gp, const crux_gp_model *earlier);
 
 /** Free text that is saved with the model. A NULL `text` removes the note. */
@@ -139,7 +141,8 @@ CRUX_API const char *crux_gp_noise_text(crux_gp_model *gp, crux_gp_digits digits
 /* ---- Learning ---- */
 
 /** Collective. Chooses the solver and the precision for the report, and refuses a job that cannot fit with
- *  CRUX_ERR_TOO_LARGE and the estimate. It computes nothing; the calls that do compute begin with it. */
+ *  CRUX_ERR_TOO_LARGE and the estimate. It computes nothing but inducing points; the calls that learn and fit begin
+ * with it. `auto` may choose again when the parameters have changed. */
 CRUX_API crux_status crux_gp_plan(crux_gp_model *gp);
 /** Collective. Learns the free parameters as `optimize.*` says, which may be not at all. Running out of steps is no
  *  failure: see `converged`. After a failure the parameters are as they were. */
@@ -172,6 +175,7 @@ typedef struct crux_gp_report {
         int64_t iterations, rank; /**< Of the fit's solve; 0 unless the solver is `cg` or `ski`. */
         double residual;          /**< The fit's, or that of a later solve for variances that ran out of iterations. */
         bool converged;
+        bool stalled; /**< It was rounding that kept it from converging, so more iterations will not help. */
     } cg;
     struct {
         int64_t grid[CRUX_GP_MAX_GRID_AXES]; /**< Nodes along each column, then zeros. */

@@ -1,11 +1,13 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* crux-gp fit: learns a model's parameters from a table. */
 #include "apps/common/plot.h"
+#include "apps/gp/cli/inducing.h"
 #include "apps/gp/cli/settings.h"
 #include "apps/gp/cli/training.h"
 #include "apps/gp/cli/verbs.h"
 
-static const char *const results[] = {GP_MODEL_FILE, GP_SETTINGS_FILE, GP_PREDICTIONS_FILE, GP_PICTURE_FILE, NULL};
+static const char *const results[] = {GP_MODEL_FILE,   GP_SETTINGS_FILE, GP_PREDICTIONS_FILE,
+                                      GP_PICTURE_FILE, GP_INDUCING_FILE, NULL};
 
 static crux_status fit(crux_run *run, gp_training *job) {
     CRUX_TRY(gp_settings_gather(run, &job->model));
@@ -40,11 +42,12 @@ static const crux_flag flags[] = {
     {.name = "kernel", .value = "EXPRESSION", .help = "the covariance (default matern52(ard))"},
     {.name = "mean", .value = "MEAN", .help = "zero, constant (default), linear, or a fixed number"},
     {.name = "noise", .value = "VARIANCE", .help = "auto (default), a start, fixed(V) or within(V, LOW, HIGH)"},
-    {.name = "solver", .value = "NAME", .help = "auto (default) or exact"},
+    {.name = "solver", .value = "NAME", .help = "auto (default), exact, cg, ski or vfe"},
     {.name = "precision", .value = "TYPE", .help = "auto (default), float64 or float32"},
+    GP_VARIANCE_FLAG("auto|exact", " in --test"),
     {.name = "no-optimize", .help = "keep the parameters as they are given"},
     {.name = "gradient", .help = "also report the gradient of the log-likelihood"},
-    {.name = "from", .value = "DIR", .help = "start from an earlier fit's settings and values"},
+    {.name = "from", .value = "DIR", .help = "start from an earlier fit's settings, values and inducing points"},
     {.name = "no-plot", .help = "do not draw " GP_PICTURE_FILE},
     {0}};
 
@@ -56,8 +59,11 @@ const crux_verb gp_fit_verb = {
     .description =
         "With two numeric columns and no --x or --y, they are x and y. With --y alone, x is every other numeric "
         "column. "
-        "Flags win over the model file, and --set reaches its other keys: time_unit, date, where, transform, tile and "
-        "optimize.\n\n"
+        "Flags win over the model file, and --set reaches its other keys: time_unit, date, where, transform, tile, "
+        "optimize, cg, ski and vfe.\n\n"
+        "The solver is exact up to 30 000 rows. Beyond that, auto takes ski, a grid with FFTs, for up to 3 x columns; "
+        "cg, which stores no matrix, if there is a GPU; and else vfe, which stands 500 inducing points for the "
+        "rows.\n\n"
         "A kernel is a sum of products of rbf, matern12, matern32, matern52, rq, periodic, linear and white. Their "
         "arguments are length, period, alpha, offset, on=COLUMN and ard. A number is a starting value, and fixed(1) or "
         "within(1, 0.5, 2) holds it.",

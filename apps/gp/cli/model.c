@@ -93,6 +93,9 @@ static crux_status check_same_job(crux_run *run, const gp_model *model, const gp
     uint64_t hash = mix(0xcbf29ce484222325U, data.x, column * (size_t)data.columns);
     hash = mix(hash, rows->x, (size_t)rows->count * (size_t)rows->columns * sizeof(double));
     if (!model->columns.log) hash = mix(hash, data.y, column); /* log() may round differently on another host. */
+    int64_t inducing = 0;
+    const double *points = crux_gp_get_inducing(model->gp, &inducing);
+    hash = mix(hash, points, (size_t)inducing * (size_t)data.columns * sizeof *points);
     for (int i = 0; crux_gp_option_at(i); i++) {
         const char *value = crux_gp_get_option(model->gp, crux_gp_option_at(i)->key);
         hash = mix(hash, value, strlen(value) + 1);
@@ -116,18 +119,47 @@ static bool accelerator_is_asked_for(void) {
 }
 
 crux_status gp_model_start(crux_run *run, gp_model *model, const gp_rows *rows) {
-    if (run->device == CRUX_DEVICE_AUTO && crux_gp_get_data(model->gp).rows < ACCELERATOR_ROWS &&
+    const int64_t training = crux_gp_get_data(model->gp).rows; /* A saved `vfe` model has none. */
+    if (run->device == CRUX_DEVICE_AUTO && (training ? training : rows->count) < ACCELERATOR_ROWS &&
         !accelerator_is_asked_for())
         run->device = CRUX_DEVICE_CPU;
     CRUX_TRY(crux_run_start(run));
     CRUX_TRY(check_same_job(run, model, rows));
     crux_gp_set_group(model->gp, run->group);
     crux_gp_set_seed(model->gp, run->seed);
+    crux_gp_set_exact_variances(model->gp, strcmp(crux_run_text(run, "variance", "auto"), "exact") == 0);
     return CRUX_OK;
 }
 
 void gp_model_warn(crux_run *run, const gp_model *model) {
     for (int i = 0; crux_gp_warning_at(model->gp, i); i++) crux_run_warn(run, "%s", crux_gp_warning_at(model->gp, i));
+}
+
+static void describe_iteration(crux_text *text, const gp_model *model, const crux_gp_report *report) {
+    if (report->cg.stalled)
+        crux_text_printf(text,
+                         "rounding stopped conjugate gradients at a residual of %.2g, above cg.tolerance; fit with "
+                         "%smore noise, or a looser cg.tolerance",
+                         report->cg.residual, strcmp(report->precision, "float32") == 0 ? "--precision float64, " : "");
+    else
+        crux_text_printf(text,
+                         "conjugate gradients still had a residual of %.2g when cg.iterations (%s) ran out; fit with "
+                         "--set cg.iterations=N, a larger cg.rank, or more noise",
+                         report->cg.residual, crux_gp_get_option(model->gp, "cg.iterations"));
+}
+
+void gp_model_judge(crux_run *run, const gp_model *model, const char *folder) {
+    const crux_gp_report report = crux_gp_get_report(model->gp);
+    if (report.converged) return;
+    crux_text text = {0};
+    if (!report.cg.converged) describe_iteration(&text, model, &report);
+    if (!report.optimize.converged)
+        crux_text_printf(&text,
+                         "%sthe optimiser had not converged when its optimize.steps (%s) ran out; go on from this "
+                         "result with --from %s, or raise the limit with --set optimize.steps=N",
+                         text.length ? ". Also, " : "", crux_gp_get_option(model->gp, "optimize.steps"), folder);
+    crux_run_conclude(run, CRUX_EXIT_UNCONVERGED, "%s", crux_text_string(&text));
+    crux_text_free(&text);
 }
 
 void gp_model_free(gp_model *model) {

@@ -10,11 +10,18 @@
 #define GP_MODEL_FILE "model.safetensors"
 #define GP_SETTINGS_FILE "fitted.yaml"
 
+#define GP_VARIANCE_FLAG(choices, more)                                                                                \
+    {                                                                                                                  \
+        .name = "variance", .value = (choices), .help = "exact has cg and ski solve for every variance" more,          \
+        .kind = CRUX_FLAG_CHOICE                                                                                       \
+    }
+
 /** Start from zero. */
 typedef struct gp_model {
     crux_gp_model *gp;
     crux_yaml *settings; /**< Of a loaded model, only the keys about columns. */
     gp_columns columns;
+    bool given_inducing; /**< Its inducing points came from a table or an earlier fit. */
 } gp_model;
 
 /** `path` is a model file or the folder of a fit. No worker starts. */
@@ -25,6 +32,8 @@ crux_status gp_model_save(crux_run *run, gp_model *model, const char *path);
 crux_status gp_model_start(crux_run *run, gp_model *model, const gp_rows *rows);
 /** Passes on the library's warnings so far. */
 void gp_model_warn(crux_run *run, const gp_model *model);
+/** Concludes the run with status 3 if the optimiser or CG did not converge. `folder` is that of a fit, or NULL. */
+void gp_model_judge(crux_run *run, const gp_model *model, const char *folder);
 /** Collective, once the model has computed. */
 void gp_model_free(gp_model *model);
 

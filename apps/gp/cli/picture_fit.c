@@ -3,7 +3,7 @@
 #include "apps/gp/cli/drawing.h"
 #include "apps/gp/cli/pictures.h"
 
-enum { CURVE_POINTS = 1200, MAP_POINTS = 160 };
+enum { CURVE_POINTS = 1200, MAP_POINTS = 160, MOST_MAP_POINTS = 450 };
 
 /* Rows with what the model predicts for them. */
 typedef struct series {
@@ -103,6 +103,8 @@ static const struct layout {
 /* It spans the training rows and the test rows. */
 static crux_status make_grid(gp_rows *grid, const gp_columns *columns, const scene *s, int64_t points) {
     gp_axis axes[2];
+    if (columns->x.count == 2) /* As fine as the rows, up to the picture's pixels. */
+        points = (int64_t)fmax((double)points, fmin(1.3 * sqrt((double)s->train.rows->count), MOST_MAP_POINTS));
     for (int k = 0; k < columns->x.count; k++) {
         axes[k] = GP_NO_RANGE;
         gp_widen(&axes[k], s->train.rows, k);

@@ -23,7 +23,7 @@ static crux_status claim(crux_run *run, const job *j) {
 }
 
 static crux_status deliver(crux_run *run, const job *j) {
-    gp_model_warn(run, &j->model);
+    gp_model_judge(run, &j->model, NULL);
     gp_report_rows(run, &j->model, &j->rows);
     if (j->plot) CRUX_TRY(gp_draw_prediction(&j->model, &j->rows, &j->prediction, j->plot));
     if (run->output || !run->json)
@@ -57,10 +57,7 @@ static crux_status run_predict(crux_run *run) {
 }
 
 static const crux_flag flags[] = {GP_GRID_FLAG,
-                                  {.name = "variance",
-                                   .value = "auto|exact|none",
-                                   .help = "none gives the mean alone, which is much faster",
-                                   .kind = CRUX_FLAG_CHOICE},
+                                  GP_VARIANCE_FLAG("auto|exact|none", "; none gives the mean alone"),
                                   {.name = "plot", .value = "PNG", .help = "also draw the prediction"},
                                   {0}};
 

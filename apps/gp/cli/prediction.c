@@ -32,6 +32,8 @@ crux_status gp_predict(crux_run *run, const gp_model *model, const gp_rows *rows
     CRUX_TRY(crux_run_agree(run, allocate(out, rows->count, variances)));
     CRUX_TRY(
         crux_gp_predict(model->gp, rows->count, rows->x, logged ? NULL : rows->y_error, out->mean, out->sd, out->sd_y));
+    out->sd_error = variances ? crux_gp_get_report(model->gp).sd_error : 0;
+    gp_model_warn(run, model);
     for (int64_t i = 0; i < rows->count; i++) {
         const double mean = out->mean[i];
         out->centre[i] = logged ? exp(mean) : mean;
@@ -69,12 +71,16 @@ static crux_status write_new_name(crux_csv *csv, const gp_columns *columns, cons
     return status;
 }
 
+static double seconds_at(const gp_columns *columns, const gp_rows *rows, int64_t row, int k) {
+    const double time = rows->x[row * rows->columns + k];
+    return gp_grid_seconds(columns->time_unit, rows->grid ? rows->grid[k] : (gp_axis){time, time, 1}, time);
+}
+
 /* If one date of a grid has a time of day, all show theirs, so that other programs find one format in a column. */
 static bool has_times(const gp_columns *columns, const gp_rows *rows) {
-    for (int k = 0; rows->grid && k < rows->columns; k++)
+    for (int k = 0; !rows->table && k < rows->columns; k++)
         for (int64_t i = 0; columns->is_date[k] && i < rows->count; i++)
-            if (fmod(gp_grid_seconds(columns->time_unit, rows->grid[k], rows->x[i * rows->columns + k]), 86400) != 0)
-                return true;
+            if (fmod(seconds_at(columns, rows, i, k), 86400) != 0) return true;
     return false;
 }
 
@@ -83,7 +89,7 @@ static void write_grid_row(crux_csv *csv, const gp_columns *columns, const gp_ro
         const double x = rows->x[row * rows->columns + k];
         char date[CRUX_DATE_SIZE];
         if (columns->is_date[k])
-            crux_csv_text(csv, crux_format_date(date, gp_grid_seconds(columns->time_unit, rows->grid[k], x), times));
+            crux_csv_text(csv, crux_format_date(date, seconds_at(columns, rows, row, k), times));
         else
             crux_csv_number(csv, x);
     }
@@ -92,7 +98,7 @@ static void write_grid_row(crux_csv *csv, const gp_columns *columns, const gp_ro
 static crux_status write_table(crux_csv *csv, const gp_prediction *p, const gp_columns *columns, const gp_rows *rows) {
     static const char *const names[] = {"mean", "sd", "sd_y", "lower", "upper"};
     const double *const values[] = {p->centre, p->sd, p->sd_y, p->lower, p->upper};
-    const int results = p->sd ? CRUX_LEN(names) : 1;
+    const int results = p->sd ? CRUX_LEN(names) : p->mean != NULL;
     if (rows->table) crux_csv_table_names(csv, rows->table);
     for (int k = 0; !rows->table && k < rows->columns; k++) crux_csv_text(csv, columns->x.name[k]);
     for (int k = 0; k < results; k++) CRUX_TRY(write_new_name(csv, columns, rows, names[k]));

@@ -9,13 +9,14 @@
 typedef struct gp_prediction {
     double *mean, *sd, *sd_y;       /**< As the model has them: in ln y under `transform: log`. */
     double *centre, *lower, *upper; /**< The mean and its 95% interval in the table's units. */
+    double sd_error;
 } gp_prediction;
 
 /** Collective. Without `variances`, all but `mean` and `centre` stay NULL. */
 crux_status gp_predict(crux_run *run, const gp_model *model, const gp_rows *rows, bool variances, gp_prediction *out);
 void gp_prediction_free(gp_prediction *prediction);
 
-/** Writes the rows' own columns and then the results. A NULL `path` is standard output. */
+/** Writes the rows' own columns and then the results, if there are any. A NULL `path` is standard output. */
 crux_status gp_prediction_write(const gp_prediction *prediction, const gp_columns *columns, const gp_rows *rows,
                                 const char *path);
 

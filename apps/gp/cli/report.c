@@ -3,6 +3,7 @@
 #include "apps/gp/cli/report.h"
 
 #include <math.h>
+#include <string.h>
 
 static crux_gp_parameter parameter_at(const gp_model *model, int index) {
     crux_gp_parameter parameter = {0};
@@ -23,6 +24,28 @@ static void summarize_parameters(json_t *summary, json_t *optimize, const gp_mod
     }
 }
 
+static void summarize_solver(json_t *summary, const crux_gp_report *report) {
+    const bool ski = strcmp(report->solver, "ski") == 0;
+    if (ski || strcmp(report->solver, "cg") == 0) {
+        json_t *cg = crux_json_set(summary, "cg", json_object());
+        crux_json_set(cg, "iterations", json_integer(report->cg.iterations));
+        crux_json_set(cg, "residual", crux_json_number(report->cg.residual));
+        crux_json_set(cg, "rank", json_integer(report->cg.rank));
+    }
+    if (ski) {
+        json_t *object = crux_json_set(summary, "ski", json_object());
+        json_t *grid = crux_json_set(object, "grid", json_array());
+        for (int k = 0; k < CRUX_GP_MAX_GRID_AXES && report->ski.grid[k]; k++)
+            crux_json_append(grid, json_integer(report->ski.grid[k]));
+        crux_json_set(object, "interpolation_error", crux_json_number(report->ski.interpolation_error));
+    }
+    if (report->vfe.inducing) {
+        json_t *vfe = crux_json_set(summary, "vfe", json_object());
+        crux_json_set(vfe, "inducing", json_integer(report->vfe.inducing));
+        crux_json_set(vfe, "trace_term", crux_json_number(report->vfe.trace_term));
+    }
+}
+
 static void summarize_fit(json_t *summary, gp_model *model, const gp_rows *rows, double read_seconds) {
     const crux_gp_report report = crux_gp_get_report(model->gp);
     crux_json_set(summary, "rows", json_integer(rows->count));
@@ -34,9 +57,9 @@ static void summarize_fit(json_t *summary, gp_model *model, const gp_rows *rows,
     crux_json_set(summary, "precision", crux_json_text(report.precision));
     crux_json_set(summary, "log_likelihood", crux_json_number(report.log_likelihood));
     crux_json_set(summary, "log_likelihood_error", crux_json_number(report.log_likelihood_error));
-    crux_json_set(summary, "sd_error", crux_json_number(report.sd_error));
     crux_json_set(summary, "jitter", crux_json_number(report.jitter));
     crux_json_set(summary, "converged", json_boolean(report.converged));
+    summarize_solver(summary, &report);
 
     json_t *optimize = crux_json_set(summary, "optimize", json_object());
     crux_json_set(optimize, "method", crux_json_text(report.optimize.method));
@@ -64,6 +87,14 @@ static void print_mean(crux_run *run, const gp_model *model) {
     crux_run_print(run, "\n");
 }
 
+static void print_likelihood(crux_run *run, const crux_gp_report *report) {
+    crux_run_print(run, "  log-likelihood  %.3f", report->log_likelihood);
+    if (report->log_likelihood_error > 0) crux_run_print(run, " +- %.2g", report->log_likelihood_error);
+    if (report->vfe.inducing)
+        crux_run_print(run, " (a lower bound, from %lld inducing points)", (long long)report->vfe.inducing);
+    crux_run_print(run, "\n");
+}
+
 static void print_fit(crux_run *run, gp_model *model, const gp_rows *rows) {
     const int count = crux_gp_parameter_count(model->gp);
     const char *kernel = crux_gp_kernel_text(model->gp, CRUX_GP_SHORT);
@@ -76,7 +107,8 @@ static void print_fit(crux_run *run, gp_model *model, const gp_rows *rows) {
     print_mean(run, model);
     crux_run_print(run, "  noise           %.4g (standard deviation%s)\n", sqrt(parameter_at(model, count - 1).value),
                    model->columns.y_error ? ", besides y_error" : "");
-    crux_run_print(run, "  log-likelihood  %.3f\n", crux_gp_log_likelihood(model->gp));
+    const crux_gp_report report = crux_gp_get_report(model->gp);
+    print_likelihood(run, &report);
     const double *gradient = crux_gp_gradient(model->gp);
     if (!gradient) return;
     crux_run_print(run, "Its gradient by the logarithm of each free parameter\n");

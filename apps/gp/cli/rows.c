@@ -17,7 +17,7 @@ static const struct needs {
 } needs_of[] = {
     [GP_TO_FIT] = {REQUIRED, REQUIRED, REQUIRED},  [GP_TO_SCORE] = {REQUIRED, IF_THERE, IF_THERE},
     [GP_TO_TEST] = {IF_THERE, IF_THERE, IF_THERE}, [GP_TO_PREDICT] = {UNUSED, IF_THERE, UNUSED},
-    [GP_TO_SAMPLE] = {UNUSED, UNUSED, UNUSED},
+    [GP_TO_SAMPLE] = {UNUSED, UNUSED, UNUSED},     [GP_TO_INDUCE] = {UNUSED, UNUSED, UNUSED},
 };
 
 static bool is_read(const crux_table *table, const char *name, need how) {
@@ -210,7 +210,7 @@ crux_status gp_rows_convert(crux_run *run, gp_rows *rows, gp_columns *columns, g
 
     drop_incomplete(rows, needs.y == REQUIRED);
     CRUX_TRY(check_signs(rows, columns));
-    CRUX_TRY(check_count(run, rows, fitting ? 2 : needs.y == REQUIRED));
+    CRUX_TRY(check_count(run, rows, fitting ? 2 : needs.y == REQUIRED || purpose == GP_TO_INDUCE));
     CRUX_TRY(warn_of_sentinels(run, rows, columns));
     for (int64_t i = 0; columns->log && rows->y && i < rows->count; i++) {
         if (fitting && rows->y_error) rows->y_error[i] /= rows->y[i]; /* d ln y = dy / y */

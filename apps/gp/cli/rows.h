@@ -8,7 +8,7 @@
 #define GP_MAX_GRID_ROWS 20000000
 
 /** What a table is read for, which decides the columns that it must have. */
-typedef enum gp_purpose { GP_TO_FIT, GP_TO_SCORE, GP_TO_TEST, GP_TO_PREDICT, GP_TO_SAMPLE } gp_purpose;
+typedef enum gp_purpose { GP_TO_FIT, GP_TO_SCORE, GP_TO_TEST, GP_TO_PREDICT, GP_TO_SAMPLE, GP_TO_INDUCE } gp_purpose;
 
 typedef struct gp_axis {
     double low, high;

@@ -83,8 +83,9 @@ const crux_verb gp_sample_verb = {
     .files = "DIR [TABLE]",
     .min_files = 1,
     .max_files = 2,
-    .description = "Writes joint draws of the function, without noise, as a NumPy array of shape (draws, rows). A row "
-                   "that lacks an x is NaN. Under `transform: log` they are draws of ln y.",
+    .description =
+        "Writes joint draws of the function, without noise, as a NumPy array of shape (draws, rows). A row "
+        "that lacks an x is NaN. Under `transform: log` they are draws of ln y. A fit by cg or ski has only --prior.",
     .examples = "crux-gp sample fit later.csv --draws 100 -o draws.npy\n"
                 "crux-gp sample fit --grid 0:10:500 --draws 5 --prior --seed 1 -o prior.npy",
     .output = "the .npy file to write",

@@ -38,6 +38,8 @@ static crux_status score(crux_run *run, gp_model *model, gp_rows *rows) {
     CRUX_TRY(table ? against_table(run, model, rows, &scores, &count) : leave_one_out(run, model, &scores, &count));
     crux_run_stage(run, NULL);
     gp_model_warn(run, model);
+    gp_model_judge(run, model, NULL);
+    crux_json_set(run->summary, "sd_error", crux_json_number(crux_gp_get_report(model->gp).sd_error));
     crux_json_set(run->summary, "rows", json_integer(count));
     crux_json_set(run->summary, "rows_skipped", json_integer(rows->total - rows->count));
     gp_report_scores(run, model, scores, count, table ? table : "the fit, each left out in turn");
@@ -53,14 +55,18 @@ static crux_status run_score(crux_run *run) {
     return status;
 }
 
+static const crux_flag flags[] = {GP_VARIANCE_FLAG("auto|exact", ""), {0}};
+
 const crux_verb gp_score_verb = {
     .name = "score",
     .summary = "measure a model's errors and the honesty of its error bars",
     .files = "DIR [TABLE]",
     .min_files = 1,
     .max_files = 2,
-    .description = "Compares predictions with the table's y column. With no table, each training row is predicted from "
-                   "all the others. Lower is better, except that coverage should be 0.95.",
+    .description =
+        "Compares predictions with the table's y column. With no table, each training row is predicted from "
+        "all the others, which needs the solver exact. Lower is better, except that coverage should be 0.95.",
     .examples = "crux-gp score fit later.csv\n"
                 "crux-gp score fit --json",
+    .flags = flags,
     .run = run_score};

@@ -2,6 +2,7 @@
 /* The model file. The library lists its own options, so one that it gains needs nothing here. */
 #include "apps/gp/cli/settings.h"
 
+#include "apps/gp/cli/inducing.h"
 #include "base/path.h"
 #include "base/size.h"
 #include "formats/output.h"
@@ -217,9 +218,12 @@ static crux_status copy_path(const gp_model *model, const char *key, const char 
 }
 
 /* The option with the learned values in it; NULL if memory ran out. */
-static const char *fitted_option(gp_model *model, const char *key) {
+static const char *fitted_option(gp_model *model, const crux_gp_option *option) {
+    const char *key = option->key;
     if (strcmp(key, "kernel") == 0) return crux_gp_kernel_text(model->gp, CRUX_GP_EXACT);
     if (strcmp(key, "noise") == 0) return crux_gp_noise_text(model->gp, CRUX_GP_EXACT);
+    if (strcmp(key, GP_INDUCING_KEY) == 0 && model->given_inducing)
+        return crux_gp_get_report(model->gp).vfe.inducing ? GP_INDUCING_FILE : option->fallback;
     return crux_gp_get_option(model->gp, key);
 }
 
@@ -228,7 +232,7 @@ static crux_status collect_fitted(gp_model *model, const char *folder, crux_yaml
     CRUX_TRY(gp_model_copy_columns(model, into));
     for (int i = 0; crux_gp_option_at(i); i++) {
         const crux_gp_option *option = crux_gp_option_at(i);
-        const char *text = fitted_option(model, option->key);
+        const char *text = fitted_option(model, option);
         double number = 0;
         if (!text) return CRUX_ERR_MEMORY;
         if (strcmp(text, option->fallback) == 0) continue;

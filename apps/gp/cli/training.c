@@ -2,6 +2,7 @@
 /* A fit from its settings to its files. */
 #include "apps/gp/cli/training.h"
 
+#include "apps/gp/cli/inducing.h"
 #include "apps/gp/cli/pictures.h"
 #include "apps/gp/cli/report.h"
 #include "apps/gp/cli/settings.h"
@@ -31,6 +32,7 @@ crux_status gp_training_read(crux_run *run, gp_training *job) {
     CRUX_TRY(gp_rows_convert(run, train, &model->columns, GP_TO_FIT));
     CRUX_TRY(open_table(job, "test", &job->test, GP_TO_TEST));
     if (job->test.table) CRUX_TRY(gp_rows_convert(run, &job->test, &model->columns, GP_TO_TEST));
+    CRUX_TRY(gp_inducing_read(run, model));
     job->read_seconds = crux_run_seconds(run);
 
     const crux_gp_data data = {.rows = train->count,
@@ -40,7 +42,10 @@ crux_status gp_training_read(crux_run *run, gp_training *job) {
                                .y_error = train->y_error,
                                .names = model->columns.x.name,
                                .y_name = model->columns.y};
-    return gp_settings_locate(model, crux_gp_set_data(model->gp, &data));
+    CRUX_TRY(gp_settings_locate(model, crux_gp_set_data(model->gp, &data)));
+    int64_t inducing = 0;
+    model->given_inducing = crux_gp_get_inducing(model->gp, &inducing) != NULL;
+    return CRUX_OK;
 }
 
 /* ---- Computing ---- */
@@ -66,29 +71,39 @@ static void watch_optimizer(void *data, const crux_gp_progress *p) {
     if (w->run->verb->takes & CRUX_TAKES_RESUME && crux_run_checkpoint_due(w->run)) save_checkpoint(w->run, w->model);
 }
 
+static void note_solver(crux_run *run, const gp_model *model) {
+    const crux_gp_report report = crux_gp_get_report(model->gp);
+    if (crux_same_name(crux_gp_get_option(model->gp, "solver"), "auto"))
+        crux_run_note(run, "solver %s: %s", report.solver, report.reason);
+}
+
 static crux_status plan(crux_run *run, gp_model *model) {
     CRUX_TRY(gp_settings_locate(model, crux_gp_plan(model->gp)));
     if (run->resuming) CRUX_TRY(crux_gp_load_checkpoint(model->gp, crux_run_file(run, CRUX_CHECKPOINT_FILE)));
-    const crux_gp_report report = crux_gp_get_report(model->gp);
-    if (strcmp(crux_gp_get_option(model->gp, "solver"), "auto") == 0)
-        crux_run_note(run, "solver %s: %s", report.solver, report.reason);
+    note_solver(run, model);
+    if (crux_same_name(crux_gp_get_option(model->gp, "precision"), "auto") &&
+        strcmp(crux_gp_get_report(model->gp).precision, "float32") == 0)
+        crux_run_note(run, "precision float32: some workers lack float64");
     gp_model_warn(run, model);
     return CRUX_OK;
 }
 
 static crux_status compute(crux_run *run, gp_training *job) {
     gp_model *model = &job->model;
+    const char *planned = crux_gp_get_report(model->gp).solver;
     crux_run_stage(run, "optimising");
     crux_gp_watch(model->gp, watch_optimizer, &(watcher){run, model});
     const crux_status status = crux_gp_optimize(model->gp);
     crux_gp_watch(model->gp, NULL, NULL);
     CRUX_TRY(status);
+    if (strcmp(planned, crux_gp_get_report(model->gp).solver) != 0) note_solver(run, model);
     crux_run_stage(run, "solving");
     CRUX_TRY(crux_gp_fit(model->gp, job->gradient));
     crux_run_stage(run, "predicting");
     if (job->test.table) CRUX_TRY(gp_predict(run, model, &job->test, true, &job->tested));
     if (job->plot) {
         crux_run_stage(run, "drawing");
+        crux_gp_set_exact_variances(model->gp, false);
         CRUX_TRY(gp_draw_fit(run, model, &job->test, &job->tested, crux_run_new_file(run, GP_PICTURE_FILE)));
     }
     crux_run_stage(run, NULL);
@@ -111,12 +126,10 @@ static crux_status deliver(crux_run *run, gp_training *job) {
     gp_model_warn(run, model);
     gp_report_fit(run, model, &job->train, job->read_seconds);
     if (job->test.table) CRUX_TRY(deliver_test(run, job));
-    if (!crux_gp_get_report(model->gp).converged)
-        crux_run_conclude(
-            run, CRUX_EXIT_UNCONVERGED,
-            "the optimiser had not converged when its optimize.steps (%s) ran out; go on from this result "
-            "with --from %s, or raise the limit with --set optimize.steps=N",
-            crux_gp_get_option(model->gp, "optimize.steps"), job->folder);
+    crux_json_set(run->summary, "sd_error", crux_json_number(job->tested.sd_error));
+    gp_model_judge(run, model, job->folder);
+    if (crux_gp_get_report(model->gp).vfe.inducing)
+        CRUX_TRY(gp_inducing_write(model, crux_run_new_file(run, GP_INDUCING_FILE)));
     return gp_settings_write(model, job->folder, crux_run_new_file(run, GP_SETTINGS_FILE));
 }
 
