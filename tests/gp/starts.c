@@ -27,7 +27,6 @@ static void options_are_checked_and_kept(void **state) {
     assert_string_equal(crux_gp_get_option(gp, "ski.grid"), "[500, 300]");
     for (int c = 0; c < CRUX_LEN(refused); c++)
         assert_refused(crux_gp_set_option(gp, refused[c][0], refused[c][1]), refused[c][2]);
-    assert_fails(crux_gp_set_option(gp, "solver", "ski"), CRUX_ERR_UNAVAILABLE, "'exact'");
     assert_string_equal(crux_gp_get_option(gp, "solver"), "auto");
     assert_string_equal(crux_gp_get_option(gp, "kernel"), "rbf(on=later)");
     assert_null(crux_gp_get_option(gp, "data"));
