@@ -28,4 +28,10 @@ float64_codelets += lens/noise
 include codelets/spike/local.mk
 include codelets/tensor/local.mk
 
+# The sparse Gaussian process.
+codelets += gp/farthest gp/farther gp/weigh gp/slopes gp/variance_gradient
+float64_codelets += gp/farthest gp/farther
+exact_codelets += gp/farthest
+libcore_la_SOURCES += codelets/gp/sparse_rows.h
+
 include codelets/rules.mk

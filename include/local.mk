@@ -6,6 +6,8 @@ pkginclude_HEADERS = %D%/crux/array.h %D%/crux/blas.h %D%/crux/codelet.h %D%/cru
 deviceincludedir = $(pkgincludedir)/device
 deviceinclude_HEADERS = %D%/crux/device/dialect.h %D%/crux/device/gp_kind.h %D%/crux/device/maths.h \
     %D%/crux/device/philox.h
+pkginclude_HEADERS += %D%/crux/gp_sparse_codelets.h
+deviceinclude_HEADERS += %D%/crux/device/gp_pick.h
 pkginclude_HEADERS += %D%/crux/diagnostics.h
 pkginclude_HEADERS += %D%/crux/infer.h %D%/crux/infer_codelets.h %D%/crux/prior.h
 deviceinclude_HEADERS += %D%/crux/device/infer_layout.h

@@ -13,6 +13,43 @@ crux_status gp_array(const struct gp_problem *problem, crux_array **array, crux_
     return values ? crux_array_set(*array, values) : CRUX_OK;
 }
 
+crux_layout gp_layout_dealt(const crux_group *group, crux_type type, int64_t rows, int64_t columns, int64_t tile) {
+    crux_layout layout = crux_layout_replicated(type, rows, columns, tile);
+    layout.axes = 1;
+    layout.axis[0] = (crux_axis){.spread = CRUX_CYCLIC, .ranks = crux_group_size(group)};
+    return layout;
+}
+
+crux_status gp_gather(crux_array *array, double *values) {
+    enum { SUMMED_AT_ONCE = 1 << 20 };
+    const int64_t *shape = crux_array_layout(array)->shape, total = shape[0] * shape[1];
+    memset(values, 0, (size_t)total * sizeof *values);
+    CRUX_TRY(crux_array_get(array, values));
+    for (int64_t first = 0; first < total; first += SUMMED_AT_ONCE)
+        crux_group_sum(crux_array_group(array), values + first,
+                       total - first < SUMMED_AT_ONCE ? (int)(total - first) : SUMMED_AT_ONCE);
+    return CRUX_OK;
+}
+
+crux_status gp_read_tile(crux_tile tile, double *values) {
+    crux_view view;
+    CRUX_TRY(crux_tile_acquire(tile, CRUX_READ, &view));
+    for (int64_t j = 0; j < view.columns; j++)
+        memcpy(values + j * view.rows, (const double *)view.data + j * view.ld, (size_t)view.rows * sizeof *values);
+    crux_tile_release(tile);
+    return CRUX_OK;
+}
+
+crux_status gp_sides(const struct gp_problem *problem, double **sides) {
+    const int64_t bases = problem->bases, width = bases + 1;
+    double *values = *sides = crux_allocate(problem->rows * width, sizeof *values);
+    for (int64_t i = 0; values && i < problem->rows; i++) {
+        if (bases > 0) memcpy(&values[i * width], &problem->h[i * bases], bases * sizeof *values);
+        values[i * width + bases] = problem->y[i];
+    }
+    return crux_agree(problem->group, values ? CRUX_OK : CRUX_ERR_MEMORY);
+}
+
 struct gp_workers gp_count_workers(crux_group *group) {
     crux_counts counts;
     crux_context_counts(crux_group_context(group), &counts);

@@ -14,6 +14,15 @@
 /* Collective. A NULL `values` leaves zeros. */
 crux_status gp_array(const struct gp_problem *problem, crux_array **array, crux_layout layout, const double *values);
 
+/* A matrix in blocks of `tile` whole rows, dealt to the ranks in turn. */
+crux_layout gp_layout_dealt(const crux_group *group, crux_type type, int64_t rows, int64_t columns, int64_t tile);
+/* Collective. Leaves all of a matrix whose tiles have one holder each in `values`, on every rank. */
+crux_status gp_gather(crux_array *array, double *values);
+/* A float64 tile of this rank's, column by column. It cannot fail once tasks have used the tile. */
+crux_status gp_read_tile(crux_tile tile, double *values);
+/* Collective. [H y], a row for each row. The caller frees it. */
+crux_status gp_sides(const struct gp_problem *problem, double **sides);
+
 struct gp_workers {
     int count;        /* Of all ranks. */
     bool accelerated; /* Some are not CPUs. */

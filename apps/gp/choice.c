@@ -12,7 +12,7 @@
 static const struct gp_solver *const solvers[GP_SOLVER_END] = {
     [GP_SOLVER_CG] = NULL,
     [GP_SOLVER_SKI] = NULL,
-    [GP_SOLVER_VFE] = NULL,
+    [GP_SOLVER_VFE] = &gp_vfe_solver,
 };
 
 /* The limits of `auto`. */

@@ -8,7 +8,6 @@
 #include <crux/random.h>
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 static crux_status create_arrays(struct gp_joint *joint, const double *x, int64_t depth, const struct gp_draws *out) {
     const struct gp_problem *problem = joint->problem;
@@ -30,18 +29,6 @@ static crux_status create_arrays(struct gp_joint *joint, const double *x, int64_
     return gp_array(problem, &joint->draws, draws, NULL);
 }
 
-/* Leaves all of a distributed array in `values` on every rank. */
-static crux_status gather(crux_array *array, double *values) {
-    enum { SUMMED_AT_ONCE = 1 << 20 };
-    const int64_t *shape = crux_array_layout(array)->shape, total = shape[0] * shape[1];
-    memset(values, 0, (size_t)total * sizeof *values);
-    CRUX_TRY(crux_array_get(array, values));
-    for (int64_t first = 0; first < total; first += SUMMED_AT_ONCE)
-        crux_group_sum(crux_array_group(array), values + first,
-                       total - first < SUMMED_AT_ONCE ? (int)(total - first) : SUMMED_AT_ONCE);
-    return CRUX_OK;
-}
-
 static void submit_covariance(const struct gp_joint *joint, double jitter) {
     crux_sequence *sequence = joint->sequence;
     gp_submit_lower(sequence, joint->program, joint->points, false, jitter, NULL, joint->covariance);
@@ -55,7 +42,7 @@ static crux_status give_covariance(const struct gp_joint *joint, double *covaria
     const int64_t rows = joint->rows;
     submit_covariance(joint, 0);
     CRUX_TRY(crux_wait(joint->sequence));
-    CRUX_TRY(gather(joint->covariance, covariance));
+    CRUX_TRY(gp_gather(joint->covariance, covariance));
     for (int64_t i = 0; i < rows; i++) {
         covariance[i * rows + i] = fmax(0, covariance[i * rows + i]);
         for (int64_t j = 0; j < i; j++) covariance[j * rows + i] = covariance[i * rows + j];
@@ -91,7 +78,7 @@ static crux_status give_draws(const struct gp_joint *joint, struct gp_draws *out
     }
     double *values = crux_allocate(rows * out->count, sizeof *values);
     crux_status status = crux_agree(joint->problem->group, values ? CRUX_OK : CRUX_ERR_MEMORY);
-    if (values && status == CRUX_OK) status = gather(joint->draws, values);
+    if (values && status == CRUX_OK) status = gp_gather(joint->draws, values);
     for (int64_t i = 0; values && status == CRUX_OK && i < rows; i++)
         for (int64_t d = 0; d < out->count; d++) out->values[d * rows + i] = values[i * out->count + d];
     free(values);

@@ -15,6 +15,7 @@
 #include <crux/gp.h>
 #include <crux/gp_codelets.h>
 #include <crux/gp_program.h>
+#include <crux/gp_sparse_codelets.h>
 #include <crux/infer.h>
 #include <crux/infer_codelets.h>
 #include <crux/lens.h>

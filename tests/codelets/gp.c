@@ -243,8 +243,33 @@ static void test_gradient(struct trial *t) {
     check_gradient(t, &m, 263, 263, true); /* Several work groups, and several blocks a column. */
 }
 
+static void test_variance_gradient(struct trial *t) {
+    struct model m;
+    for (int which = 0; which < PROGRAMS; which++) {
+        make_model(&m, which);
+        const struct points p = make_points(t, &m, which == PROGRAMS - 1 ? 271 : 3);
+        const struct operand *slopes = trial_operand(t, t->type, p.x->rows, 2, 0);
+        const struct operand *sums = trial_operand(t, CRUX_FLOAT64, crux_gp_slots(&m.program), 1, 0);
+        crux_submit_gp_variance_gradient(t->sequence, &m.program, p.features->tile, slopes->tile, sums->tile);
+        trial_wait(t);
+        for (int slot = 0; slot < sums->rows; slot++) {
+            const bool left_out = slot >= crux_gp_slot_length(&m.program, 0) && slot < sums->rows - 1;
+            long double sum = BEFORE(sums, slot, 0), size = 1;
+            for (int64_t i = 0; !left_out && i < p.x->rows; i++) {
+                const long double latent = derivative(&m.program, (struct pair){p.x, p.x, i, i, false, slot, 1});
+                const long double whole = derivative(&m.program, (struct pair){p.x, p.x, i, i, true, slot, 1});
+                sum += BEFORE(slopes, i, 0) * latent + BEFORE(slopes, i, 1) * (whole - latent);
+                size += whole;
+            }
+            assert_near(AFTER(sums, slot, 0), sum, size * (4 * t->epsilon + 1e-11L));
+        }
+        trial_clear(t);
+    }
+}
+
 const struct codelet_test gp_tests[] = {{"gp_features", test_features},
                                         {"gp_kernel", test_kernel},
                                         {"gp_variance", test_variance},
                                         {"gp_gradient", test_gradient},
+                                        {"gp_variance_gradient", test_variance_gradient},
                                         {0}};

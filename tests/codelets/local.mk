@@ -11,6 +11,7 @@ TESTS += %D%/codelets.test
 %C%_codelets_test_SOURCES += %D%/draws.c
 %C%_codelets_test_SOURCES += %D%/lens.c %D%/lens_reference.c %D%/lens_reference.h
 %C%_codelets_test_SOURCES += %D%/spike_select.c
+%C%_codelets_test_SOURCES += %D%/gp_sparse.c
 %C%_codelets_test_SOURCES += %D%/spike_neurons.c %D%/spike_neuron_models.c %D%/spike_generators.c \
     %D%/spike_neuron_rig.c %D%/spike_neuron_rig.h
 %C%_codelets_test_LDADD = $(test_libs)

@@ -45,6 +45,7 @@ static bool start_device(crux_device device) {
 static const struct codelet_test *find_test(const char *name) {
     static const struct codelet_test *const families[] = {spike_construction_tests,
                                                           spike_select_tests,
+                                                          gp_sparse_tests,
                                                           draw_tests,
                                                           blas_tests,
                                                           vector_tests,

@@ -177,7 +177,8 @@ static void a_job_beyond_memory_is_refused_before_it_learns(void **state) {
     double *x = malloc(ROWS * sizeof *x);
     assert_non_null(x);
     for (int i = 0; i < ROWS; i++) x[i] = i;
-    crux_gp_model *gp = EXACT_MODEL(&((crux_gp_data){.rows = ROWS, .columns = 1, .x = x, .y = x}), "kernel", "rbf");
+    crux_gp_model *gp =
+        EXACT_MODEL(&((crux_gp_data){.rows = ROWS, .columns = 1, .x = x, .y = x}), "kernel", "rbf", "solver", "exact");
     free(x);
     assert_fails(crux_gp_optimize(gp), CRUX_ERR_TOO_LARGE, "TB");
     assert_int_equal(crux_gp_get_report(gp).optimize.evaluations, 0);

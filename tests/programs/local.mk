@@ -15,6 +15,10 @@ EXTRA_DIST += $(lens_model_tests) %D%/lens_support.py %D%/lens_cases.py %D%/lens
 TESTS += %D%/test_lens_pictures.py %D%/test_lens_tutorial.py
 EXTRA_DIST += %D%/test_lens_pictures.py %D%/test_lens_tutorial.py
 
+# crux-gp: the solver vfe, and the choice among the solvers.
+TESTS += %D%/test_gp_vfe.py %D%/test_gp_solvers.py
+EXTRA_DIST += %D%/test_gp_vfe.py %D%/test_gp_solvers.py
+
 # crux-spike: run and batch.
 spike_run_tests = %D%/test_spike_run.py %D%/test_spike_batch.py %D%/test_spike_parallel_acceptance.py \
     %D%/test_spike_networks_acceptance.py

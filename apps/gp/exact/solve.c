@@ -12,7 +12,6 @@
 #include <crux/collective.h>
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 struct exact_jitters exact_jitters(crux_type precision) {
     return precision == CRUX_FLOAT64 ? (struct exact_jitters){1e-10, 7} : (struct exact_jitters){1e-6, 4};
@@ -115,15 +114,6 @@ static void submit_gradient(struct gp_solver_state *state, const crux_gp_program
     crux_all_reduce(sequence, crux_tile_at(state->gradient, 0, 0), crux_submit_add);
 }
 
-static crux_status read_gradient(const struct gp_solver_state *state, double *gradient) {
-    const crux_tile total = crux_tile_at(state->gradient, 0, 0);
-    crux_view view;
-    CRUX_TRY(crux_tile_acquire(total, CRUX_READ, &view)); /* Tasks have used it, so on no rank can this fail. */
-    memcpy(gradient, view.data, view.rows * sizeof *gradient);
-    crux_tile_release(total);
-    return CRUX_OK;
-}
-
 static crux_status finish(struct gp_solver_state *state, const crux_gp_program *program, struct gp_solution *out) {
     crux_sequence *sequence = state->sequence;
     CRUX_FOR_MY_TILES (state->solved, tile)
@@ -133,7 +123,7 @@ static crux_status finish(struct gp_solver_state *state, const crux_gp_program *
     if (out->gradient) submit_gradient(state, program);
     CRUX_TRY(crux_wait(sequence));
     if (out->alpha) CRUX_TRY(crux_array_get(state->alpha, out->alpha));
-    return out->gradient ? read_gradient(state, out->gradient) : CRUX_OK;
+    return out->gradient ? gp_read_tile(crux_tile_at(state->gradient, 0, 0), out->gradient) : CRUX_OK;
 }
 
 crux_status exact_solve(struct gp_solver_state *state, struct gp_covariance a, bool jitter, struct gp_solution *out) {

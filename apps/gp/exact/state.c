@@ -5,7 +5,6 @@
 #include "base/size.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 /* The gradient's sums have this many copies a worker, so that its tasks need not queue for one. */
 enum { GRADIENT_LANES_A_WORKER = 4 };
@@ -19,13 +18,9 @@ crux_layout exact_cross_layout(const struct gp_solver_state *state, int64_t rows
 
 static crux_status create_sides(struct gp_solver_state *state) {
     const struct gp_problem *problem = &state->problem;
-    const int64_t bases = problem->bases, width = bases + 1;
-    double *sides = crux_allocate(problem->rows * width, sizeof *sides);
-    for (int64_t i = 0; sides && i < problem->rows; i++) {
-        if (bases > 0) memcpy(&sides[i * width], &problem->h[i * bases], bases * sizeof *sides);
-        sides[i * width + bases] = problem->y[i];
-    }
-    crux_status status = crux_agree(problem->group, sides ? CRUX_OK : CRUX_ERR_MEMORY);
+    const int64_t width = problem->bases + 1;
+    double *sides = NULL;
+    crux_status status = gp_sides(problem, &sides);
     if (status == CRUX_OK)
         status = gp_array(&state->problem, &state->sides, exact_cross_layout(state, width, 0), sides);
     free(sides);

@@ -6,9 +6,10 @@
 
 #include "codelets/gp/formula.h"
 
-CRUX_INLINE void gp_variance(CRUX_GLOBAL const real *table, int ops, CRUX_GLOBAL const real *a, int64_t lda,
-                             CRUX_GLOBAL real *out, int64_t ld) {
-    real values[CRUX_GP_MAX_OPS], whites[CRUX_GP_MAX_OPS], value = 0, white = 0;
+/* The pair for every op. */
+CRUX_INLINE void gp_op_variances(CRUX_GLOBAL const real *table, int ops, CRUX_GLOBAL const real *a, int64_t lda,
+                                 real *values, real *whites) {
+    real value = 0, white = 0;
     for (int o = 0; o < ops; o++) {
         const struct gp_op op = gp_op_at(table, o);
         if (op.kind == CRUX_GP_SUM) {
@@ -27,8 +28,14 @@ CRUX_INLINE void gp_variance(CRUX_GLOBAL const real *table, int ops, CRUX_GLOBAL
         values[o] = value;
         whites[o] = white;
     }
-    out[0] = value;
-    out[ld] = white;
+}
+
+CRUX_INLINE void gp_variance(CRUX_GLOBAL const real *table, int ops, CRUX_GLOBAL const real *a, int64_t lda,
+                             CRUX_GLOBAL real *out, int64_t ld) {
+    real values[CRUX_GP_MAX_OPS], whites[CRUX_GP_MAX_OPS];
+    gp_op_variances(table, ops, a, lda, values, whites);
+    out[0] = values[ops - 1];
+    out[ld] = whites[ops - 1];
 }
 
 #endif
