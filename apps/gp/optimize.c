@@ -23,8 +23,7 @@ static bool refines(const crux_gp_model *gp) {
 }
 
 /* Keeps a checkpoint's log only if it belongs to the model as it is now. */
-static void open_log(crux_gp_model *gp) {
-    const uint64_t fingerprint = gp_fingerprint(gp);
+static void open_log(crux_gp_model *gp, uint64_t fingerprint) {
     if (!gp->log.replay || gp->log.fingerprint != fingerprint) gp->log.count = 0;
     gp->log.fingerprint = fingerprint;
     gp->log.replay = false;
@@ -102,8 +101,9 @@ crux_status crux_gp_optimize(crux_gp_model *gp) {
     const double began = crux_clock();
     CRUX_TRY(gp_plan(gp));
     struct gp_search_result result = {.method = GP_METHOD_NONE, .converged = true};
-    open_log(gp);
-    const crux_status status = has_work(gp) ? learn(gp, &result) : CRUX_OK;
+    const bool works = has_work(gp);
+    open_log(gp, works ? gp_fingerprint(gp) : 0);
+    const crux_status status = works ? learn(gp, &result) : CRUX_OK;
     gp->report.timing.optimize += crux_clock() - began;
     CRUX_TRY(status);
     gp->report.optimize.converged = result.converged;

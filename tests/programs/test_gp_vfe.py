@@ -142,13 +142,14 @@ def test_ties_go_to_the_earlier_row_until_none_is_distinct():
     assert found["warnings"] == []
 
 
-@pytest.mark.parametrize("ranks", [3, *([0, 2, 4] if FULL else [])])
-def test_a_large_table_is_shared_out_and_only_sums_are_sent(ranks):
-    table = np.random.default_rng(3).normal(size=(60_000, 20))
+@pytest.mark.parametrize(("ranks", "rows"), [(2, 6000), *([(0, 200_000), (4, 200_000)] if FULL else [])])
+def test_only_picks_and_sums_are_sent(ranks, rows):
+    table = np.random.default_rng(3).normal(size=(rows, 20))
     np.save("wide.npy", table)
-    found = summary("fit", "wide.npy", "--y", "c19", *FIXED, "--solver", "vfe", *sets("vfe.inducing=12"), ranks=ranks)
+    flags = ("--y", "c19", *FIXED, "--solver", "vfe", *sets("vfe.inducing=12", f"tile={'auto' if rows > 6000 else 1000}"))
+    found = summary("fit", "wide.npy", *flags, ranks=ranks, env={"STARPU_NCPU": "3"})
     assert np.array_equal(read_inducing(), table[farthest_rows(table[:, :19], 12), :19])
-    assert found["runtime"]["mpi_bytes"] < 50_000
+    assert found["runtime"]["mpi_bytes"] < 15_000 * max(ranks, 1)
 
 
 def test_a_refit_keeps_the_inducing_points_and_its_file_runs_again():

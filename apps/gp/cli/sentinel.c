@@ -40,6 +40,18 @@ static int64_t count_suspects(const double *end, int64_t step, int64_t count) {
     return copies > 1 && distinct == FEWEST_DISTINCT && gap > repeated_gap * spread ? copies : 0;
 }
 
+/* Most columns have no such extreme, and are spared the sort. */
+static bool has_candidate(const double *values, int64_t count) {
+    double least = INFINITY, most = -INFINITY;
+    for (int64_t i = 0; i < count; i++) {
+        least = values[i] < least ? values[i] : least;
+        most = values[i] > most ? values[i] : most;
+    }
+    int64_t extremes = 0;
+    for (int64_t i = 0; i < count; i++) extremes += values[i] == least || values[i] == most;
+    return extremes > 2 || is_customary(least) || is_customary(most);
+}
+
 crux_status gp_warn_of_sentinels(crux_run *run, const char *path, const char *column, const double *values,
                                  int64_t count, int64_t stride) {
     double *sorted = crux_allocate(count, sizeof *sorted);
@@ -47,6 +59,7 @@ crux_status gp_warn_of_sentinels(crux_run *run, const char *path, const char *co
     int64_t n = 0;
     for (int64_t i = 0; i < count; i++)
         if (!isnan(values[i * stride])) sorted[n++] = values[i * stride];
+    if (!has_candidate(sorted, n)) n = 0;
     qsort(sorted, (size_t)n, sizeof *sorted, compare);
     for (int step = 1; n > 0 && step >= -1; step -= 2) {
         const double *end = step > 0 ? sorted : sorted + n - 1;

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Farthest-point sampling of the inducing points.
  *
- * Each pick needs the one before. A large table is cut into a tile for each worker, whose picks are combined at every
- * step. A small one would spend longer on that than on its rows, so it is one tile, which makes many picks a task. */
+ * Each pick needs the one before. For many workers a large table is cut into a tile each, whose picks are combined at
+ * every step. Otherwise it is one tile, whose task makes many picks, and each several times as fast. */
 #include "apps/gp/vfe/state.h"
 
 #include "base/size.h"
@@ -12,7 +12,8 @@
 #include <string.h>
 
 /* Values of x and of the distances: the least that are worth a tile of their own, and the most that a task reads. */
-static const double LEAST_VALUES = 5e5, MOST_VALUES = 2e8;
+static const double LEAST_VALUES = 5e5, MOST_VALUES = 2e9;
+enum { FEWEST_TILES = 5 };
 
 struct chooser {
     const struct gp_problem *problem;
@@ -22,6 +23,18 @@ struct chooser {
     crux_array *picks, *candidates; /* The second has a column for each of a rank's tiles. */
     double *values;                 /* As large as `picks`. */
 };
+
+static double values_of(const struct gp_problem *problem) {
+    return (double)problem->rows * (double)(problem->columns + 1);
+}
+
+/* The option `tile` says that so many rows are worth a task. */
+static int64_t count_tiles(const struct gp_problem *problem) {
+    const double workers = gp_count_workers(problem->group).count;
+    if (problem->tile) return (int64_t)fmin(workers, ceil((double)problem->rows / (double)problem->tile));
+    const int64_t tiles = (int64_t)fmin(workers, values_of(problem) / LEAST_VALUES);
+    return tiles < FEWEST_TILES ? 1 : tiles;
+}
 
 static crux_status create_rows(struct chooser *c, int64_t tile) {
     const struct gp_problem *problem = c->problem;
@@ -41,8 +54,7 @@ static crux_status create_rows(struct chooser *c, int64_t tile) {
 static crux_status create(struct chooser *c) {
     const struct gp_problem *problem = c->problem;
     const int64_t height = CRUX_GP_PICK_X + problem->columns, ranks = crux_group_size(problem->group);
-    const double values = (double)problem->rows * (double)(problem->columns + 1);
-    const int64_t tiles = (int64_t)fmax(1, fmin(values / LEAST_VALUES, gp_count_workers(problem->group).count));
+    const int64_t tiles = count_tiles(problem);
     c->dealt = tiles > 1;
     c->values = crux_allocate(height * problem->inducing, sizeof(double));
     CRUX_TRY(crux_agree(problem->group, c->values ? CRUX_OK : CRUX_ERR_MEMORY));
@@ -51,7 +63,7 @@ static crux_status create(struct chooser *c) {
     CRUX_TRY(create_rows(c, (problem->rows - 1) / tiles + 1));
 
     crux_layout picks = crux_layout_partial(problem->group, CRUX_FLOAT64, height, problem->inducing, 0);
-    picks.tile[1] = c->dealt ? 1 : (int64_t)fmin((double)problem->inducing, ceil(MOST_VALUES / values));
+    picks.tile[1] = c->dealt ? 1 : (int64_t)fmin((double)problem->inducing, ceil(MOST_VALUES / values_of(problem)));
     CRUX_TRY(gp_array(problem, &c->picks, picks, NULL));
     picks.shape[1] = (tiles - 1) / ranks + 1;
     return c->dealt ? gp_array(problem, &c->candidates, picks, NULL) : CRUX_OK;
