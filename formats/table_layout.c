@@ -165,7 +165,7 @@ static double merit(const struct sample *sample, struct offer offer) {
 
 crux_status crux_table_find_layout(crux_table *table, crux_source *source, const crux_table_options *options,
                                    crux_table_layout *layout) {
-    const crux_extent most = {.rows = CRUX_TABLE_MAX_TITLE_ROWS + 1 + ROWS_BELOW, .cell_bytes = SAMPLE_BYTES};
+    const crux_split_limit most = {.rows = CRUX_TABLE_MAX_TITLE_ROWS + 1 + ROWS_BELOW, .cell_bytes = SAMPLE_BYTES};
     crux_cells *cells = &table->cells;
     char given[2] = {0};
     double best = -1;
@@ -210,7 +210,7 @@ static crux_status try_comment(const crux_table *table, const char *comment, uin
     crux_text_append_bytes(&line.text, comment, strcspn(comment, "\n") + 1);
     crux_status status = crux_text_status(&line.text);
     for (const char *separator = "\t;,| "; *separator && status == CRUX_OK && header->row_count == 0; separator++) {
-        status = crux_cells_split(header, &line, *separator, (crux_extent){.rows = 1});
+        status = crux_cells_split(header, &line, *separator, (crux_split_limit){.rows = 1});
         if (!is_header(table, header, columns, options)) header->row_count = 0;
     }
     crux_source_free(&line);

@@ -47,15 +47,15 @@ const char *crux_source_separators(crux_source *source, char given[2]);
 void crux_source_free(crux_source *source);
 
 /** A split stops at the first of these, where it is not 0. */
-typedef struct crux_extent {
+typedef struct crux_split_limit {
     int64_t rows;
     size_t cell_bytes; /**< But not before three rows. */
     size_t source_bytes;
-} crux_extent;
+} crux_split_limit;
 
 /** Replaces `cells` by those at the start of `source`, which is extended as far as that takes. A `separator` of ' ' is
  *  any run of spaces and tabs. */
-crux_status crux_cells_split(crux_cells *cells, crux_source *source, char separator, crux_extent most);
+crux_status crux_cells_split(crux_cells *cells, crux_source *source, char separator, crux_split_limit most);
 /** Drops the first rows, or all if there are fewer, and returns how many. */
 int64_t crux_cells_drop_rows(crux_cells *cells, int64_t rows);
 void crux_cells_free(crux_cells *cells);

@@ -93,7 +93,7 @@ static crux_status take_text(crux_table *table, crux_source *source, const crux_
     CRUX_TRY(crux_table_find_layout(table, source, options, &layout));
     table->separator = layout.separator;
     const int64_t top = layout.header < 0 ? 0 : layout.header;
-    const crux_extent most = {.rows = table->file.piece_bytes ? top + 1 : 0};
+    const crux_split_limit most = {.rows = table->file.piece_bytes ? top + 1 : 0};
     CRUX_TRY(crux_cells_split(&table->cells, source, layout.separator, most));
     if (top >= table->cells.row_count)
         return CRUX_FAIL(CRUX_ERR_INPUT, "%s has changed since it was first read", table->path);

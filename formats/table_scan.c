@@ -68,7 +68,7 @@ crux_status crux_table_open_source(const crux_table *table, crux_source *source)
 
 static crux_status visit_pieces(const crux_table *table, crux_source *source, crux_table *piece,
                                 crux_table_visit *visit, void *data) {
-    const crux_extent most = {.source_bytes = (size_t)source->piece_bytes};
+    const crux_split_limit most = {.source_bytes = (size_t)source->piece_bytes};
     crux_text *text = &source->text;
     crux_source_separators(source, (char[2]){0});
     for (int64_t above = table->file.rows_above; text->length > 0 || crux_source_has_more(source);) {

@@ -160,14 +160,14 @@ static crux_status split_row(struct cursor *cursor) {
     return CRUX_OK;
 }
 
-static bool has_reached(const struct cursor *cursor, crux_extent most) {
+static bool has_reached(const struct cursor *cursor, crux_split_limit most) {
     const crux_cells *cells = cursor->cells;
     return (most.rows && cells->row_count >= most.rows) ||
            (most.cell_bytes && cells->length > most.cell_bytes && cells->row_count >= 3) ||
            (most.source_bytes && offset_of(cursor) >= most.source_bytes);
 }
 
-crux_status crux_cells_split(crux_cells *cells, crux_source *source, char separator, crux_extent most) {
+crux_status crux_cells_split(crux_cells *cells, crux_source *source, char separator, crux_split_limit most) {
     cells->length = 0;
     cells->count = cells->row_count = 0;
     struct cursor cursor = {source, cells, .at = source->text.data, .line = 1, .separator = separator};
