@@ -44,7 +44,7 @@ static crux_status refuse_op(const crux_shard_model *model, const crux_yaml *nod
 
 crux_status shard_find_op(crux_shard_model *model, const crux_yaml *node, const struct shard_op **op) {
     *op = find_built_in(node->text);
-    if (!*op) CRUX_TRY(shard_find_users_op(model, node->text, op));
+    if (!*op) *op = shard_find_users_op(node->text);
     return *op ? CRUX_OK : refuse_op(model, node);
 }
 

@@ -181,8 +181,8 @@ extern const char *const shard_layer_keys[5];
 /* The row of that name, built in or a user's, or a complaint at the node. */
 crux_status shard_find_op(crux_shard_model *model, const crux_yaml *node, const struct shard_op **op);
 bool shard_is_built_in(const char *name);
-/* The row of a user's op; `*op` is NULL if there is none of that name. */
-crux_status shard_find_users_op(crux_shard_model *model, const char *name, const struct shard_op **op);
+/* The row of a user's op, or NULL. */
+const struct shard_op *shard_find_users_op(const char *name);
 /* NULL past the last. */
 const char *shard_users_op_name(int index);
 crux_status shard_read_keys(crux_shard_model *model, const struct shard_op *op, struct shard_term layer,

@@ -75,9 +75,7 @@ const char *shard_users_op_name(int index) {
     return index < atomic_load(&registered) ? registry[index].op->name : NULL;
 }
 
-crux_status shard_find_users_op(crux_shard_model *model, const char *name, const struct shard_op **op) {
-    (void)model;
+const struct shard_op *shard_find_users_op(const char *name) {
     const struct entry *entry = find(name);
-    *op = entry ? &entry->row : NULL;
-    return CRUX_OK;
+    return entry ? &entry->row : NULL;
 }
