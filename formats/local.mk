@@ -18,6 +18,8 @@ libsupport_la_SOURCES += \
     %D%/npy.h \
     %D%/output.c \
     %D%/output.h \
+    %D%/runs.c \
+    %D%/runs.h \
     %D%/safetensors.c \
     %D%/safetensors.h \
     %D%/safetensors_parts.h %D%/safetensors_private.h \

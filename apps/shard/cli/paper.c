@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The rehearsal of a job, and the check that it fits. */
+/* The rehearsal of a job. */
 #include "apps/shard/cli/paper.h"
-
-#include "base/size.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -206,95 +204,4 @@ crux_status job_rehearse(struct job_engine *engine, int rank, int workers, struc
     const double tensors = fmax(cost->peak_bytes, (double)counts_of(engine).peak_bytes_held);
     cost->peak_bytes = ceil(tensors * (1 + BOOKS_SHARE) + fmin(tensors, BYTES_TO_A_WORKER * workers));
     return CRUX_OK;
-}
-
-/* ---- What would fit ---- */
-
-struct search {
-    const struct job_engine *engine;
-    int workers;
-    double memory;
-    crux_text mends;
-};
-
-/* The peak of the first rank, which has the longest shards. */
-static double peak_with(const struct search *search, const struct job_layout *layout) {
-    struct job_engine engine = {.job = search->engine->job, .layout = layout, .checkpoint = search->engine->checkpoint};
-    struct job_cost cost;
-    const crux_status status = job_rehearse(&engine, 0, search->workers, &cost);
-    job_engine_stop(&engine);
-    return status == CRUX_OK ? cost.peak_bytes : INFINITY;
-}
-
-static void try_option(struct search *search, const struct job_layout *layout, const char *option) {
-    const double peak = peak_with(search, layout);
-    if (peak <= search->memory)
-        crux_text_printf(&search->mends, "; with %s it would need %s", option, CRUX_BYTES(peak));
-}
-
-/* Doubles so many domain axes in turn, or with 0 the data axis, as often as the last estimate says is needed, and for
- * as long as that helps. */
-static bool try_meshes(struct search *search, double peak, int domains, bool shard_parameters) {
-    enum { MOST_TRIALS = 6, MOST_RANKS = 1 << 16 };
-    struct job_layout layout = *search->engine->layout;
-    layout.split = NULL;
-    layout.shard_parameters |= shard_parameters;
-    for (int trial = 0; trial < MOST_TRIALS && job_layout_ranks(&layout) < MOST_RANKS; trial++) {
-        for (int doublings = (int)fmin(ceil(log2(peak / search->memory)), 16); doublings > 0; doublings--) {
-            int axis = domains ? JOB_DOMAIN_AXIS : JOB_DATA_AXIS;
-            for (int a = axis + 1; a < JOB_DOMAIN_AXIS + domains; a++) {
-                if (a == layout.mesh.axes && layout.mesh.size[a - 1] >= 8) layout.mesh.size[layout.mesh.axes++] = 1;
-                if (a < layout.mesh.axes && layout.mesh.size[a] < layout.mesh.size[axis]) axis = a;
-            }
-            if (job_layout_ranks(&layout) < MOST_RANKS) layout.mesh.size[axis] *= 2;
-        }
-        job_layout_name(&layout);
-        const double before = peak;
-        peak = peak_with(search, &layout);
-        if (peak <= search->memory) {
-            crux_text_printf(&search->mends, "; with --mesh %s%s, on enough machines, it would need %s", layout.text,
-                             shard_parameters ? " --shard-params" : "", CRUX_BYTES(peak));
-            return true;
-        }
-        if (peak > 0.9 * before) break;
-    }
-    return false;
-}
-
-static crux_status refuse_size(struct search *search, int rank, double peak) {
-    const struct job_layout *given = search->engine->layout;
-    const struct job *job = search->engine->job;
-    struct job_layout recomputing = *given, sharding = *given, single = *given;
-    recomputing.recompute = sharding.shard_parameters = true;
-    single.batch = 1;
-    if (job->purpose != JOB_INFER && !given->recompute) try_option(search, &recomputing, "--recompute");
-    if (job_layout_ranks(given) > 1 && !given->shard_parameters) try_option(search, &sharding, "--shard-params");
-    if (given->batch > 1) try_option(search, &single, "--batch 1");
-    const int domains = (int)fmin(job_domains(job), CRUX_MAX_AXES - JOB_DOMAIN_AXIS);
-    for (int shards = 0; shards <= !given->shard_parameters; shards++)
-        if ((domains > 0 && try_meshes(search, peak, domains, shards)) || try_meshes(search, peak, 0, shards)) break;
-    crux_error_set("the job needs about %s of memory on rank %d, which has %s%s", CRUX_BYTES(peak), rank,
-                   CRUX_BYTES(search->memory),
-                   search->mends.length
-                       ? crux_text_string(&search->mends)
-                       : "; try `crux-shard plan` with a larger --mesh and --shard-params, or a smaller batch");
-    crux_text_free(&search->mends);
-    return CRUX_ERR_TOO_LARGE;
-}
-
-crux_status job_engine_prepare(struct job_engine *engine, crux_run *run) {
-    crux_counts counts;
-    crux_context_counts(run->context, &counts);
-    struct search search = {.engine = engine,
-                            .workers = (int)fmax(1, (double)counts.workers[crux_context_device(run->context)]),
-                            .memory = (double)crux_context_memory(run->context)};
-    struct job_engine rehearsal = *engine;
-    struct job_cost cost;
-    crux_context_pause(run->context);
-    crux_status status = job_rehearse(&rehearsal, run->rank, search.workers, &cost);
-    if (status == CRUX_OK && cost.peak_bytes > search.memory) status = refuse_size(&search, run->rank, cost.peak_bytes);
-    status = crux_run_agree(run, status);
-    if (status == CRUX_OK) status = job_engine_start(engine, run->group, rehearsal.net);
-    job_engine_stop(&rehearsal);
-    return status;
 }

@@ -10,9 +10,13 @@ struct job_cost {
     double mpi_bytes;  /* That the rank sends in one step, or for one batch. */
 };
 
+/* ---- paper.c ---- */
+
 /* Starts the engine, which has its job and layout, as that rank on paper, and takes a step of the job's purpose. The
  * net's layers are then those of that step. Stop the engine in every case. */
 crux_status job_rehearse(struct job_engine *engine, int rank, int workers, struct job_cost *cost);
+
+/* ---- fit.c ---- */
 
 /* Collective. After a rehearsal, and if the job fits, starts the engine on the run's ranks. Stop it in every case. */
 crux_status job_engine_prepare(struct job_engine *engine, crux_run *run);

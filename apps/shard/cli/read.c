@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Reading a batch from its files. A rank reads only its own box, a tile at a time, and checks the values as it goes. */
 #include "apps/shard/cli/engine.h"
-#include "apps/shard/cli/runs.h"
 #include "base/number.h"
 #include "base/size.h"
 #include "formats/npy.h"
+#include "formats/runs.h"
 
 #include <crux/random.h>
 #include <inttypes.h>
@@ -70,26 +70,26 @@ static crux_status refuse_value(const struct reader *reader, int64_t place) {
 /* ---- Boxes ---- */
 
 /* A run with gaps, as a file in Fortran order has, goes through a block. */
-static crux_status read_run(void *data, const struct job_run *run) {
+static crux_status read_run(void *data, const crux_box_run *run) {
     const struct reader *reader = data;
-    const bool dense = run->file_step == 1 && run->box_step == 1;
-    const int64_t most = dense ? run->length : (BLOCK - 1) / run->file_step + 1;
+    const bool dense = run->array_step == 1 && run->box_step == 1;
+    const int64_t most = dense ? run->length : (BLOCK - 1) / run->array_step + 1;
     float block[BLOCK];
     for (int64_t done = 0; done < run->length; done += most) {
         const int64_t count = run->length - done < most ? run->length - done : most;
-        const int64_t place = run->in_file + done * run->file_step;
+        const int64_t place = run->in_array + done * run->array_step;
         float *to = reader->values + run->in_box + done * run->box_step, *read = dense ? to : block;
-        CRUX_TRY(crux_npy_read_run(reader->npy, place, (count - 1) * run->file_step + 1, CRUX_FLOAT32, read));
-        for (int64_t i = 0; !dense && i < count; i++) to[i * run->box_step] = block[i] = block[i * run->file_step];
+        CRUX_TRY(crux_npy_read_run(reader->npy, place, (count - 1) * run->array_step + 1, CRUX_FLOAT32, read));
+        for (int64_t i = 0; !dense && i < count; i++) to[i * run->box_step] = block[i] = block[i * run->array_step];
         const int64_t fault = find_fault(reader->reading, read, count);
-        if (fault < count) return refuse_value(reader, place + fault * run->file_step);
+        if (fault < count) return refuse_value(reader, place + fault * run->array_step);
     }
     return CRUX_OK;
 }
 
 static crux_status read_box(struct reader *reader, const crux_extent *box, float *values) {
     reader->values = values;
-    return job_for_runs(&reader->array->shape, reader->npy->fortran_order, box, read_run, reader);
+    return crux_for_runs(reader->array->shape.length, reader->npy->fortran_order, box, read_run, reader);
 }
 
 /* Points that lie near each other are read in one piece. */

@@ -3,11 +3,11 @@
 #include "apps/shard/cli/write.h"
 
 #include "apps/shard/cli/convert.h"
-#include "apps/shard/cli/runs.h"
 #include "base/path.h"
 #include "base/size.h"
 #include "formats/npy.h"
 #include "formats/output.h"
+#include "formats/runs.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -67,21 +67,20 @@ struct placing {
     const char *bytes;
 };
 
-static crux_status write_run(void *data, const struct job_run *run) {
+static crux_status write_run(void *data, const crux_box_run *run) {
     const struct placing *p = data;
-    const int64_t size = crux_dtype_size(p->writer->dtype), together = run->file_step == 1 ? run->length : 1;
-    for (int64_t i = 0; i < run->length; i += together)
-        if (!crux_write_at(p->file->descriptor, p->file->start + (run->in_file + i * run->file_step) * size,
-                           p->bytes + (run->in_box + i) * size, (size_t)(together * size)))
-            return write_failure(p->file);
-    return CRUX_OK;
+    const int64_t size = crux_dtype_size(p->writer->dtype);
+    return crux_write_at(p->file->descriptor, p->file->start + run->in_array * size, p->bytes + run->in_box * size,
+                         (size_t)(run->length * size))
+               ? CRUX_OK
+               : write_failure(p->file);
 }
 
 static crux_status write_box(struct placing *p, const struct job_file *file, const crux_extent *box,
                              const char *bytes) {
     p->file = file;
     p->bytes = bytes;
-    return job_for_runs(&file->shape, false, box, write_run, p);
+    return crux_for_dense_runs(file->shape.length, box, write_run, p);
 }
 
 static crux_status write_stored(struct placing *p, crux_extent box, const char *bytes) {

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Tensors from the host's memory and back, a tile at a time. */
 #include "apps/shard/core/private.h"
+#include "formats/runs.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -27,43 +28,37 @@ struct host_array {
     char *values;
 };
 
-int64_t shard_run_length(const crux_extent *part, const crux_extent *all) {
-    int64_t length = 1;
-    for (int d = part->dimensions - 1; d >= 0; d--) {
-        length *= part->to[d] - part->from[d];
-        if (part->to[d] - part->from[d] != all->to[d] - all->from[d]) break;
-    }
-    return length;
+struct copying {
+    const struct host_array *array;
+    char *values; /* Of the box. */
+    bool to_array;
+};
+
+static crux_status copy_run(void *data, const crux_box_run *run) {
+    const struct copying *c = data;
+    const size_t size = c->array->size;
+    char *there = c->array->values + run->in_array * size, *here = c->values + run->in_box * size;
+    memcpy(c->to_array ? there : here, c->to_array ? here : there, run->length * size);
+    return CRUX_OK;
 }
 
-int64_t shard_place_in(const crux_extent *part, const crux_extent *all, int64_t element) {
-    int64_t place = 0, stride = 1;
-    for (int d = part->dimensions - 1; d >= 0; d--) {
-        const int64_t length = part->to[d] - part->from[d];
-        place += (part->from[d] - all->from[d] + element % length) * stride;
-        element /= length;
-        stride *= all->to[d] - all->from[d];
+static crux_status copy_box(struct copying copying, crux_extent box) {
+    const crux_extent *all = &copying.array->box;
+    int64_t shape[CRUX_MAX_DIMENSIONS];
+    for (int d = 0; d < box.dimensions; d++) {
+        shape[d] = all->to[d] - all->from[d];
+        box.from[d] -= all->from[d];
+        box.to[d] -= all->from[d];
     }
-    return place;
-}
-
-static void copy_box(const struct host_array *array, const crux_extent *box, char *values, bool to_array) {
-    const int64_t run = shard_run_length(box, &array->box), count = crux_extent_size(box);
-    for (int64_t first = 0; first < count; first += run) {
-        char *there = array->values + shard_place_in(box, &array->box, first) * array->size;
-        char *here = values + first * array->size;
-        memcpy(to_array ? there : here, to_array ? here : there, run * array->size);
-    }
+    return crux_for_dense_runs(shape, &box, copy_run, &copying);
 }
 
 static crux_status read_array(void *data, const crux_extent *box, void *values) {
-    copy_box(data, box, values, false);
-    return CRUX_OK;
+    return copy_box((struct copying){data, values, false}, *box);
 }
 
 static crux_status write_array(void *data, const crux_extent *box, void *values) {
-    copy_box(data, box, values, true);
-    return CRUX_OK;
+    return copy_box((struct copying){data, values, true}, *box);
 }
 
 /* The box of a tensor, but only on the root, or with a negative one on every rank. */
@@ -210,7 +205,10 @@ crux_tensor *crux_tensor_wrap(crux_mesh *mesh, crux_type type, const crux_shape 
     int64_t count = 0;
     crux_extent *tile = shard_tiles_in(mesh, &runs, &box, NULL, &count);
     for (int64_t t = 0; y && t < count; t++) {
-        char *run = memory ? (char *)memory + shard_place_in(&tile[t], &box, 0) * crux_type_size(type) : NULL;
+        int64_t first = 0;
+        for (int d = 0; d < box.dimensions; d++)
+            first = first * (box.to[d] - box.from[d]) + tile[t].from[d] - box.from[d];
+        char *run = memory ? (char *)memory + first * crux_type_size(type) : NULL;
         crux_mosaic_add(mesh->sequence, &y->local, crux_piece_wrap(mesh->sequence, type, &tile[t], runs.order, run));
     }
     free(tile);

@@ -4,6 +4,7 @@
 
 #include "apps/shard/core/private.h"
 #include "formats/output.h"
+#include "formats/runs.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -16,16 +17,19 @@
 
 struct source {
     const crux_npy *npy;
-    crux_extent all; /* Slowest dimension first. */
+    crux_shape shape; /* Slowest dimension first. */
+    float *values;    /* Of the box being read. */
 };
 
-static crux_status read_box(void *data, const crux_extent *box, void *values) {
+static crux_status read_run(void *data, const crux_box_run *run) {
     const struct source *source = data;
-    const int64_t run = shard_run_length(box, &source->all), count = crux_extent_size(box);
-    for (int64_t first = 0; first < count; first += run)
-        CRUX_TRY(crux_npy_read_run(source->npy, shard_place_in(box, &source->all, first), run, CRUX_FLOAT32,
-                                   (float *)values + first));
-    return CRUX_OK;
+    return crux_npy_read_run(source->npy, run->in_array, run->length, CRUX_FLOAT32, source->values + run->in_box);
+}
+
+static crux_status read_box(void *data, const crux_extent *box, void *values) {
+    struct source *source = data;
+    source->values = values;
+    return crux_for_dense_runs(source->shape.length, box, read_run, source);
 }
 
 /* A file in Fortran order holds the tensor with its dimensions reversed, and a view turns that round. */
@@ -41,8 +45,7 @@ static crux_tensor *read_open(crux_mesh *mesh, const crux_npy *npy, const crux_p
     if (!shard_form_of(mesh, &shape, placement, &form)) return NULL;
     form = shard_form_mapped(&form, &stored, source, CRUX_WHOLE_COPIES);
     form.order = crux_order_c(npy->dims);
-    SHARD_OWNED x =
-        shard_produced(mesh, CRUX_FLOAT32, &form, read_box, &(struct source){npy, shard_whole_box(&stored)});
+    SHARD_OWNED x = shard_produced(mesh, CRUX_FLOAT32, &form, read_box, &(struct source){npy, stored, NULL});
     return crux_tensor_permute(x, npy->dims, source);
 }
 
@@ -65,22 +68,27 @@ crux_tensor *crux_tensor_read_npy(crux_mesh *mesh, const char *path, const crux_
 struct target {
     const char *path;
     int descriptor;
-    crux_extent all;
+    const crux_shape *shape;
     int64_t start, size; /* Of the values, and of each, in bytes. */
+    const char *values;  /* Of the box being written. */
 };
 
 static crux_status write_failure(const char *path) {
     return CRUX_FAIL(CRUX_ERR_IO, "%s: cannot write: %s", path, strerror(errno));
 }
 
+static crux_status write_run(void *data, const crux_box_run *run) {
+    const struct target *t = data;
+    return crux_write_at(t->descriptor, t->start + run->in_array * t->size, t->values + run->in_box * t->size,
+                         (size_t)(run->length * t->size))
+               ? CRUX_OK
+               : write_failure(t->path);
+}
+
 static crux_status write_box(void *data, const crux_extent *box, void *values) {
-    const struct target *target = data;
-    const int64_t run = shard_run_length(box, &target->all), count = crux_extent_size(box);
-    for (int64_t first = 0; first < count; first += run)
-        if (!crux_write_at(target->descriptor, target->start + shard_place_in(box, &target->all, first) * target->size,
-                           (char *)values + first * target->size, (size_t)(run * target->size)))
-            return write_failure(target->path);
-    return CRUX_OK;
+    struct target *target = data;
+    target->values = values;
+    return crux_for_dense_runs(target->shape->length, box, write_run, target);
 }
 
 static crux_status write_temporary(crux_tensor *x, const char *path, const char *temporary) {
@@ -88,8 +96,8 @@ static crux_status write_temporary(crux_tensor *x, const char *path, const char 
     const crux_shape *shape = &x->form.shape;
     char header[CRUX_NPY_HEADER_SIZE];
     const size_t header_size = crux_npy_format_header(header, x->type, shape->dimensions, shape->length);
-    struct target target = {path, open(temporary, O_WRONLY | O_CLOEXEC), shard_whole_box(shape), (int64_t)header_size,
-                            (int64_t)crux_type_size(x->type)};
+    struct target target = {path, open(temporary, O_WRONLY | O_CLOEXEC), shape, (int64_t)header_size,
+                            .size = (int64_t)crux_type_size(x->type)};
     crux_status status = CRUX_OK;
     if (target.descriptor < 0)
         status = CRUX_FAIL(CRUX_ERR_IO, "%s: rank %d cannot reach it (%s); all ranks need the same file system", path,

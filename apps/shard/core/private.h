@@ -104,9 +104,6 @@ crux_mosaic shard_summed(crux_tensor *x, unsigned axes, const struct shard_need 
 
 /* ---- The host ---- */
 
-/* A box within another that lies in C order: how long its runs are, and where one of its elements is. */
-int64_t shard_run_length(const crux_extent *part, const crux_extent *all);
-int64_t shard_place_in(const crux_extent *part, const crux_extent *all, int64_t element);
 /* crux_tensor_produce(), for a form in C order. */
 crux_tensor *shard_produced(crux_mesh *mesh, crux_type type, const struct shard_form *form, crux_box_visitor *fill,
                             void *data);

@@ -8,26 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-crux_status shard_visit_runs(const int64_t *shape, const crux_extent *box, shard_run_visitor *visit, void *data) {
-    int64_t run = 1;
-    for (int d = box->dimensions - 1; d >= 0; d--) {
-        run *= box->to[d] - box->from[d];
-        if (box->to[d] - box->from[d] < shape[d]) break;
-    }
-    const int64_t size = crux_extent_size(box);
-    for (int64_t done = 0; done < size; done += run) {
-        int64_t first = 0, rest = done, stride = 1;
-        for (int d = box->dimensions - 1; d >= 0; d--) {
-            const int64_t length = box->to[d] - box->from[d];
-            first += (box->from[d] + rest % length) * stride;
-            rest /= length;
-            stride *= shape[d];
-        }
-        CRUX_TRY(visit(data, first, done, run));
-    }
-    return CRUX_OK;
-}
-
 uint32_t shard_join_terms(crux_group *group, uint32_t term) {
     double ones[32];
     for (int bit = 0; bit < CRUX_LEN(ones); bit++) ones[bit] = term >> bit & 1;
@@ -92,14 +72,15 @@ struct reading {
     float *values;
 };
 
-static crux_status read_run(void *data, int64_t first, int64_t done, int64_t count) {
+static crux_status read_run(void *data, const crux_box_run *run) {
     const struct reading *reading = data;
-    return crux_stored_read(&reading->entry->data, first, count, CRUX_FLOAT32, reading->values + done);
+    return crux_stored_read(&reading->entry->data, run->in_array, run->length, CRUX_FLOAT32,
+                            reading->values + run->in_box);
 }
 
 static crux_status read_box(void *data, const crux_extent *box, void *values) {
     struct reading reading = {data, values};
-    return shard_visit_runs(reading.entry->shape, box, read_run, &reading);
+    return crux_for_dense_runs(reading.entry->shape, box, read_run, &reading);
 }
 
 static crux_tensor *refuse_shape(const crux_shard_file *file, const crux_safetensors_entry *entry,

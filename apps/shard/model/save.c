@@ -131,8 +131,9 @@ static crux_status write_bytes(struct saving *s, int64_t at, const void *bytes, 
     return crux_write_at(s->descriptor, s->head_bytes + at, bytes, (size_t)size) ? CRUX_OK : cannot_write(s);
 }
 
-static crux_status write_run(void *data, int64_t first, int64_t done, int64_t count) {
+static crux_status write_run(void *data, const crux_box_run *run) {
     struct saving *s = data;
+    const int64_t first = run->in_array, done = run->in_box, count = run->length;
     const int size = crux_dtype_size(s->dtype[s->current]);
     if (!CRUX_BIG_ENDIAN) return write_bytes(s, first * size, s->values + done * size, count * size);
     char block[BLOCK];
@@ -148,13 +149,13 @@ static crux_status write_run(void *data, int64_t first, int64_t done, int64_t co
 static crux_status write_box(void *data, const crux_extent *box, void *values) {
     struct saving *s = data;
     s->values = values;
-    return shard_visit_runs(s->array[s->current].shape, box, write_run, s);
+    return crux_for_dense_runs(s->array[s->current].shape, box, write_run, s);
 }
 
 /* An array that every rank has, on the host or in the file of weights. */
 static crux_status write_whole(struct saving *s, const struct source *source) {
     s->values = (const char *)source->numbers;
-    if (s->values) return write_run(s, 0, 0, s->array[s->current].shape[0]);
+    if (s->values) return write_run(s, &(crux_box_run){.length = s->array[s->current].shape[0]});
     char block[BLOCK];
     for (int64_t at = 0; at < source->bytes; at += BLOCK) {
         const int64_t size = source->bytes - at < BLOCK ? source->bytes - at : BLOCK;
