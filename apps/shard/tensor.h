@@ -56,6 +56,7 @@ bool shard_dimension(crux_mesh *mesh, const char *op, int dimensions, int *dimen
 void *shard_allocate(crux_mesh *mesh, int64_t count, size_t item_size);
 int64_t shard_size(const crux_shape *shape);
 bool shard_same_shape(const crux_shape *a, const crux_shape *b);
+bool shard_same_box(const crux_extent *a, const crux_extent *b);
 crux_extent shard_whole_box(const crux_shape *shape);
 /* Whether a tensor can have the shape. If not, the mesh has failed. */
 bool shard_check_shape(crux_mesh *mesh, const char *op, const crux_shape *shape);
@@ -80,6 +81,13 @@ struct shard_form shard_form_mapped(const struct shard_form *of, const crux_shap
 bool shard_form_of(crux_mesh *mesh, const crux_shape *shape, const crux_placement *placement, struct shard_form *form);
 /* Whether they have the same shape, axes and cuts. */
 bool shard_same_placement(const crux_mesh *mesh, const struct shard_form *a, const struct shard_form *b);
+
+/* A set of axes, like one of dimensions, is a bit for each. */
+unsigned shard_axes_as(const struct shard_form *form, crux_placing as);
+unsigned shard_axes_cutting(const struct shard_form *form, unsigned dimensions);
+/* How many ranks lie along the axes together, and which of them a rank is. */
+int shard_span(const crux_mesh *mesh, unsigned axes);
+int shard_index(const crux_mesh *mesh, unsigned axes, int rank);
 
 int shard_rank(const crux_mesh *mesh);
 crux_extent shard_box(const crux_mesh *mesh, const struct shard_form *form, int rank);

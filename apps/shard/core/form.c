@@ -30,6 +30,11 @@ bool shard_same_shape(const crux_shape *a, const crux_shape *b) {
     return a->dimensions == b->dimensions && memcmp(a->length, b->length, a->dimensions * sizeof *a->length) == 0;
 }
 
+bool shard_same_box(const crux_extent *a, const crux_extent *b) {
+    const size_t size = (size_t)a->dimensions * sizeof *a->from;
+    return memcmp(a->from, b->from, size) == 0 && memcmp(a->to, b->to, size) == 0;
+}
+
 crux_extent shard_whole_box(const crux_shape *shape) {
     crux_extent box = {.dimensions = shape->dimensions};
     memcpy(box.to, shape->length, shape->dimensions * sizeof *box.to);

@@ -50,20 +50,15 @@ struct shard_private {
     bool spared;             /* It has no pieces, and stands on the tape for what its node can remake. */
 };
 
-/* ---- The mesh. A set of axes is a bit for each. ---- */
+/* ---- The mesh ---- */
 
 void shard_out_of_memory(crux_mesh *mesh);
 void shard_note_gather(crux_mesh *mesh, int64_t bytes);
 void shard_free_cuts(crux_mesh *mesh);
 
 int shard_coordinate(const crux_mesh *mesh, int rank, int axis);
-/* How many ranks lie along the axes together, and which of them a rank is. */
-int shard_span(const crux_mesh *mesh, unsigned axes);
-int shard_index(const crux_mesh *mesh, unsigned axes, int rank);
 /* The shard_span() ranks, ascending, that differ from this one only along the axes. */
 const int *shard_along(crux_mesh *mesh, unsigned axes);
-unsigned shard_axes_as(const struct shard_form *form, crux_placing as);
-unsigned shard_axes_cutting(const struct shard_form *form, unsigned dimensions);
 
 /* Where part `index` starts, of `count` balanced ones of which the first are longer. */
 static inline int64_t shard_share(int64_t length, int64_t count, int64_t index) {

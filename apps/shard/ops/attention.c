@@ -37,21 +37,12 @@ static struct shard_form with_channels(struct shard_form form, int64_t channels)
 
 /* Makes axes cut a dimension that none does yet, in balanced shards unless `cuts` gives others. */
 static void cut_by(crux_mesh *mesh, struct shard_form *form, unsigned axes, int d, const struct shard_cuts *cuts) {
-    int ranks = 1;
-    for (int a = 0; a < CRUX_MAX_AXES; a++) {
-        if (!(axes >> a & 1)) continue;
-        form->axis[a] = (struct crux_placed){CRUX_SHARDS, d};
-        if (a < crux_mesh_shape(mesh)->axes) ranks *= crux_mesh_shape(mesh)->size[a];
-    }
-    if (axes) form->cuts[d] = cuts ? cuts : shard_cuts_balanced(mesh, ranks, form->shape.length[d]);
+    for (int a = 0; a < CRUX_MAX_AXES; a++)
+        if (axes >> a & 1) form->axis[a] = (struct crux_placed){CRUX_SHARDS, d};
+    if (axes) form->cuts[d] = cuts ? cuts : shard_cuts_balanced(mesh, shard_span(mesh, axes), form->shape.length[d]);
 }
 
-static unsigned axes_cutting(const struct shard_form *form, int d) {
-    unsigned axes = 0;
-    for (int a = 0; a < CRUX_MAX_AXES; a++)
-        if (form->axis[a].as == CRUX_SHARDS && form->axis[a].dimension == d) axes |= 1U << a;
-    return axes;
-}
+static unsigned axes_cutting(const struct shard_form *form, int d) { return shard_axes_cutting(form, 1U << d); }
 
 static struct shard_form with_whole_tokens(const crux_tensor *x) {
     struct shard_form form = shard_form_settled(&x->form);
@@ -153,9 +144,7 @@ static void stack_on(crux_tensor *stack, const crux_tensor *x, int64_t first) {
 static void merge_along(struct attention *a, unsigned axes) {
     const int last = last_of(&a->out->form);
     const int64_t channels = channels_of(a->out), each = channels + channels_of(a->sums);
-    int64_t ranks = 1;
-    for (int axis = 0; axis < crux_mesh_shape(a->mesh)->axes; axis++)
-        if (axes >> axis & 1) ranks *= crux_mesh_shape(a->mesh)->size[axis];
+    const int64_t ranks = shard_span(a->mesh, axes);
     if (ranks == 1) return;
     const struct shard_form whole = with_channels(a->out->form, ranks * each);
     struct shard_form cut = whole;

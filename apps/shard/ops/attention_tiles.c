@@ -43,12 +43,7 @@ void attention_submit(const struct attention *a, crux_attention_pieces p) {
                                                                                       a->pattern, &p);
 }
 
-unsigned attention_axes(const struct shard_form *form) {
-    unsigned axes = 0;
-    for (int a = 0; a < CRUX_MAX_AXES; a++)
-        if (form->axis[a].as == CRUX_SHARDS && form->axis[a].dimension > 0) axes |= 1U << a;
-    return axes;
-}
+unsigned attention_axes(const struct shard_form *form) { return shard_axes_cutting(form, ~1U); }
 
 struct shard_form attention_gradient_form(const crux_tensor *of, const crux_tensor *other) {
     struct shard_form form = of->form;

@@ -26,13 +26,6 @@ struct run {
 
 /* ---- The placement ---- */
 
-static unsigned axes_that(const struct shard_form *form, crux_placing as, int dimension) {
-    unsigned axes = 0;
-    for (int a = 0; a < CRUX_MAX_AXES; a++)
-        if (form->axis[a].as == as && (as != CRUX_SHARDS || form->axis[a].dimension == dimension)) axes |= 1U << a;
-    return axes;
-}
-
 static bool widen(crux_shape *shape, const crux_shape *by) {
     const crux_shape *longer = by->dimensions > shape->dimensions ? by : shape, *other = longer == by ? shape : by;
     crux_shape both = *longer;
@@ -53,8 +46,8 @@ static void adopt_cuts(struct shard_form *form, const struct shard_form *of) {
     for (int d = 0; d < of->shape.dimensions; d++) {
         if (of->shape.length[d] != form->shape.length[lead + d]) continue;
         form->domain |= (of->domain >> d & 1) << (lead + d);
-        const unsigned axes = axes_that(of, CRUX_SHARDS, d);
-        if (!axes || form->cuts[lead + d] || axes & ~axes_that(form, CRUX_WHOLE_COPIES, 0)) continue;
+        const unsigned axes = shard_axes_cutting(of, 1U << d);
+        if (!axes || form->cuts[lead + d] || axes & ~shard_axes_as(form, CRUX_WHOLE_COPIES)) continue;
         form->cuts[lead + d] = of->cuts[d];
         for (int a = 0; a < CRUX_MAX_AXES; a++)
             if (axes >> a & 1) form->axis[a] = (struct crux_placed){CRUX_SHARDS, lead + d};
@@ -96,18 +89,18 @@ static bool covers(const struct shard_form *form, const struct shard_form *of) {
     const int lead = form->shape.dimensions - of->shape.dimensions;
     for (int d = 0; d < of->shape.dimensions; d++)
         if (of->cuts[d] && (of->cuts[d] != form->cuts[lead + d] ||
-                            axes_that(of, CRUX_SHARDS, d) != axes_that(form, CRUX_SHARDS, lead + d)))
+                            shard_axes_cutting(of, 1U << d) != shard_axes_cutting(form, 1U << (lead + d))))
             return false;
     return true;
 }
 
 /* Sums stay pending through a linear formula, if all its inputs have them along the same axes and nothing moves. */
 static bool keep_pending(struct run *run) {
-    unsigned some = 0, all = axes_that(&run->form, CRUX_WHOLE_COPIES, 0);
+    unsigned some = 0, all = shard_axes_as(&run->form, CRUX_WHOLE_COPIES);
     FOR_READ (run, k) {
         const struct shard_form *of = &run->map->input[k]->form;
-        some |= axes_that(of, CRUX_PARTIAL_SUMS, 0);
-        all &= covers(&run->form, of) ? axes_that(of, CRUX_PARTIAL_SUMS, 0) : 0;
+        some |= shard_axes_as(of, CRUX_PARTIAL_SUMS);
+        all &= covers(&run->form, of) ? shard_axes_as(of, CRUX_PARTIAL_SUMS) : 0;
     }
     if (!run->map->linear || !some || some != all) return false;
     for (int a = 0; a < CRUX_MAX_AXES; a++)
@@ -160,7 +153,7 @@ static void start_output(struct run *run, int o) {
     for (int d = 0; d < run->form.shape.dimensions; d++) {
         if (!(folded >> d & 1)) continue;
         for (int a = 0; a < CRUX_MAX_AXES; a++)
-            if (axes_that(&run->form, CRUX_SHARDS, d) >> a & 1)
+            if (shard_axes_cutting(&run->form, 1U << d) >> a & 1)
                 output->form.axis[a] = (struct crux_placed){CRUX_PARTIAL_SUMS, 0};
         output->form.shape.length[d] = 1;
         output->form.cuts[d] = NULL;

@@ -34,8 +34,6 @@ crux_tensor *shard_map(const struct shard_map *map);
 /* Sets `output[o]` for each one that is wanted. */
 void shard_map_all(const struct shard_map *map, crux_tensor **output);
 
-/* The sum of `x` to a shape that broadcasts to its own, which is the gradient of broadcasting. */
-crux_tensor *shard_summed_to(crux_tensor *x, const crux_shape *shape);
 /* The dimensions of `of` along which `shape` is broadcast. */
 unsigned shard_broadcast_dimensions(const crux_shape *shape, const crux_shape *of);
 /* The number of elements along these dimensions. */

@@ -6,9 +6,7 @@
 
 /* Of the ranks that hold the same copy, the first counts it. */
 static bool counts_here(const crux_tensor *x) {
-    for (int a = 0; a < crux_mesh_shape(x->mesh)->axes; a++)
-        if (x->form.axis[a].as == CRUX_WHOLE_COPIES && crux_mesh_coordinate(x->mesh, a) > 0) return false;
-    return true;
+    return shard_index(x->mesh, shard_axes_as(&x->form, CRUX_WHOLE_COPIES), shard_rank(x->mesh)) == 0;
 }
 
 static void add_squares(crux_tensor *x, const crux_formula *formula, struct shard_sums *sums) {

@@ -9,21 +9,11 @@ static bool cuts(struct crux_placed axis, int dimension) {
 }
 
 int shard_point_shards(const crux_mesh *mesh, const struct shard_form *form) {
-    const crux_mesh_options *shape = crux_mesh_shape(mesh);
-    int count = 1;
-    for (int a = 0; a < shape->axes; a++) count *= cuts(form->axis[a], 1) ? shape->size[a] : 1;
-    return count;
+    return shard_span(mesh, shard_axes_cutting(form, 1U << 1));
 }
 
 int shard_point_shard(const crux_mesh *mesh, const struct shard_form *form, int rank) {
-    const crux_mesh_options *shape = crux_mesh_shape(mesh);
-    int shard = 0, weight = 1;
-    for (int a = shape->axes - 1; a >= 0; rank /= shape->size[a--]) {
-        if (!cuts(form->axis[a], 1)) continue;
-        shard += weight * (rank % shape->size[a]);
-        weight *= shape->size[a];
-    }
-    return shard;
+    return shard_index(mesh, shard_axes_cutting(form, 1U << 1), rank);
 }
 
 /* The cuts along dimension 1 stay if the same axes make them as before. */

@@ -37,9 +37,7 @@ static int dimension_in(const struct contraction *c, int role, int of, int d) {
 /* Makes the axes that cut dimension d of an operand cut its letter everywhere, unless they or the letter are taken. */
 static void follow_cut(struct contraction *c, int role, int d, unsigned *taken) {
     const struct shard_form *given = &c->operand[role]->form;
-    unsigned axes = 0;
-    for (int a = 0; a < CRUX_MAX_AXES; a++)
-        if (given->axis[a].as == CRUX_SHARDS && given->axis[a].dimension == d) axes |= 1U << a;
+    const unsigned axes = shard_axes_cutting(given, 1U << d);
     const bool is_broadcast = c->equation.letters[role][d] < 'A';
     if (!axes || (axes & *taken) || c->form[role].cuts[d] || is_broadcast) return;
     *taken |= axes;
@@ -133,18 +131,13 @@ static void submit_product(const struct contraction *c, const struct boxes *boxe
                                (crux_indexed){out, e->letters[OUT]}, adds);
 }
 
-static bool is_same_box(const crux_extent *a, const crux_extent *b) {
-    const size_t size = a->dimensions * sizeof *a->from;
-    return memcmp(a->from, b->from, size) == 0 && memcmp(a->to, b->to, size) == 0;
-}
-
 /* Adds a product to one of the few sums that grow side by side for its box. */
 static void accumulate(const struct contraction *c, const struct boxes *boxes, int64_t turn, crux_mosaic *terms) {
     const crux_extent *box = &boxes->of[OUT];
     const int lanes = shard_lanes(c->mesh);
     int64_t found = 0, chosen = 0;
     for (int64_t i = crux_mosaic_next(terms, box, 0); i < terms->count; i = crux_mosaic_next(terms, box, i + 1))
-        if (is_same_box(&terms->piece[i].extent, box) && found++ == turn % lanes) chosen = i;
+        if (shard_same_box(&terms->piece[i].extent, box) && found++ == turn % lanes) chosen = i;
     if (found >= lanes) {
         submit_product(c, boxes, &terms->piece[chosen], true, false);
         return;

@@ -16,9 +16,7 @@ crux_tensor *shape_recorded(crux_tensor *result, crux_tensor *x, shard_backward 
 
 crux_tensor *shape_unchanged(crux_tensor *x) { return shard_redistributed(x, &x->form); }
 
-/* Dimension d of the result is source[d] of `x`, or with -1 one along which the values repeat. Those that are left out
- * have the length 1, and no axis cuts them. */
-static crux_tensor *viewed(const crux_tensor *x, const crux_shape *shape, const int *source) {
+crux_tensor *shape_viewed(const crux_tensor *x, const crux_shape *shape, const int *source) {
     const struct shard_form form = shard_form_mapped(&x->form, shape, source, CRUX_WHOLE_COPIES);
     crux_tensor *y = shard_new(x->mesh, x->type, &form);
     for (int64_t i = 0; y && shard_size(shape) > 0 && i < x->local.count; i++) {
@@ -40,13 +38,13 @@ static void view_back(const struct shard_step *step, crux_tensor *gradient, crux
     int inverse[CRUX_MAX_DIMENSIONS] = {0};
     for (int d = 0; d < gradient->form.shape.dimensions; d++)
         if (source[d] >= 0) inverse[source[d]] = d;
-    input_gradient[0] = viewed(gradient, &step->form->shape, inverse);
+    input_gradient[0] = shape_viewed(gradient, &step->form->shape, inverse);
 }
 
 static crux_tensor *rearranged(crux_tensor *x, int count, const int source[CRUX_MAX_DIMENSIONS]) {
     crux_shape shape = {.dimensions = count};
     for (int d = 0; d < count; d++) shape.length[d] = source[d] < 0 ? 1 : x->form.shape.length[source[d]];
-    return shape_recorded(viewed(x, &shape, source), x, view_back, source, CRUX_MAX_DIMENSIONS * sizeof *source);
+    return shape_recorded(shape_viewed(x, &shape, source), x, view_back, source, CRUX_MAX_DIMENSIONS * sizeof *source);
 }
 
 crux_tensor *crux_tensor_permute(crux_tensor *x, int count, const int *dimension) {
@@ -112,5 +110,5 @@ crux_tensor *crux_tensor_expand(crux_tensor *x, const crux_shape *wanted) {
     if (!shard_check_shape(x->mesh, "expand", &shape)) return NULL;
     if (shard_same_shape(&shape, &form.shape)) return shape_unchanged(x);
     SHARD_OWNED placed = shard_placed(x, &form);
-    return placed ? shape_recorded(viewed(placed, &shape, source), x, expand_back, source, sizeof source) : NULL;
+    return placed ? shape_recorded(shape_viewed(placed, &shape, source), x, expand_back, source, sizeof source) : NULL;
 }

@@ -1,18 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* What tasks fold their tiles into, and the views that drop and restore the folded dimensions. */
 #include "apps/shard/ops/map.h"
-
-#include <string.h>
+#include "apps/shard/ops/shape.h"
 
 enum {
     LARGEST_WITH_LANES = 1 << 14, /* A larger sum is not worth having more than once. */
     LONGEST_SEARCH = 512
 };
-
-static bool same_box(const crux_extent *a, const crux_extent *b) {
-    const size_t size = (size_t)a->dimensions * sizeof(int64_t);
-    return !memcmp(a->from, b->from, size) && !memcmp(a->to, b->to, size);
-}
 
 crux_piece shard_sums_next(crux_mesh *mesh, struct shard_sums *sums, const crux_extent *box, crux_order order,
                            bool *continues) {
@@ -20,7 +14,7 @@ crux_piece shard_sums_next(crux_mesh *mesh, struct shard_sums *sums, const crux_
     crux_mosaic *lane = &sums->lane[sums->turn++ % lanes % SHARD_MOST_LANES];
     *continues = true;
     for (int64_t k = lane->count - 1; k >= 0 && k >= lane->count - LONGEST_SEARCH; k--)
-        if (same_box(&lane->piece[k].extent, box)) return lane->piece[k];
+        if (shard_same_box(&lane->piece[k].extent, box)) return lane->piece[k];
     *continues = false;
     const int64_t before = lane->count;
     crux_sequence *sequence = crux_mesh_sequence(mesh);
@@ -105,19 +99,7 @@ unsigned shard_broadcast_dimensions(const crux_shape *shape, const crux_shape *o
 static crux_tensor *viewed(crux_tensor *x, int dimensions, const int *source) {
     crux_shape shape = {.dimensions = dimensions};
     for (int d = 0; d < dimensions; d++) shape.length[d] = source[d] < 0 ? 1 : x->form.shape.length[source[d]];
-    const struct shard_form form = shard_form_mapped(&x->form, &shape, source, CRUX_WHOLE_COPIES);
-    crux_tensor *y = shard_new(x->mesh, x->type, &form);
-    for (int64_t k = 0; y && k < x->local.count; k++) {
-        const crux_piece piece = crux_piece_hold(&x->local.piece[k]);
-        crux_piece view = {piece.patch, {.dimensions = dimensions}, .offset = piece.offset};
-        for (int d = 0; d < dimensions; d++) {
-            view.extent.from[d] = source[d] < 0 ? 0 : piece.extent.from[source[d]];
-            view.extent.to[d] = source[d] < 0 ? 1 : piece.extent.to[source[d]];
-            view.stride[d] = source[d] < 0 ? 0 : piece.stride[source[d]];
-        }
-        crux_mosaic_add(crux_mesh_sequence(x->mesh), &y->local, view);
-    }
-    return y;
+    return shape_viewed(x, &shape, source);
 }
 
 crux_tensor *shard_squeezed(crux_tensor *x, unsigned dimensions) {
@@ -137,12 +119,4 @@ crux_tensor *shard_unsqueezed(crux_tensor *x, unsigned dimensions) {
     int source[CRUX_MAX_DIMENSIONS];
     for (int d = 0, next = 0; d < count; d++) source[d] = dimensions >> d & 1 ? -1 : next++;
     return viewed(x, count, source);
-}
-
-crux_tensor *shard_summed_to(crux_tensor *x, const crux_shape *shape) {
-    if (!x) return NULL;
-    const unsigned folded = shard_broadcast_dimensions(shape, &x->form.shape);
-    if (!folded) return crux_tensor_hold(x);
-    SHARD_OWNED sum = shard_map(&(struct shard_map){"x: sum(x)", {x}, .folded = {folded}, .linear = true});
-    return shard_squeezed(sum, shard_first_dimensions(x->form.shape.dimensions - shape->dimensions));
 }
