@@ -3,12 +3,18 @@
 #include "apps/shard/model/net.h"
 
 #include "base/size.h"
+#include "runtime/lost.h"
 
 #include <crux/random.h>
 #include <fnmatch.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+crux_tensor *shard_lost_memory(crux_mesh *mesh) {
+    context_lost_memory(crux_group_context(shard_mesh_group(mesh)));
+    return crux_mesh_fail(mesh, CRUX_ERR_MEMORY, "out of memory");
+}
 
 bool shard_matches(crux_shard_patterns patterns, const char *name) {
     for (int i = 0; i < patterns.count; i++)
@@ -155,7 +161,7 @@ static struct shard_parameter *add_parameter(crux_shard_net *net, const char *na
     struct shard_parameter *p = crux_allocate(1, sizeof *p + size);
     if (!p || !crux_reserve(&net->parameter, &net->parameter_room, net->parameters + 1, sizeof(void *))) {
         free(p);
-        crux_mesh_fail(net->mesh, CRUX_ERR_MEMORY, "out of memory");
+        shard_lost_memory(net->mesh);
         return NULL;
     }
     const bool watched = net->options.learns && !statistic && !shard_matches(net->options.freeze, name);

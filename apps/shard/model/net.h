@@ -43,6 +43,10 @@ static inline crux_group *shard_mesh_group(const crux_mesh *mesh) {
     return crux_sequence_group(crux_mesh_sequence(mesh));
 }
 
+/* For an allocation that has failed on this rank alone. The others would wait for its messages, so beside them the job
+ * ends. Returns NULL. */
+crux_tensor *shard_lost_memory(crux_mesh *mesh);
+
 /* ---- Parameters ---- */
 
 bool shard_matches(crux_shard_patterns patterns, const char *name);

@@ -105,7 +105,7 @@ static crux_tensor *run_const(struct shard_turn *turn) {
         return crux_mesh_fail(turn->mesh, CRUX_ERR_INPUT, "'value' has %d numbers, which do not fill the shape %s",
                               value->count, SHARD_SHAPE(&shape));
     float *values = crux_allocate(count, sizeof *values);
-    if (!values) return crux_mesh_fail(turn->mesh, CRUX_ERR_MEMORY, "out of memory");
+    if (!values) return shard_lost_memory(turn->mesh);
     for (int64_t i = 0; i < count; i++) values[i] = (float)value->number[i];
     crux_tensor *y = crux_tensor_scatter(turn->mesh, CRUX_FLOAT32, &shape, NULL, -1, values);
     free(values);

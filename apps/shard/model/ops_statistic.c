@@ -99,7 +99,7 @@ static struct shard_fold make_fold(const struct shard_turn *norm, crux_tensor *w
 void shard_fold_norm(const struct shard_turn *turn, crux_tensor **weight, crux_tensor **bias) {
     crux_shard_net *net = turn->net;
     if (!net->fold) net->fold = crux_allocate(net->model->instructions, sizeof *net->fold);
-    if (!net->fold) crux_mesh_fail(turn->mesh, CRUX_ERR_MEMORY, "out of memory");
+    if (!net->fold) shard_lost_memory(turn->mesh);
     if (!net->fold || crux_mesh_status(turn->mesh) != CRUX_OK) return;
     struct shard_fold *fold = &net->fold[turn->layer->number];
     if (!fold->weight || !fold->bias) {

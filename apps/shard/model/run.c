@@ -35,7 +35,7 @@ static double flops_so_far(const crux_shard_net *net) {
 
 static void trace(crux_shard_net *net, const struct shard_instruction *layer, const crux_tensor *y, double flops) {
     if (!crux_reserve(&net->layer, &net->layer_room, net->layers + 1, sizeof *net->layer)) {
-        crux_mesh_fail(net->mesh, CRUX_ERR_MEMORY, "out of memory");
+        shard_lost_memory(net->mesh);
         return;
     }
     net->layer[net->layers++] =
@@ -81,7 +81,7 @@ static crux_tensor *run_block(const struct run *outer, const struct shard_instru
         if (layer->operand[k].slot < 0) x[k] = crux_tensor_full(mesh, &(crux_shape){0}, NULL, layer->operand[k].number);
     if (!outer->recomputes) return run_program(inner, x);
     struct run *kept = crux_allocate(1, sizeof *kept);
-    if (!kept) return crux_mesh_fail(mesh, CRUX_ERR_MEMORY, "out of memory");
+    if (!kept) return shard_lost_memory(mesh);
     *kept = inner;
     return crux_tensor_recompute(run_first, run_again, kept, free, layer->operands, x);
 }
@@ -114,7 +114,7 @@ static crux_tensor *run_program(struct run run, crux_tensor **input) {
     for (int i = 0; slot && i < program->inputs; i++)
         if (program->is_read[i]) slot[i] = crux_tensor_hold(input[i]);
     destroy_all(program->inputs, input);
-    if (!slot) return crux_mesh_fail(mesh, CRUX_ERR_MEMORY, "out of memory");
+    if (!slot) return shard_lost_memory(mesh);
     for (int i = 0; i < program->count && crux_mesh_status(mesh) == CRUX_OK; i++) run_instruction(&run, i, slot);
     crux_tensor *output = crux_mesh_status(mesh) == CRUX_OK ? crux_tensor_hold(slot[program->output]) : NULL;
     destroy_all(program->slots, slot);
