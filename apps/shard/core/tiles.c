@@ -10,7 +10,7 @@ enum {
     PASS_LEAST = 1 << 12,    /* Joining pieces costs more than a pass over them saves, unless they are below this. */
     SMALLEST_SHARE = 8,      /* To give every worker a tile, tiles may be so many times smaller than was asked. */
     MANY_TILES_A_WORKER = 8, /* With so many, it does not matter who gets the last one. */
-    MOST_ON_PAPER = 512,     /* More would hardly change the counts, and a box of any size must be quick to plan. */
+    MOST_ON_PAPER = 128,     /* More would hardly change the counts, and a box of any size must be quick to plan. */
     EVEN_WITHIN_ONE_PART_IN = 7
 };
 
