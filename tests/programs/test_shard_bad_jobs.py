@@ -64,6 +64,7 @@ BAD = [
     ("plan --set 'validation={x: u.npy, target: u.npy}'", ["[2, 1, 6, 5] in `data`", "[2, 3, 6, 5] in `validation`"]),
     ("plan --mesh 2x2", ["--mesh", "'2x2'"]),
     ("plan --mesh data=0", ["--mesh", "data=0"]),
+    ("plan --mesh domain=1000000", ["--mesh", "1000000 ranks", "65536"]),
     ("plan --mesh domain=2x2x2", ["--mesh", "3 domain axes", "2 domain dimensions"]),
     ("plan --mesh domain=2 --split 3,4", ["--split", "7", "has 6"]),
     ("plan --mesh domain=2 --split 3,2,1", ["--split", "3 lengths", "2 ranks"]),

@@ -284,6 +284,20 @@ def test_the_plan_counts_a_convolution():
     assert listing(".") == {"job.yaml"}
 
 
+@pytest.mark.parametrize("side", [5, 100])
+def test_the_plan_of_a_large_mesh_gives_each_rank_its_own_box(side):
+    """Two rows and three columns of ranks have a cell more along that axis."""
+    model = {**DOUBLE, "layers": [{"op": "conv", "name": "c", "out": 1, "kernel": 3, "padding": 1, "bias": False}]}
+    rows, columns = 2 * side + 2, 4 * side + 3
+    write_job({"model": model, "data": {"x": {"random": [1, 1, rows, columns]}}})
+    plan = summary("plan", "job.yaml", "--mesh", f"domain={side}x{side}")
+    assert plan["layers"][0]["flops"] == 2 * 9 * rows * columns
+    halos = (rows + 2 * side - 2) * (columns + 2 * side - 2) - rows * columns
+    assert plan["mpi_bytes"] == pytest.approx(4 * halos, rel=0 if side == 5 else 0.02)
+    peaks = np.reshape(plan["peak_bytes"], (side, side))
+    assert peaks[1, 2] > max(peaks[2, 2], peaks[1, 3]) >= min(peaks[2, 2], peaks[1, 3]) > peaks[2, 3]
+
+
 @full_only
 def test_the_demo_learns_and_its_jobs_run_again():
     result = summary("demo", "-o", "demo")

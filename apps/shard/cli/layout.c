@@ -6,6 +6,7 @@
 #include "base/size.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -30,7 +31,7 @@ static bool take_count(const char **at, int64_t *count) {
 
 static bool take_size(const char **at, int *size) {
     int64_t count = 0;
-    if (*size != 0 || !take_count(at, &count) || count < 1 || count > JOB_MOST_RANKS) return false;
+    if (*size != 0 || !take_count(at, &count) || count < 1 || count > INT_MAX) return false;
     *size = (int)count;
     return true;
 }

@@ -5,7 +5,7 @@
 
 #include "apps/shard/cli/job.h"
 
-enum { JOB_DATA_AXIS = 0, JOB_DOMAIN_AXIS = 1, JOB_MOST_RANKS = 1 << 20, JOB_MESH_TEXT_SIZE = 64 };
+enum { JOB_DATA_AXIS = 0, JOB_DOMAIN_AXIS = 1, JOB_MOST_RANKS = 1 << 16, JOB_MESH_TEXT_SIZE = 64 };
 
 /* clang-format off */
 #define JOB_LAYOUT_FLAGS                                                                                               \

@@ -14,12 +14,14 @@
 
 /* In a mesh of up to so many ranks, each is rehearsed. */
 enum { FEW_RANKS = 8, PLACEMENT_SIZE = 96 };
+/* A rehearsal takes longer the more ranks there are. Above this product of the two, the ends of axes get none. */
+#define MOST_REHEARSALS_BY_RANKS 65536.0
 
 struct plan {
     crux_run *run;
     struct job job;
     struct job_layout layout;
-    struct job_engine first; /* Rank 0. */
+    struct job_engine first; /* The first that is rehearsed. */
     int ranks, workers, layers;
     struct job_cost *cost; /* Of each rank. */
     int *model, *copies;   /* The rank that stands for each, and for how many each stands. */
@@ -28,7 +30,7 @@ struct plan {
 
 /* ---- Ranks that are alike ---- */
 
-/* Whether two places along an axis have shards of the same lengths, and as many neighbours. */
+/* Whether two places along an axis have shards of the same lengths. */
 static bool are_alike(const struct plan *plan, int axis, int a, int b) {
     const struct job *job = &plan->job;
     const struct job_layout *layout = &plan->layout;
@@ -36,8 +38,8 @@ static bool are_alike(const struct plan *plan, int axis, int a, int b) {
         const int64_t size = job_batch_size(job, layout, &job->data, job->purpose);
         return job_shard_length(layout, axis, a, size) == job_shard_length(layout, axis, b, size);
     }
-    const int last = layout->mesh.size[axis] - 1, k = axis - JOB_DOMAIN_AXIS;
-    bool alike = (a == 0) == (b == 0) && (a == last) == (b == last);
+    const int k = axis - JOB_DOMAIN_AXIS;
+    bool alike = true;
     for (int i = 0; i < job->inputs && alike; i++) {
         const crux_shard_input *input = crux_shard_model_input(job->model, i);
         const struct job_source *source = i == job->diffusion.x ? job->data.like : job->data.input[i];
@@ -48,18 +50,32 @@ static bool are_alike(const struct plan *plan, int axis, int a, int b) {
     return alike;
 }
 
-/* A rank takes the model of one that is like it and a step before it along some axis. */
-static void find_models(struct plan *plan) {
+/* The end of the stretch of places that are like `first`. With `parts_ends`, the two with one neighbour stand alone. */
+static int end_of_stretch(const struct plan *plan, int axis, int first, bool parts_ends) {
+    const int size = plan->layout.mesh.size[axis];
+    parts_ends &= axis != JOB_DATA_AXIS;
+    int end = first + 1;
+    if (plan->ranks <= FEW_RANKS || (parts_ends && first == 0)) return end;
+    while (end < size - parts_ends && are_alike(plan, axis, first, end)) end++;
+    return end;
+}
+
+/* Along each axis, the middle of a stretch stands for all of it. Returns how many ranks are models. */
+static int find_models(struct plan *plan, bool parts_ends) {
     const crux_mesh_options *mesh = &plan->layout.mesh;
-    for (int rank = 0; rank < plan->ranks; rank++) {
-        plan->model[rank] = rank;
-        for (int axis = mesh->axes - 1, stride = 1; axis >= 0 && plan->ranks > FEW_RANKS;
-             stride *= mesh->size[axis--]) {
-            const int place = rank / stride % mesh->size[axis];
-            if (place > 0 && are_alike(plan, axis, place - 1, place)) plan->model[rank] = plan->model[rank - stride];
+    int models = 1;
+    memset(plan->model, 0, plan->ranks * sizeof *plan->model);
+    for (int axis = mesh->axes - 1, stride = 1; axis >= 0; stride *= mesh->size[axis--]) {
+        int stretches = 0;
+        for (int first = 0, end = 0; first < mesh->size[axis]; first = end, stretches++) {
+            end = end_of_stretch(plan, axis, first, parts_ends);
+            for (int outer = 0; outer < plan->ranks; outer += mesh->size[axis] * stride)
+                for (int rank = outer + first * stride; rank < outer + end * stride; rank++)
+                    plan->model[rank] += (first + end) / 2 * stride;
         }
-        plan->copies[plan->model[rank]]++;
+        models *= stretches;
     }
+    return models;
 }
 
 /* ---- Rehearsals ---- */
@@ -79,14 +95,16 @@ static void add_flops(struct plan *plan, const struct job_engine *engine, int ra
 }
 
 static crux_status rehearse_ranks(struct plan *plan) {
+    if (find_models(plan, true) > MOST_REHEARSALS_BY_RANKS / plan->ranks) find_models(plan, false);
+    for (int rank = 0; rank < plan->ranks; rank++) plan->copies[plan->model[rank]]++;
+    const int first = plan->model[0];
     plan->first = (struct job_engine){.job = &plan->job, .layout = &plan->layout};
-    CRUX_TRY(job_rehearse(&plan->first, 0, plan->workers, plan->cost));
+    CRUX_TRY(job_rehearse(&plan->first, first, plan->workers, &plan->cost[first]));
     while (crux_shard_net_layer(plan->first.net, plan->layers)) plan->layers++;
     plan->flops = crux_allocate(plan->layers, sizeof *plan->flops);
     if (!plan->flops) return CRUX_ERR_MEMORY;
-    add_flops(plan, &plan->first, 0);
-    for (int rank = 1; rank < plan->ranks; rank++) {
-        plan->cost[rank] = plan->cost[plan->model[rank]];
+    add_flops(plan, &plan->first, first);
+    for (int rank = first + 1; rank < plan->ranks; rank++) {
         if (plan->model[rank] != rank) continue;
         struct job_engine engine = {.job = &plan->job, .layout = &plan->layout};
         const crux_status status = job_rehearse(&engine, rank, plan->workers, &plan->cost[rank]);
@@ -94,6 +112,7 @@ static crux_status rehearse_ranks(struct plan *plan) {
         job_engine_stop(&engine);
         CRUX_TRY(status);
     }
+    for (int rank = 0; rank < plan->ranks; rank++) plan->cost[rank] = plan->cost[plan->model[rank]];
     return CRUX_OK;
 }
 
@@ -183,7 +202,6 @@ static crux_status make_plan(struct plan *plan) {
     plan->model = crux_allocate(plan->ranks, sizeof *plan->model);
     plan->copies = crux_allocate(plan->ranks, sizeof *plan->copies);
     if (!plan->cost || !plan->model || !plan->copies) return CRUX_ERR_MEMORY;
-    find_models(plan);
     CRUX_TRY(rehearse_ranks(plan));
     report_layers(plan);
     report_costs(plan);
