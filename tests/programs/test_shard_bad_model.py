@@ -79,6 +79,7 @@ CASES = {
     "const": (layer("op: const, shape: [3], value: [1, 2]"), ["2 numbers", "[3]"]),
     "pad": (layer("op: pad"), ["'pad' or 'multiple'"]),
     "interpolate": (layer("op: interpolate, size: 3, scale_factor: 2"), ["just one of"]),
+    "stride": (layer("op: conv_transpose, name: a, out: 1, kernel: 1, stride: 100000000"), ["stride", "65536"]),
     "huge": (layer("op: param, name: p, shape: [4000000000, 4000000000, 4000000000]"), ["'p'", "too large"]),
 }
 
@@ -88,6 +89,11 @@ def test_bad_model(name):
     (line, changes), says = CASES[name]
     write(changes)
     shard.refused("plan", "job.yaml", says=[f"model.yaml:{line}: ", *says])
+
+
+def test_a_layer_of_any_width_is_planned_and_refused_at_once():
+    write({8: "  - {op: conv, name: stem, out: 2000000000, kernel: 8}"})
+    shard.refused("infer", "job.yaml", says=["needs about", "TB"], timeout=60)
 
 
 def test_an_arg_of_the_job_must_be_the_models():

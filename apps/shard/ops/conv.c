@@ -51,6 +51,8 @@ static crux_tensor *whole_copy(crux_tensor *x) {
 /* Makes the weights of one group views of their filter, a panel each, so that their values are held once. */
 static void view_filter(crux_tensor *weight, const crux_piece *filter, bool transposed) {
     enum { PANEL = 1, OUTPUT, INPUT };
+    enum { MOST_VIEWS = 1 << 12 }; /* They take memory even on paper, where weights may have any size. */
+    if (filter->extent.to[PANEL] > MOST_VIEWS) return;
     const int out = transposed, in = !transposed;
     crux_piece view = {filter->patch, crux_tensor_box(weight), filter->offset, {0}};
     view.stride[out] = filter->stride[OUTPUT];
@@ -260,6 +262,7 @@ static bool plan_conv(struct conv *conv, const crux_window *window, crux_shape *
 }
 
 static bool plan_transpose(struct conv *conv, const crux_window *window, crux_shape *shape) {
+    enum { LONGEST_STRIDE = 1 << 16 }; /* Each phase of it is a product of its own. */
     const crux_shape field = *shape;
     const char *broken = window->same || window->padding_mode ? "it has only numeric padding with zeros" : NULL;
     for (int d = 2; d < field.dimensions; d++) {
@@ -270,6 +273,7 @@ static bool plan_transpose(struct conv *conv, const crux_window *window, crux_sh
             continue;
         }
         shape->length[d] = (field.length[d] - 1) * s.stride + rest + more;
+        if (s.stride > LONGEST_STRIDE) broken = "its stride may be at most 65536";
         if (shape->length[d] < 1) broken = "the padding leaves nothing of the result";
         if (more >= s.stride && more >= s.dilation) broken = "output_padding must be below the stride or the dilation";
     }
