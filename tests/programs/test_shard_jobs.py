@@ -105,6 +105,20 @@ def test_the_loss_of_inference_is_the_mean_of_the_samples():
     assert_equal(compute("infer", "--batch", 2)["loss"], np.nanmean(abs(2 * x - u), (1, 2, 3)).mean())
 
 
+def test_bounds_padding_and_masks_may_be_infinite():
+    x = -abs(normal(1, 1, 4))
+    layers = """
+      - {op: clamp, min: -.inf, max: .inf}
+      - {op: pad, pad: [0, 1], value: -.inf}
+      - {op: max_pool, kernel: 2, stride: 1, as: y}
+      - {op: const, value: [0, -.inf, 0, 0], as: mask}
+      - {op: add, in: [y, mask]}
+      - {op: exp}"""
+    write_job(f"data: {{x: x.npy}}\nmodel:\n  inputs: {{x: {{}}}}\n  layers:{layers}", x=x)
+    compute("infer")
+    assert_equal(np.load("out/output.npy"), np.exp(np.maximum(x, x[..., [1, 2, 3, 3]])) * [1, 0, 1, 1])
+
+
 def test_gradients():
     loss, gradients, of_input = regress(*write_regression(freeze=["fit.bias"]))
     assert_equal(compute("grad", "--tile", 3)["loss"], loss)

@@ -127,9 +127,18 @@ static crux_status evaluate(crux_shard_model *model, struct shard_term term, boo
     return CRUX_OK;
 }
 
+static bool read_infinity(const crux_yaml *node, double *number) {
+    if (node->kind != CRUX_YAML_SCALAR) return false;
+    const char *text = node->text + (node->text[0] == '-' || node->text[0] == '+');
+    if (strcmp(text, ".inf") != 0 && strcmp(text, ".Inf") != 0 && strcmp(text, ".INF") != 0) return false;
+    *number = node->text[0] == '-' ? -INFINITY : INFINITY;
+    return true;
+}
+
 crux_status shard_term_number(crux_shard_model *model, struct shard_term term, const struct shard_key *key,
                               double *number) {
     const bool whole = key->kind == SHARD_WHOLE;
+    if (key->takes_infinity && read_infinity(term.node, number)) return CRUX_OK;
     if (!is_product(term.node)) {
         if (!whole) return crux_yaml_double(term.node, key->low, key->high, number);
         int64_t value = 0;

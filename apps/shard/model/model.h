@@ -27,6 +27,7 @@ struct shard_key {
     double low, high;
     int least, most;          /* The length of a list of numbers. With `most` 0 it is one number. */
     const char *const *words; /* Ended by NULL. A number's key may have them too. */
+    bool takes_infinity;      /* As YAML writes it: .inf or -.inf. */
 };
 
 #define SHARD_NEEDED NAN
@@ -48,6 +49,11 @@ struct shard_key {
 #define KEY_WITHIN(key, from, to, otherwise)                                                                           \
     { .name = (key), .kind = SHARD_REAL, .fallback = (otherwise), .low = (from), .high = (to) }
 #define KEY_REAL(key, otherwise) KEY_WITHIN(key, -INFINITY, INFINITY, otherwise)
+#define KEY_EXTENDED(key, otherwise)                                                                                   \
+    {                                                                                                                  \
+        .name = (key), .kind = SHARD_REAL, .fallback = (otherwise), .low = -INFINITY, .high = INFINITY,                \
+        .takes_infinity = true                                                                                         \
+    }
 #define KEY_FLAG(key, otherwise)                                                                                       \
     { .name = (key), .kind = SHARD_FLAG, .fallback = (otherwise) }
 #define KEY_WORD(key, list)                                                                                            \

@@ -105,7 +105,7 @@ const struct shard_op shard_pointwise_ops[] = {
     {"leaky_relu", run_function, 1, 1, KEYS(KEY_REAL("negative_slope", 0.01))},
     {"elu", run_function, 1, 1, KEYS(KEY_REAL("alpha", 1))},
     {"softplus", run_function, 1, 1, KEYS(KEY_REAL("beta", 1), KEY_REAL("threshold", 20))},
-    {"clamp", run_clamp, 1, 1, KEYS(KEY_REAL("min", -INFINITY), KEY_REAL("max", INFINITY))},
+    {"clamp", run_clamp, 1, 1, KEYS(KEY_EXTENDED("min", -INFINITY), KEY_EXTENDED("max", INFINITY))},
     {"prelu", run_prelu, 1, 1, KEYS(KEY_WHOLE("num_parameters", 1, 1), KEY_REAL("init", 0.25))},
     {"dropout", run_dropout, 1, 1, KEYS(KEY_WITHIN("p", 0, 1, 0.5))},
     {"one_hot", run_one_hot, 1, 1, KEYS(KEY_WHOLE("classes", 1, SHARD_NEEDED))},

@@ -139,5 +139,6 @@ const struct shard_op shard_shape_ops[] = {
                         .low = -INFINITY,
                         .high = INFINITY,
                         .least = 1,
-                        .most = CRUX_YAML_MAX_NODES})},
+                        .most = CRUX_YAML_MAX_NODES,
+                        .takes_infinity = true})},
     {0}};

@@ -102,7 +102,7 @@ const struct shard_op shard_window_ops[] = {
     {"avg_pool", run_avg_pool, 1, 1, KEYS(POOL_KEYS, KEY_FLAG("count_include_pad", true))},
     {"pad", run_pad, 1, 1,
      KEYS(KEY_LENGTHS("pad", -SHARD_LONGEST, MOST_PADS, 0), KEY_AXES("multiple", 1, 1), KEY_WORD("mode", pad_borders),
-          KEY_REAL("value", 0))},
+          KEY_EXTENDED("value", 0))},
     {"interpolate", run_interpolate, 1, 2,
      KEYS({.name = "size", .low = 1, .high = SHARD_LONGEST, .least = 1, .most = 3},
           {.name = "scale_factor", .kind = SHARD_REAL, .low = 1e-9, .high = 1e9, .least = 1, .most = 3},
