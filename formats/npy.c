@@ -3,6 +3,7 @@
 #include "formats/npy.h"
 
 #include "base/ascii.h"
+#include "base/path.h"
 #include "base/size.h"
 #include "formats/input.h"
 #include "formats/output.h"
@@ -120,6 +121,11 @@ static crux_status read_prefix(crux_npy *npy, int64_t file_size, int64_t *header
     CRUX_TRY(crux_read_at(npy->data.descriptor, path, 0, prefix, size));
     if (size == 0) return CRUX_FAIL(CRUX_ERR_INPUT, "%s is empty", path);
     if (memcmp(prefix, magic, MAGIC_SIZE) != 0) {
+        if (crux_path_has_extension(path, ".pt") || crux_path_has_extension(path, ".pth"))
+            return CRUX_FAIL(CRUX_ERR_INPUT,
+                             "%s is not a .npy file, and Crux never opens a pickle; convert a tensor with "
+                             "numpy.save(\"array.npy\", torch.load(FILE, weights_only=True).numpy())",
+                             path);
         const char *kind = crux_file_kind(prefix, (size_t)size);
         return CRUX_FAIL(CRUX_ERR_INPUT, "%s is not a .npy file%s%s", path, kind ? " but " : "", kind ? kind : "");
     }

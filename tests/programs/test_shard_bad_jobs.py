@@ -48,6 +48,7 @@ BAD = [
     ("plan --set 'rollout={steps: 2, feed: y}'", ["'y'", "'x'"]),
     ("plan --set 'rollout={steps: 2, feed: x}' --for infer", ["rollout", "[1, 3, 6, 5]", "[1, 1, 6, 5]"]),
     ("plan --set 'diffusion={channels: 1, like: x}'", ["job.yaml:5", "supplies", "'x'"]),
+    ("plan --set 'diffusion={channels: 3, like: target}' --set 'data={y: u.npy}'", ["'target', 'sigma' and 'noise'"]),
     ("plan --set data.x=null", ["job.yaml:5", "lacks 'x'"]),
     ("plan --set data.taget=u.npy", ["taget", "'target'"]),
     ("plan --set data.target=null", ["no 'target'"]),

@@ -43,6 +43,7 @@ CASES = {
     "no op": (layer("name: a"), ["needs the key 'op'"]),
     "key": (layer("op: max_pool, kernal: 2"), ["unknown key 'kernal'", "'kernel'?"]),
     "key of a block": (layer("op: residual, gian: 2"), ["unknown key 'gian'", "'gain'?"]),
+    "equation": (layer("op: einsum, in: [x, x], equation: bchw,bchw->b"), ["'bchw->b'", "quote the equation"]),
     "missing key": (layer("op: linear"), ["linear needs the key 'out'"]),
     "label": (layer("op: add, in: [hiden, 1]"), ["unknown label 'hiden'", "'hidden'?"]),
     "label of another block": (layer("op: relu, in: y"), ["unknown label 'y'", "'x' and 'hidden'"]),
@@ -151,6 +152,7 @@ def test_a_pickle_is_never_opened():
     write({})
     Path("net.pt").write_bytes(pickle.dumps({"stem.bias": [1.0] * 4}, protocol=2))
     shard.refused("plan", "job.yaml", *sets("weights=net.pt"), says=["net.pt", "save_file"])
+    shard.refused("plan", "job.yaml", *sets("data.x=net.pt"), says=["net.pt", "numpy.save"])
 
 
 def test_a_cut_off_file():

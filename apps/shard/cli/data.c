@@ -170,11 +170,11 @@ static crux_status check_names(const struct job *job, const crux_yaml *node) {
         else if (crux_yaml_get(node, name))
             return CRUX_YAML_FAIL(crux_yaml_get(node, name), "diffusion supplies the input '%s'; remove it here", name);
     }
-    known[count++] = "target";
-    if (job->diffusion.channels) {
-        known[count++] = "sigma";
-        known[count++] = "noise";
-        known[count++] = job->diffusion.like;
+    const char *const others[] = {"target", "sigma", "noise", job->diffusion.like};
+    for (int k = 0; k < (job->diffusion.channels ? CRUX_LEN(others) : 1); k++) {
+        int i = 0;
+        while (i < count && strcmp(known[i], others[k]) != 0) i++;
+        if (i == count) known[count++] = others[k];
     }
     return crux_yaml_check_keys(node, known, count);
 }

@@ -112,12 +112,22 @@ static crux_status read_key(crux_shard_model *model, const struct shard_op *op, 
                           crux_error_message());
 }
 
+/* Between braces, YAML ends `equation: ij,jk->ik` at the comma, and takes the rest for a key. */
+static crux_status check_quotes(const crux_yaml *layer) {
+    for (int i = 0; i < layer->count; i++)
+        if (strstr(layer->items[i]->key, "->"))
+            return CRUX_YAML_FAIL(layer->items[i], "the comma before '%s' ends the value; quote the equation",
+                                  CRUX_EXCERPT(layer->items[i]->key));
+    return CRUX_OK;
+}
+
 crux_status shard_read_keys(crux_shard_model *model, const struct shard_op *op, struct shard_term layer,
                             const struct shard_value **values) {
     const char *known[SHARD_MOST_KEYS + CRUX_LEN(shard_layer_keys)];
     int count = 0;
     for (; op->key && op->key[count].name; count++) known[count] = op->key[count].name;
     memcpy(known + count, shard_layer_keys, sizeof shard_layer_keys);
+    CRUX_TRY(check_quotes(layer.node));
     CRUX_TRY(crux_yaml_check_keys(layer.node, known, count + CRUX_LEN(shard_layer_keys)));
     struct shard_value *value = shard_model_allocate(model, count, sizeof *value);
     if (!value) return CRUX_ERR_MEMORY;
