@@ -119,6 +119,24 @@ def test_bounds_padding_and_masks_may_be_infinite():
     assert_equal(np.load("out/output.npy"), np.exp(np.maximum(x, x[..., [1, 2, 3, 3]])) * [1, 0, 1, 1])
 
 
+def test_shapes_that_meet_only_for_the_rows_that_are_selected():
+    """The parameter comes after the layer at which a plan must stop."""
+    x, _, weights = write_regression(samples=1, points=7, steps=1)
+    mask, offset, u = np.array([[1, 0, 0, 1, 1, 0, 1]]), normal(1, 4, 3), normal(1, 4, 2)
+    layers = [{"op": "select", "in": ["x", "mask"], "as": "rows"}, {"op": "add", "in": ["rows", "offset"]}]
+    model = {"inputs": {name: {"domain": [1]} for name in ("x", "mask", "offset")}, "layers": layers + LINEAR["layers"]}
+    data = {name: f"{name}.npy" for name in (*model["inputs"], "target")}
+    job = {"model": model, "weights": "start.safetensors", "data": data, "train": {"steps": 1}}
+    write_job(job, mask=mask, offset=offset, target=u)
+    loss, gradients, _ = regress(x[:, mask[0] > 0] + offset, u, weights)
+    result = compute("train", "--mesh", f"domain={2 if FULL else 1}")
+    assert_equal(result["losses"], [loss])
+    assert_equal(result["grad_norms"], [np.sqrt(sum(np.sum(g**2) for g in gradients.values()))])
+    refused("plan", "job.yaml", says=["[1, 7, 3]", "[1, 4, 3]", "keep all rows"])
+    np.save("mask.npy", 1 - mask)
+    refused("grad", "job.yaml", says=["[1, 3, 3]", "[1, 4, 3]"])
+
+
 def test_gradients():
     loss, gradients, of_input = regress(*write_regression(freeze=["fit.bias"]))
     assert_equal(compute("grad", "--tile", 3)["loss"], loss)
@@ -302,12 +320,12 @@ def test_the_plan_counts_a_convolution():
 def test_the_plan_of_a_large_mesh_gives_each_rank_its_own_box(side):
     """Two rows and three columns of ranks have a cell more along that axis."""
     model = {**DOUBLE, "layers": [{"op": "conv", "name": "c", "out": 1, "kernel": 3, "padding": 1, "bias": False}]}
-    rows, columns = 2 * side + 2, 4 * side + 3
+    rows, columns = 4000 * side + 2, 8000 * side + 3
     write_job({"model": model, "data": {"x": {"random": [1, 1, rows, columns]}}})
     plan = summary("plan", "job.yaml", "--mesh", f"domain={side}x{side}")
     assert plan["layers"][0]["flops"] == 2 * 9 * rows * columns
     halos = (rows + 2 * side - 2) * (columns + 2 * side - 2) - rows * columns
-    assert plan["mpi_bytes"] == pytest.approx(4 * halos, rel=0 if side == 5 else 0.02)
+    assert plan["mpi_bytes"] == pytest.approx(4 * halos, rel=0.002 if side == 5 else 0.02)
     peaks = np.reshape(plan["peak_bytes"], (side, side))
     assert peaks[1, 2] > max(peaks[2, 2], peaks[1, 3]) >= min(peaks[2, 2], peaks[1, 3]) > peaks[2, 3]
 

@@ -6,6 +6,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 crux_status job_engine_start(struct job_engine *engine, crux_group *group, const crux_shard_net *like) {
     const struct job *job = engine->job;
@@ -35,6 +36,13 @@ int job_parameter_count(const struct job_engine *engine) {
     int count = 0;
     while (crux_shard_net_parameter(engine->net, count)) count++;
     return count;
+}
+
+bool job_shapes_are_guessed(const struct job_engine *engine) {
+    const crux_shard_layer *layer = NULL;
+    for (int i = 0; engine->paper && engine->net && (layer = crux_shard_net_layer(engine->net, i)); i++)
+        if (strcmp(layer->op, "select") == 0) return true;
+    return false;
 }
 
 void job_engine_report(const struct job_engine *engine, crux_run *run) {

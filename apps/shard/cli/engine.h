@@ -26,6 +26,9 @@ struct job_engine {
 crux_status job_engine_start(struct job_engine *engine, crux_group *group, const crux_shard_net *like);
 void job_engine_stop(struct job_engine *engine);
 int job_parameter_count(const struct job_engine *engine);
+/* Whether the latest pass was on paper and came to a `select`. That keeps all rows there, so later shapes prove
+ * nothing. */
+bool job_shapes_are_guessed(const struct job_engine *engine);
 /* Adds the keys that every summary has, and warns of gathers. */
 void job_engine_report(const struct job_engine *engine, crux_run *run);
 /* Collective. Waits for the mesh, and returns its failure if there is no tensor. */

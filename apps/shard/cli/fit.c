@@ -88,8 +88,9 @@ crux_status job_engine_prepare(struct job_engine *engine, crux_run *run) {
     crux_context_pause(run->context);
     crux_status status = job_rehearse(&rehearsal, run->rank, search.workers, &cost);
     if (status == CRUX_OK && cost.peak_bytes > search.memory) status = refuse_size(&search, run->rank, cost.peak_bytes);
-    status = crux_run_agree(run, status);
-    if (status == CRUX_OK) status = job_engine_start(engine, run->group, rehearsal.net);
+    const bool undecided = status == CRUX_ERR_INPUT && job_shapes_are_guessed(&rehearsal);
+    status = crux_run_agree(run, undecided ? CRUX_OK : status);
+    if (status == CRUX_OK) status = job_engine_start(engine, run->group, undecided ? NULL : rehearsal.net);
     job_engine_stop(&rehearsal);
-    return status;
+    return status == CRUX_OK && undecided ? job_try_for_real(engine) : status;
 }

@@ -58,7 +58,7 @@ static crux_status try_inference(struct job_engine *engine, const struct job_dat
     for (int step = 0; step < (infers && job->rollout.steps > 1 ? 2 : 1) && status == CRUX_OK; step++) {
         JOB_OWNED loss = NULL;
         JOB_OWNED output = infers ? job_predict(engine, &batch, step, &loss) : job_forward(engine, &batch, true, &loss);
-        crux_tensor_consume(output, true, NULL, NULL);
+        if (engine->paper) crux_tensor_consume(output, true, NULL, NULL);
         status = job_number(engine, loss, &(double){0});
         if (status == CRUX_OK && infers) status = check_output(&batch, job, output);
     }
@@ -204,4 +204,9 @@ crux_status job_rehearse(struct job_engine *engine, int rank, int workers, struc
     const double tensors = fmax(cost->peak_bytes, (double)counts_of(engine).peak_bytes_held);
     cost->peak_bytes = ceil(tensors * (1 + BOOKS_SHARE) + fmin(tensors, BYTES_TO_A_WORKER * workers));
     return CRUX_OK;
+}
+
+crux_status job_try_for_real(struct job_engine *engine) {
+    CRUX_TRY(try_inference(engine, &engine->job->data, 0));
+    return crux_shard_net_check(engine->net);
 }

@@ -15,6 +15,9 @@ struct job_cost {
 /* Starts the engine, which has its job and layout, as that rank on paper, and takes a step of the job's purpose. The
  * net's layers are then those of that step. Stop the engine in every case. */
 crux_status job_rehearse(struct job_engine *engine, int rank, int workers, struct job_cost *cost);
+/* Collective. Where paper cannot tell the shapes: makes and checks the parameters of a real engine, by a first batch.
+ */
+crux_status job_try_for_real(struct job_engine *engine);
 
 /* ---- fit.c ---- */
 

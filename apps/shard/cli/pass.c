@@ -14,14 +14,6 @@ crux_tensor *job_apply(struct job_engine *engine, const struct job_batch *batch,
 
 /* ---- The target ---- */
 
-/* On paper `select` keeps all rows, so the shapes after it prove nothing. */
-static bool shapes_are_guessed(const struct job_engine *engine) {
-    const crux_shard_layer *layer = NULL;
-    for (int i = 0; engine->paper && (layer = crux_shard_net_layer(engine->net, i)); i++)
-        if (strcmp(layer->op, "select") == 0) return true;
-    return false;
-}
-
 crux_tensor *job_read_matching(const struct job_engine *engine, const struct job_batch *batch,
                                struct job_reading reading, const char *whose) {
     const int64_t sample = job_batch_sample(batch, 0);
@@ -33,7 +25,7 @@ crux_tensor *job_read_matching(const struct job_engine *engine, const struct job
             reading.subsampled = d;
         }
     if (job_same_shape(&found, &reading.shape)) return job_read_tensor(engine, batch, &reading);
-    if (shapes_are_guessed(engine) && found.dimensions == reading.shape.dimensions)
+    if (job_shapes_are_guessed(engine) && found.dimensions == reading.shape.dimensions)
         return crux_tensor_produce(engine->mesh, CRUX_FLOAT32, &reading.shape, &reading.placement, NULL, NULL);
     const struct job_array *array = job_array_of(reading.source, sample);
     crux_yaml_error(reading.source->node,

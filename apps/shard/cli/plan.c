@@ -202,7 +202,11 @@ static crux_status make_plan(struct plan *plan) {
     plan->model = crux_allocate(plan->ranks, sizeof *plan->model);
     plan->copies = crux_allocate(plan->ranks, sizeof *plan->copies);
     if (!plan->cost || !plan->model || !plan->copies) return CRUX_ERR_MEMORY;
-    CRUX_TRY(rehearse_ranks(plan));
+    const crux_status status = rehearse_ranks(plan);
+    if (status == CRUX_ERR_INPUT && job_shapes_are_guessed(&plan->first))
+        return CRUX_FAIL(status, "%s (plan takes `select` to keep all rows, where a run counts them)",
+                         crux_error_message());
+    CRUX_TRY(status);
     report_layers(plan);
     report_costs(plan);
     job_engine_report(&plan->first, run);
