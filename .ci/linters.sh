@@ -34,7 +34,10 @@ step_tidy() (
     fi
     cd build || exit
     read -ra flags < <(make_says "\$(DEFS) \$(DEFAULT_INCLUDES) \$(AM_CPPFLAGS) \$(CUDA_CFLAGS)")
-    flags+=(-std=gnu11 -fno-caret-diagnostics -Xclang -analyzer-config -Xclang max-nodes=50000)
+    # The analyser's time is in proportion to the states that it may visit in a function.
+    states=10000
+    [[ -z ${CRUX_CHECK_FULL:-} ]] || states=50000
+    flags+=(-std=gnu11 -fno-caret-diagnostics -Xclang -analyzer-config -Xclang "max-nodes=$states")
     printf '../%s\n' "${files[@]}" | grep -v '/cpu\.c$' | tidy "${flags[@]}"
     status=$?
     printf '../%s\n' "${files[@]}" | sed -n '/\/cpu\.c$/p' | tidy "${flags[@]}" "${kernel_flags[@]}" &&
