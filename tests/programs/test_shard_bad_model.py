@@ -43,6 +43,7 @@ CASES = {
     "no op": (layer("name: a"), ["needs the key 'op'"]),
     "key": (layer("op: max_pool, kernal: 2"), ["unknown key 'kernal'", "'kernel'?"]),
     "key of a block": (layer("op: residual, gian: 2"), ["unknown key 'gian'", "'gain'?"]),
+    "equation": (layer("op: einsum, in: [x, x], equation: bchw,bchw->b"), ["'bchw->b'", "quote the equation"]),
     "missing key": (layer("op: linear"), ["linear needs the key 'out'"]),
     "label": (layer("op: add, in: [hiden, 1]"), ["unknown label 'hiden'", "'hidden'?"]),
     "label of another block": (layer("op: relu, in: y"), ["unknown label 'y'", "'x' and 'hidden'"]),
@@ -79,6 +80,7 @@ CASES = {
     "const": (layer("op: const, shape: [3], value: [1, 2]"), ["2 numbers", "[3]"]),
     "pad": (layer("op: pad"), ["'pad' or 'multiple'"]),
     "interpolate": (layer("op: interpolate, size: 3, scale_factor: 2"), ["just one of"]),
+    "stride": (layer("op: conv_transpose, name: a, out: 1, kernel: 1, stride: 100000000"), ["stride", "65536"]),
     "huge": (layer("op: param, name: p, shape: [4000000000, 4000000000, 4000000000]"), ["'p'", "too large"]),
 }
 
@@ -88,6 +90,11 @@ def test_bad_model(name):
     (line, changes), says = CASES[name]
     write(changes)
     shard.refused("plan", "job.yaml", says=[f"model.yaml:{line}: ", *says])
+
+
+def test_a_layer_of_any_width_is_planned_and_refused_at_once():
+    write({8: "  - {op: conv, name: stem, out: 2000000000, kernel: 8}"})
+    shard.refused("infer", "job.yaml", says=["needs about", "TB"], timeout=60)
 
 
 def test_an_arg_of_the_job_must_be_the_models():
@@ -145,6 +152,7 @@ def test_a_pickle_is_never_opened():
     write({})
     Path("net.pt").write_bytes(pickle.dumps({"stem.bias": [1.0] * 4}, protocol=2))
     shard.refused("plan", "job.yaml", *sets("weights=net.pt"), says=["net.pt", "save_file"])
+    shard.refused("plan", "job.yaml", *sets("data.x=net.pt"), says=["net.pt", "numpy.save"])
 
 
 def test_a_cut_off_file():

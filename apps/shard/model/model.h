@@ -27,6 +27,7 @@ struct shard_key {
     double low, high;
     int least, most;          /* The length of a list of numbers. With `most` 0 it is one number. */
     const char *const *words; /* Ended by NULL. A number's key may have them too. */
+    bool takes_infinity;      /* As YAML writes it: .inf or -.inf. */
 };
 
 #define SHARD_NEEDED NAN
@@ -48,6 +49,11 @@ struct shard_key {
 #define KEY_WITHIN(key, from, to, otherwise)                                                                           \
     { .name = (key), .kind = SHARD_REAL, .fallback = (otherwise), .low = (from), .high = (to) }
 #define KEY_REAL(key, otherwise) KEY_WITHIN(key, -INFINITY, INFINITY, otherwise)
+#define KEY_EXTENDED(key, otherwise)                                                                                   \
+    {                                                                                                                  \
+        .name = (key), .kind = SHARD_REAL, .fallback = (otherwise), .low = -INFINITY, .high = INFINITY,                \
+        .takes_infinity = true                                                                                         \
+    }
 #define KEY_FLAG(key, otherwise)                                                                                       \
     { .name = (key), .kind = SHARD_FLAG, .fallback = (otherwise) }
 #define KEY_WORD(key, list)                                                                                            \
@@ -181,8 +187,8 @@ extern const char *const shard_layer_keys[5];
 /* The row of that name, built in or a user's, or a complaint at the node. */
 crux_status shard_find_op(crux_shard_model *model, const crux_yaml *node, const struct shard_op **op);
 bool shard_is_built_in(const char *name);
-/* The row of a user's op; `*op` is NULL if there is none of that name. */
-crux_status shard_find_users_op(crux_shard_model *model, const char *name, const struct shard_op **op);
+/* The row of a user's op, or NULL. */
+const struct shard_op *shard_find_users_op(const char *name);
 /* NULL past the last. */
 const char *shard_users_op_name(int index);
 crux_status shard_read_keys(crux_shard_model *model, const struct shard_op *op, struct shard_term layer,
