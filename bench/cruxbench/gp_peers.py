@@ -65,7 +65,7 @@ def with_scikit_learn(job: Inputs) -> Json:
 def import_gpytorch() -> tuple[Any, Any]:
     import torch
 
-    # GPyTorch decorates its CG steps, which these jobs do not use, with a compiler that newer PyTorch lacks.
+    # GPyTorch decorates its CG steps with a compiler that newer PyTorch lacks.
     vars(torch.jit).setdefault("script", lambda function: function)
     import gpytorch
 

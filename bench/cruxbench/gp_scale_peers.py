@@ -1,0 +1,63 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""The jobs of gp_scale.py in each peer: python -m cruxbench.gp_scale_peers PACKAGE JOB.npz SOLVER DEVICE"""
+
+import sys
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from .gp import NOISE
+from .gp_peers import Inputs, gpytorch_model, import_gpytorch
+from .gp_scale import CG_TOLERANCE, PROBES
+from .harness import Json
+from .peer import serve
+
+WARMING_ROWS = 1000
+
+
+def lightgp_iterative(job: Inputs, solver: str) -> Json:
+    """It has no settings for its iterations."""
+    import lightgp
+
+    model = lightgp.GPExact(
+        lightgp.RBF(), noise_var=NOISE, backend=lightgp.Backend.CPU, solver=getattr(lightgp.Solver, solver)
+    )
+    if not model.fit(job.x, job.y):
+        raise RuntimeError("LightGP's fit failed")
+    return {"log_likelihood": model.log_marginal_likelihood()}
+
+
+def gpytorch_iterative(model: Any, rank: int) -> Json:
+    """With Crux's tolerance and probes, and a preconditioner of that rank."""
+    gpytorch, torch = import_gpytorch()
+    settings = gpytorch.settings
+    torch.manual_seed(0)
+    with (
+        settings.cg_tolerance(CG_TOLERANCE),
+        settings.max_cg_iterations(2000),
+        settings.num_trace_samples(PROBES),
+        settings.max_preconditioner_size(rank),
+        torch.no_grad(),
+    ):
+        return {"log_likelihood": model.likelihood(model(*model.train_inputs)).log_prob(model.train_targets).item()}
+
+
+PEERS: dict[tuple[str, str], Callable[[Inputs], Json]] = {
+    ("lightgp", "cg"): lambda job: lightgp_iterative(job, "CG"),
+    ("gpytorch", "cg"): lambda job: gpytorch_iterative(gpytorch_model(job), rank=500),
+}
+
+
+def main(package: str, path: str, solver: str, device: str) -> None:
+    with np.load(path) as saved:
+        x, y, x_test = saved["x"], saved["y"], saved["x_test"]
+        job = Inputs(str(saved["kernel"]), False, x, y, x_test, "cuda" if device == "cuda" else "cpu")
+    run = PEERS[package, solver]
+    run(replace(job, x=x[:WARMING_ROWS], y=y[:WARMING_ROWS]))  # Its imports and first calls are not timed.
+    serve(package, lambda: run(job))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
