@@ -20,6 +20,11 @@ libcore_la_SOURCES += codelets/fft/transform.h
 libcore_la_SOURCES += codelets/infer/ascent.h codelets/infer/host.h codelets/infer/prior.h \
     codelets/infer/prior_example.h codelets/infer/sum.h codelets/infer/team.h
 
+# Conjugate gradients, and what they need of a kernel.
+codelets += cg/thin cg/diagonal cg/vectors cg/scalars gp/product gp/trace gp/pivot
+float64_codelets += cg/scalars
+libcore_la_SOURCES += codelets/cg/thin.h
+
 include codelets/lens/local.mk
 # Draws for simulations.
 codelets += infer/prior_draw lens/noise

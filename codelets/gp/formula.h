@@ -25,6 +25,13 @@ CRUX_INLINE struct gp_op gp_op_at(CRUX_GLOBAL const real *table, int64_t o) {
 
 CRUX_INLINE int gp_features_of_input(int kind) { return kind == CRUX_GP_PERIODIC ? GP_PERIODIC_FEATURES : 1; }
 
+/* An input's term of q, from its first feature for the two rows and, for `periodic`, their cosines. */
+CRUX_INLINE real gp_term_of(int kind, real a, real cosine_a, real b, real cosine_b) {
+    if (kind == CRUX_GP_LINEAR) return a * b;
+    const real difference = kind == CRUX_GP_PERIODIC ? a * cosine_b - cosine_a * b : a - b;
+    return difference * difference;
+}
+
 /* In these, `a` and `b` point at an input's first feature for the two rows, and the next ones are lda and ldb further.
  */
 
@@ -32,11 +39,9 @@ CRUX_INLINE real gp_sine_over_length(CRUX_GLOBAL const real *a, int64_t lda, CRU
     return a[GP_SINE_OVER_LENGTH * lda] * b[GP_COSINE * ldb] - a[GP_COSINE * lda] * b[GP_SINE_OVER_LENGTH * ldb];
 }
 
-/* An input's term of q. */
 CRUX_INLINE real gp_term(int kind, CRUX_GLOBAL const real *a, int64_t lda, CRUX_GLOBAL const real *b, int64_t ldb) {
-    if (kind == CRUX_GP_LINEAR) return a[0] * b[0];
-    const real difference = kind == CRUX_GP_PERIODIC ? gp_sine_over_length(a, lda, b, ldb) : a[0] - b[0];
-    return difference * difference;
+    const int64_t cosine = kind == CRUX_GP_PERIODIC ? GP_COSINE : 0;
+    return gp_term_of(kind, a[0], a[cosine * lda], b[0], b[cosine * ldb]);
 }
 
 /* What takes the place of gp_term() in the derivative by ln period: sin(u - v) cos(u - v) (u - v) / length^2. */

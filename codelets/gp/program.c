@@ -92,3 +92,11 @@ crux_tile gp_example_features(crux_sequence *sequence, crux_example *example, cr
     crux_submit_gp_features(sequence, program, x, features);
     return features;
 }
+
+crux_gp_rows gp_example_rows(crux_sequence *sequence, crux_example *example, crux_type type, int64_t rows,
+                             int64_t columns) {
+    crux_gp_rows made = {.features = gp_example_features(sequence, example, type, rows)};
+    made.u = crux_example_tile(example, type, rows, columns, 0);
+    made.v = crux_example_tile(example, type, rows, columns, 0);
+    return made;
+}

@@ -33,5 +33,7 @@ crux_view gp_upload(const crux_task *task);
 /* Every kind of op, on two columns; and the features of some rows, for the codelets' examples. */
 const crux_gp_program *gp_example_program(void);
 crux_tile gp_example_features(crux_sequence *sequence, crux_example *example, crux_type type, int64_t rows);
+crux_gp_rows gp_example_rows(crux_sequence *sequence, crux_example *example, crux_type type, int64_t rows,
+                             int64_t columns);
 
 #endif

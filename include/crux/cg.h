@@ -8,6 +8,7 @@
 #define CRUX_CG_H
 
 #include <crux/array.h>
+#include <crux/device/cg_layout.h>
 #include <crux/sequence.h>
 
 CRUX_BEGIN_DECLS
@@ -24,23 +25,11 @@ typedef struct crux_operator {
 /** How many of a tile's columns there are up to its last active one: 0 for a tile that an operator leaves alone. */
 CRUX_API int64_t crux_active_columns(crux_tile tile, const bool *active);
 
-/** Why a column stopped. */
-typedef enum crux_cg_reason {
-    CRUX_CG_RUNNING = 0,
-    CRUX_CG_CONVERGED, /**< Its residual is within the tolerance. */
-    CRUX_CG_SETTLED,   /**< It is a probe, and its term no longer changes. */
-    CRUX_CG_RAN_OUT,   /**< Of iterations. */
-    CRUX_CG_STALLED,   /**< Rounding keeps the true residual above the tolerance. */
-    CRUX_CG_BROKE_DOWN /**< The operator or the preconditioner is not positive definite to working precision. */
-} crux_cg_reason;
-
-#define CRUX_CG_SETTLING_ITERATIONS 20
-
 typedef struct crux_cg_options {
-    double tolerance;         /**< A column stops at |b - A x| <= tolerance |b|. Default 1e-5. */
-    const double *tolerances; /**< Or one for each column. */
-    int64_t iterations;       /**< The most. Default 2000. */
-    int64_t probes;           /**< So many columns at the end are probes, drawn from N(0, P). */
+    double tolerance;       /**< A column stops at |b - A x| <= tolerance |b|. Default 1e-5. */
+    const double *ceilings; /**< For each column, what |b - A x| must also come under. Default: nothing. */
+    int64_t iterations;     /**< The most. Default 2000. */
+    int64_t probes;         /**< So many columns at the end are probes, drawn from N(0, P). */
     /** A probe also stops once CRUX_CG_SETTLING_ITERATIONS change its term by less than this. Default: it does not. */
     double settled;
     bool warm; /**< Start from `x` as it is, and not from 0. There can then be no probes. */
@@ -74,6 +63,29 @@ CRUX_API crux_array *crux_cg_residuals(crux_cg *cg);
 
 /** The estimate of log det A - log det P from the terms of `count` probes, and its standard error. */
 CRUX_API double crux_cg_log_determinant(const crux_cg_column *probes, int64_t count, double *error);
+
+/* ---- The preconditioner P = L W L^T + D, for a tall L and a positive diagonal D, by Woodbury's identity ----
+ *
+ * W is diagonal, and all but the identity: it shortens those columns of L that outweigh D by more than the precision
+ * can follow, and would leave P^-1 indefinite after rounding. */
+
+typedef struct crux_woodbury crux_woodbury;
+
+/** Collective, and waits. The CRUX_DIAGONAL_FIELDS numbers of a replicated column. */
+CRUX_API crux_status crux_diagonal_summary(crux_sequence *sequence, crux_array *d, double *summary);
+
+/** Collective, and waits. `d` is a replicated column. `l` has its rows cut like `d`, and dealt out like those of the
+ *  blocks that P is to serve; its columns are uncut. It may be NULL. Both must outlive P, and `l` is overwritten. */
+CRUX_API crux_status crux_woodbury_create(crux_woodbury **p, crux_sequence *sequence, crux_array *l, crux_array *d);
+CRUX_API void crux_woodbury_destroy(crux_woodbury **p);
+CRUX_API double crux_woodbury_log_determinant(const crux_woodbury *p);
+/** The Cholesky factor of W^-1 + L^T D^-1 L, as one replicated tile; NULL without an L. */
+CRUX_API crux_array *crux_woodbury_factor(const crux_woodbury *p);
+/** Collective. P^-1, for blocks with the layout of `block`, until the next such call. */
+CRUX_API crux_status crux_woodbury_inverse(crux_woodbury *p, const crux_array *block, crux_operator *inverse);
+/** Collective, and waits. Fills a block with draws from N(0, P), which do not depend on its layout. */
+CRUX_API crux_status crux_woodbury_draw(const crux_woodbury *p, crux_sequence *sequence, uint64_t seed,
+                                        crux_array *block);
 
 CRUX_END_DECLS
 #endif

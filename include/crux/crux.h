@@ -7,6 +7,7 @@
 #include <crux/blas.h>
 #include <crux/buffer.h>
 #include <crux/cg.h>
+#include <crux/cg_codelets.h>
 #include <crux/codelet.h>
 #include <crux/collective.h>
 #include <crux/context.h>

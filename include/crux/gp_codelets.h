@@ -7,6 +7,7 @@
 #define CRUX_GP_CODELETS_H
 
 #include <crux/array.h>
+#include <crux/device/gp_pivot.h>
 #include <crux/gp_program.h>
 #include <crux/sequence.h>
 
@@ -43,6 +44,43 @@ CRUX_API void crux_submit_gp_variance(crux_sequence *sequence, const crux_gp_pro
  *  `alpha_b` are crux_no_tile; then its lower triangle is read. The kernel is recomputed, and no dA is stored. */
 CRUX_API void crux_submit_gp_gradient(crux_sequence *sequence, const crux_gp_program *program, crux_tile inverse,
                                       crux_tile a, crux_tile b, crux_tile alpha_a, crux_tile alpha_b, crux_tile sums);
+
+/* ---- Without a matrix ---- */
+
+/** Some rows: their features, and their part of two blocks of vectors. */
+typedef struct crux_gp_rows {
+    crux_tile features, u, v;
+} crux_gp_rows;
+
+/** a.v += K(a, b) b.u in the first `columns` columns, with `white` as 0. K is made a few elements at a time, and is
+ *  never stored. If b.v and a.u are given, it also adds K(b, a) a.u to b.v, from the same elements. If b is all
+ *  crux_no_tile, it is a.v += K(a, a) a.u. */
+CRUX_API void crux_submit_gp_product(crux_sequence *sequence, const crux_gp_program *program, int64_t columns,
+                                     crux_gp_rows a, crux_gp_rows b);
+
+/** Adds the sum over the columns of u^T dK v to `sums`, a float64 column of crux_gp_slots(), with `white` as 0. It
+ *  takes the elements between a and b, both ways round; or, if b is all crux_no_tile, those of a with itself. */
+CRUX_API void crux_submit_gp_trace(crux_sequence *sequence, const crux_gp_program *program, crux_gp_rows a,
+                                   crux_gp_rows b, crux_tile sums);
+/** Likewise for dD: what `white` adds to each row, and the last slot. */
+CRUX_API void crux_submit_gp_trace_diagonal(crux_sequence *sequence, const crux_gp_program *program, crux_gp_rows a,
+                                            crux_tile sums);
+
+/* ---- The pivoted Cholesky factor L of K. A pivot is a float64 column, as <crux/device/gp_pivot.h> has it. ---- */
+
+/** When to take no more pivots. */
+typedef struct crux_gp_enough {
+    double value, trace; /**< The next is not above the one, or all that is left is not above the other. */
+} crux_gp_enough;
+
+/** Makes column `step` of these rows of L from its `pivot`, takes its squares from the first column of `left`, which
+ *  is the diagonal of K - L L^T, and offers the tile's best row as the `next`. With a `step` of -1 and no `pivot`, it
+ *  only offers. Once it is `enough`, it changes nothing and offers zeros. */
+CRUX_API void crux_submit_gp_pivot(crux_sequence *sequence, const crux_gp_program *program, int64_t step,
+                                   crux_gp_enough enough, crux_tile pivot, crux_tile features, crux_tile left,
+                                   crux_tile l, crux_tile next);
+/** A crux_combine: keeps the larger of two pivots, or the earlier row of equal ones, and adds their traces. */
+CRUX_API void crux_submit_gp_better_pivot(crux_sequence *sequence, crux_tile from, crux_tile into);
 
 CRUX_END_DECLS
 #endif

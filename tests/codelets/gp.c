@@ -1,141 +1,13 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The Gaussian-process codelets against the covariances' definitions, taken from x directly with libm, and the gradient
- * against finite differences of those. */
-#include "tests/codelets/harness.h"
-
-#include <string.h>
-
-enum { COLUMNS = 19, MOST_INPUTS = 40, PROGRAMS = 9 };
-static const double EPOCH = 2459000.5; /* Column 0 is a time stamp, with no digits to spare. */
-
-struct model {
-    crux_gp_program program;
-    crux_gp_op op[CRUX_GP_MAX_OPS];
-    crux_gp_input input[MOST_INPUTS];
-};
-
-static int add_leaf(struct model *m, crux_gp_kind kind, int first_column, int inputs) {
-    const int o = m->program.ops++;
-    m->op[o] = (crux_gp_op){kind, 0, m->program.inputs, inputs, 0.6 + 0.1 * o, 0.8};
-    for (int k = 0, column = first_column; k < inputs; k++, column++)
-        m->input[m->program.inputs++] =
-            (crux_gp_input){column, column ? 0.1 : EPOCH, sqrt(inputs) * (0.7 + 0.05 * k), 0.9 + 0.4 * k};
-    return o;
-}
-
-static int join(struct model *m, crux_gp_kind kind, int left) {
-    m->op[m->program.ops] = (crux_gp_op){.kind = kind, .left = left};
-    return m->program.ops++;
-}
-
-/* Each kind alone, on more inputs than the kernels take in a pass; then all together, with more slots than a pass. */
-static void make_model(struct model *m, int which) {
-    static const int inputs[] = {
-        [CRUX_GP_RBF] = COLUMNS, [CRUX_GP_MATERN12] = 1, [CRUX_GP_MATERN32] = 3, [CRUX_GP_MATERN52] = 8,
-        [CRUX_GP_RQ] = 2,        [CRUX_GP_PERIODIC] = 5, [CRUX_GP_LINEAR] = 6};
-    *m = (struct model){.program = {.op = m->op, .input = m->input}};
-    if (which < PROGRAMS - 1) {
-        const crux_gp_kind kind = which + CRUX_GP_WHITE;
-        add_leaf(m, kind, 0, inputs[kind]);
-        return;
-    }
-    int left = add_leaf(m, CRUX_GP_PERIODIC, 0, 2);
-    int inner = add_leaf(m, CRUX_GP_CONSTANT, 0, 0);
-    add_leaf(m, CRUX_GP_MATERN12, 0, 1);
-    inner = join(m, CRUX_GP_SUM, inner);
-    add_leaf(m, CRUX_GP_WHITE, 0, 0);
-    join(m, CRUX_GP_SUM, inner);
-    left = join(m, CRUX_GP_PRODUCT, left);
-    inner = add_leaf(m, CRUX_GP_RQ, 1, 2);
-    add_leaf(m, CRUX_GP_LINEAR, 2, 2);
-    inner = join(m, CRUX_GP_PRODUCT, inner);
-    add_leaf(m, CRUX_GP_MATERN52, 3, 5);
-    join(m, CRUX_GP_PRODUCT, inner);
-    join(m, CRUX_GP_SUM, left);
-}
-
-/* A pair of rows, and one slot of the gradient whose number is multiplied by `factor`. */
-struct pair {
-    const struct operand *a, *b;
-    int64_t i, j;
-    bool white;
-    int slot;
-    long double factor;
-};
-
-static long double varied(const struct pair *p, int slot, double value) {
-    return slot == p->slot ? value * p->factor : value;
-}
-
-static long double leaf_of(const crux_gp_program *program, int o, const struct pair *p) {
-    const crux_gp_op *op = &program->op[o];
-    long double r2 = 0, sines = 0, products = 0;
-    for (int k = op->first_input; k < op->first_input + op->inputs; k++) {
-        const crux_gp_input *input = &program->input[k];
-        const long double x = BEFORE(p->a, p->i, input->column), y = BEFORE(p->b, p->j, input->column);
-        const long double length = varied(p, crux_gp_slot_length(program, k), input->length);
-        r2 += (x - y) * (x - y) / (length * length);
-        products += (x - input->origin) * (y - input->origin) / (length * length);
-        if (op->kind != CRUX_GP_PERIODIC) continue;
-        const long double sine = sinl(M_PIl * (x - y) / varied(p, crux_gp_slot_period(program, k), input->period));
-        sines += sine * sine / (length * length);
-    }
-    const long double r = sqrtl(r2), alpha = varied(p, crux_gp_slot_alpha(o), op->alpha);
-    switch (op->kind) {
-    case CRUX_GP_WHITE:
-        return p->white;
-    case CRUX_GP_RBF:
-        return expl(-r2 / 2);
-    case CRUX_GP_MATERN12:
-        return expl(-r);
-    case CRUX_GP_MATERN32:
-        return (1 + sqrtl(3) * r) * expl(-sqrtl(3) * r);
-    case CRUX_GP_MATERN52:
-        return (1 + sqrtl(5) * r + 5 * r2 / 3) * expl(-sqrtl(5) * r);
-    case CRUX_GP_RQ:
-        return powl(1 + r2 / (2 * alpha), -alpha);
-    case CRUX_GP_PERIODIC:
-        return expl(-2 * sines);
-    case CRUX_GP_LINEAR:
-        return products;
-    default:
-        return 1;
-    }
-}
-
-static long double value_of(const crux_gp_program *program, int o, const struct pair *p) {
-    const crux_gp_op *op = &program->op[o];
-    if (op->kind == CRUX_GP_SUM) return value_of(program, op->left, p) + value_of(program, o - 1, p);
-    if (op->kind == CRUX_GP_PRODUCT) return value_of(program, op->left, p) * value_of(program, o - 1, p);
-    return varied(p, crux_gp_slot_coefficient(o), op->coefficient) * leaf_of(program, o, p);
-}
-
-static long double covariance(const struct model *m, const struct operand *a, int64_t i, const struct operand *b,
-                              int64_t j, bool white) {
-    return value_of(&m->program, m->program.ops - 1, &(struct pair){a, b, i, j, white, -1, 1});
-}
-
-struct points {
-    struct operand *x, *features;
-};
-
-/* The last row repeats the first, so that two different rows are at distance 0. */
-static struct points make_points(struct trial *t, const struct model *m, int64_t rows) {
-    struct points points = {trial_operand(t, CRUX_FLOAT64, rows, COLUMNS, 0),
-                            trial_operand(t, t->type, rows, crux_gp_feature_count(&m->program), 0)};
-    for (int64_t i = 0; i < rows; i++) BEFORE(points.x, i, 0) += EPOCH;
-    for (int64_t j = 0; j < COLUMNS; j++) BEFORE(points.x, rows - 1, j) = BEFORE(points.x, 0, j);
-    trial_load(points.x);
-    crux_submit_gp_features(t->sequence, &m->program, points.x->tile, points.features->tile);
-    return points;
-}
+/* The Gaussian-process codelets on stored matrices. */
+#include "tests/codelets/gp_reference.h"
 
 static void test_features(struct trial *t) {
     struct model m;
-    make_model(&m, PROGRAMS - 1);
+    gp_make_model(&m, PROGRAMS - 1);
     m.input[0].origin = 0; /* Millions of periods away. */
     m.input[0].period = 0.25;
-    const struct points p = make_points(t, &m, 301);
+    const struct points p = gp_make_points(t, &m, 301);
     trial_wait(t);
     for (int64_t i = 0; i < p.x->rows; i++) {
         const long double angle = M_PIl * fmodl(BEFORE(p.x, i, 0) / 0.25L, 2);
@@ -146,7 +18,7 @@ static void test_features(struct trial *t) {
 }
 
 static void check_kernel(struct trial *t, const struct model *m, int64_t rows, int64_t columns) {
-    const struct points a = make_points(t, m, rows), b = make_points(t, m, columns);
+    const struct points a = gp_make_points(t, m, rows), b = gp_make_points(t, m, columns);
     const struct operand *cross = trial_operand(t, t->type, rows, columns, 0);
     const struct operand *lower = trial_operand(t, t->type, columns, columns, 0);
     const struct operand *latent = trial_operand(t, t->type, columns, columns, 0);
@@ -157,11 +29,11 @@ static void check_kernel(struct trial *t, const struct model *m, int64_t rows, i
     crux_submit_gp_kernel_lower(t->sequence, &m->program, b.features->tile, (crux_gp_noise){0}, latent->tile);
     trial_wait(t);
     const long double tolerance = 24 * t->epsilon;
-    FOR_ELEMENTS (cross, i, j) assert_near(AFTER(cross, i, j), covariance(m, a.x, i, b.x, j, false), tolerance);
+    FOR_ELEMENTS (cross, i, j) assert_near(AFTER(cross, i, j), gp_definition(m, a.x, i, b.x, j, false), tolerance);
     FOR_ELEMENTS (lower, i, j) {
         const long double noise = i == j ? 0.25 + BEFORE(variance, i, 0) : 0;
-        assert_near(AFTER(lower, i, j), i >= j ? covariance(m, b.x, i, b.x, j, i == j) + noise : 0, tolerance);
-        assert_near(AFTER(latent, i, j), i >= j ? covariance(m, b.x, i, b.x, j, false) : 0, tolerance);
+        assert_near(AFTER(lower, i, j), i >= j ? gp_definition(m, b.x, i, b.x, j, i == j) + noise : 0, tolerance);
+        assert_near(AFTER(latent, i, j), i >= j ? gp_definition(m, b.x, i, b.x, j, false) : 0, tolerance);
     }
     trial_clear(t);
 }
@@ -169,12 +41,12 @@ static void check_kernel(struct trial *t, const struct model *m, int64_t rows, i
 static void test_kernel(struct trial *t) {
     struct model m;
     for (int which = 0; which < PROGRAMS; which++) {
-        make_model(&m, which);
+        gp_make_model(&m, which);
         check_kernel(t, &m, 1, 1);
         check_kernel(t, &m, 271, 37);
     }
     for (crux_gp_kind kind = CRUX_GP_RBF; kind <= CRUX_GP_MATERN52; kind++) { /* Far apart is 0, and never a NaN. */
-        make_model(&m, (int)kind - CRUX_GP_WHITE);
+        gp_make_model(&m, (int)kind - CRUX_GP_WHITE);
         m.input[0].length = 1e-25;
         check_kernel(t, &m, 17, 5);
     }
@@ -183,32 +55,22 @@ static void test_kernel(struct trial *t) {
 static void test_variance(struct trial *t) {
     struct model m;
     for (int which = 0; which < PROGRAMS; which++) {
-        make_model(&m, which);
-        const struct points p = make_points(t, &m, 301);
+        gp_make_model(&m, which);
+        const struct points p = gp_make_points(t, &m, 301);
         const struct operand *out = trial_operand(t, t->type, 301, 2, 0);
         crux_submit_gp_variance(t->sequence, &m.program, p.features->tile, out->tile);
         trial_wait(t);
         for (int64_t i = 0; i < out->rows; i++) {
-            const long double latent = covariance(&m, p.x, i, p.x, i, false);
+            const long double latent = gp_definition(&m, p.x, i, p.x, i, false);
             assert_near(AFTER(out, i, 0), latent, 16 * t->epsilon);
-            assert_near(AFTER(out, i, 1), covariance(&m, p.x, i, p.x, i, true) - latent, 16 * t->epsilon);
+            assert_near(AFTER(out, i, 1), gp_definition(&m, p.x, i, p.x, i, true) - latent, 16 * t->epsilon);
         }
         trial_clear(t);
     }
 }
 
-/* By the logarithm of the pair's slot. */
-static long double derivative(const crux_gp_program *program, struct pair pair) {
-    if (pair.slot == crux_gp_slot_diagonal(program)) return pair.white;
-    const long double step = 0x1p-22L;
-    pair.factor = 1 + step;
-    const long double above = value_of(program, program->ops - 1, &pair);
-    pair.factor = 1 - step;
-    return (above - value_of(program, program->ops - 1, &pair)) / (2 * step);
-}
-
 static void check_gradient(struct trial *t, const struct model *m, int64_t rows, int64_t columns, bool lower) {
-    const struct points a = make_points(t, m, rows), b = lower ? a : make_points(t, m, columns);
+    const struct points a = gp_make_points(t, m, rows), b = lower ? a : gp_make_points(t, m, columns);
     const struct operand *inverse = trial_operand(t, t->type, rows, columns, 0);
     const struct operand *alpha_a = trial_operand(t, t->type, rows, 1, 0);
     const struct operand *alpha_b = lower ? alpha_a : trial_operand(t, t->type, columns, 1, 0);
@@ -223,7 +85,7 @@ static void check_gradient(struct trial *t, const struct model *m, int64_t rows,
             if (lower && i < j) continue;
             const long double weight = BEFORE(alpha_a, i, 0) * BEFORE(alpha_b, j, 0) - BEFORE(inverse, i, j);
             const long double term =
-                weight * derivative(&m->program, (struct pair){a.x, b.x, i, j, lower && i == j, slot, 1});
+                weight * gp_derivative(&m->program, (struct pair){a.x, b.x, i, j, lower && i == j, slot, 1});
             sum += lower && i == j ? term / 2 : term;
             size += fabsl(term);
         }
@@ -235,11 +97,11 @@ static void check_gradient(struct trial *t, const struct model *m, int64_t rows,
 static void test_gradient(struct trial *t) {
     struct model m;
     for (int which = 0; which < PROGRAMS; which++) {
-        make_model(&m, which);
+        gp_make_model(&m, which);
         check_gradient(t, &m, 291, 2, false);
         check_gradient(t, &m, 19, 19, true);
     }
-    make_model(&m, CRUX_GP_MATERN12 - CRUX_GP_WHITE);
+    gp_make_model(&m, CRUX_GP_MATERN12 - CRUX_GP_WHITE);
     check_gradient(t, &m, 263, 263, true); /* Several work groups, and several blocks a column. */
 }
 

@@ -98,6 +98,7 @@ extern const struct codelet_test spike_delivery_tests[];
 extern const struct codelet_test blas_tests[], vector_tests[], gp_tests[], fft_tests[], infer_tests[], prior_tests[];
 extern const struct codelet_test spike_construction_tests[];
 extern const struct codelet_test draw_tests[], lens_tests[];
+extern const struct codelet_test cg_tests[], gp_free_tests[];
 extern const struct codelet_test spike_select_tests[];
 extern const struct codelet_test spike_neuron_tests[];
 extern const struct codelet_test tensor_attention_tests[];

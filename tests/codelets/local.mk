@@ -6,6 +6,7 @@ TESTS += %D%/codelets.test
 %C%_codelets_test_SOURCES += %D%/spike_construction.c %D%/spike_construction_reference.c \
     %D%/spike_construction_reference.h
 %C%_codelets_test_SOURCES += %D%/fft.c
+%C%_codelets_test_SOURCES += %D%/cg.c %D%/gp_free.c %D%/gp_reference.c %D%/gp_reference.h
 %C%_codelets_test_SOURCES += %D%/spike_delivery.c
 %C%_codelets_test_SOURCES += %D%/infer.c %D%/prior.c
 %C%_codelets_test_SOURCES += %D%/draws.c

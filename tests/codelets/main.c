@@ -50,6 +50,8 @@ static const struct codelet_test *find_test(const char *name) {
                                                           vector_tests,
                                                           gp_tests,
                                                           fft_tests,
+                                                          cg_tests,
+                                                          gp_free_tests,
                                                           infer_tests,
                                                           prior_tests,
                                                           lens_tests,

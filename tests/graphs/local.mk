@@ -1,7 +1,9 @@
 # SPDX-License-Identifier: BSD-3-Clause
 if CMOCKA
-check_PROGRAMS += %D%/linalg.test %D%/scaling.test %D%/devices.test
-TESTS += %D%/linalg.test %D%/scaling.test %D%/devices.test
+check_PROGRAMS += %D%/cg.test %D%/linalg.test %D%/scaling.test %D%/devices.test
+TESTS += %D%/cg.test %D%/linalg.test %D%/scaling.test %D%/devices.test
+%C%_cg_test_SOURCES = %D%/cg.c
+%C%_cg_test_LDADD = $(world_libs)
 %C%_linalg_test_SOURCES = %D%/linalg.c
 %C%_linalg_test_LDADD = $(world_libs)
 %C%_devices_test_SOURCES = %D%/devices.c

@@ -36,6 +36,7 @@ PROGRAMS = [
     "shard/tape",
     "shard/user",
     "shard/windows",
+    "graphs/cg",
 ]
 SETTINGS = {
     "lws": {"STARPU_SCHED": "lws"},

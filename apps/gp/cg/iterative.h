@@ -37,10 +37,10 @@ struct gp_operator {
     crux_status (*prepare)(void *self);
 
     /* The layout of a block of `sides` right-hand sides and then `probes` probes, either of which may be 0, and room
-     * for all that the operator needs to work on such blocks. It is called after each `prepare`, and whenever the
-     * solver turns to blocks of another shape; the layout's lists must last until the next call. Rows are cut at
-     * `tile`, the ranks share out rows or columns in the same way each time, and the same arguments give the same
-     * layout. With `precondition`, no tile holds both sides and probes. */
+     * for all that the operator needs to work on such blocks. It is called before the first use of blocks after
+     * each `prepare`, and whenever the solver turns to blocks of another shape; the layout's lists must last until the
+     * next call. Rows are cut at `tile`, the ranks share out rows or columns in the same way each time, and the same
+     * arguments give the same layout. With `precondition`, no tile holds both sides and probes. */
     crux_status (*blocks)(void *self, int64_t sides, int64_t probes, crux_layout *layout);
     /* y = (K + D) x, as crux_operator's `apply`. */
     void (*multiply)(void *self, crux_sequence *sequence, crux_array *x, crux_array *y, const bool *active);

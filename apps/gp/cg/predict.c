@@ -1,0 +1,112 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Prediction by the iterative solver, and the steps of it that take the kernel itself. */
+#include "apps/gp/cg/state.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+crux_layout cg_test_layout(const struct gp_system *system, crux_type type, int64_t rows, int64_t largest) {
+    enum { SMALLEST = 64, TILES_A_WORKER = 4 };
+    const double share = (double)rows / (system->workers.accelerated ? 1 : TILES_A_WORKER) / system->workers.count;
+    const int64_t tile = SMALLEST * (int64_t)ceil(fmin(share, (double)largest) / SMALLEST);
+    crux_layout layout = crux_layout_replicated(type, rows, 1, tile);
+    layout.axes = 1;
+    layout.axis[0] = (crux_axis){.spread = CRUX_CYCLIC, .ranks = crux_group_size(system->problem.group)};
+    return layout;
+}
+
+crux_status cg_read_column(const struct gp_system *system, crux_array *column, double *values) {
+    const crux_layout *dealt = crux_array_layout(column);
+    crux_array *whole = NULL;
+    CRUX_TRY(gp_array(&system->problem, &whole, crux_layout_replicated(dealt->type, dealt->shape[0], 1, dealt->tile[0]),
+                      NULL));
+    crux_copy(system->sequence, column, whole);
+    crux_status status = crux_wait(system->sequence);
+    if (status == CRUX_OK) status = crux_array_get(whole, values);
+    crux_array_destroy(&whole);
+    return status;
+}
+
+crux_status gp_kernel_mean(const struct gp_system *system, crux_array *alpha, int64_t rows, const double *x,
+                           double *mean) {
+    if (rows == 0) return CRUX_OK;
+    const struct gp_problem *problem = &system->problem;
+    const crux_layout layout =
+        cg_test_layout(system, problem->precision, rows, system->workers.accelerated ? 32768 : 2048);
+    struct gp_points tests = {0};
+    crux_array *means = NULL;
+    crux_status status = gp_points_create(problem, &tests, system->a.program, rows, layout.tile[0], x);
+    if (status == CRUX_OK) status = gp_array(problem, &means, layout, NULL);
+    if (status == CRUX_OK) {
+        gp_submit_features(system->sequence, system->a.program, tests);
+        CRUX_FOR_MY_TILES (alpha, weights)
+            CRUX_FOR_MY_TILES (means, tile)
+                crux_submit_gp_product(
+                    system->sequence, system->a.program, 1,
+                    (crux_gp_rows){.features = cg_rows_of(tests.features, tile), .v = tile},
+                    (crux_gp_rows){.features = cg_rows_of(system->rows.features, weights), .u = weights});
+        status = cg_read_column(system, means, mean);
+    }
+    gp_points_destroy(&tests);
+    crux_array_destroy(&means);
+    return status;
+}
+
+crux_status gp_kernel_cross(const struct gp_system *system, int64_t rows, const double *x, crux_array *block) {
+    const struct gp_problem *problem = &system->problem;
+    const crux_layout *wide = crux_array_layout(block);
+    crux_layout layout = crux_layout_replicated(CRUX_FLOAT64, rows, problem->columns, wide->tile[1]);
+    layout.lengths[0] = wide->lengths[1];
+    struct gp_points tests = {0};
+    crux_status status = gp_array(problem, &tests.x, layout, x);
+    layout.type = problem->precision;
+    layout.shape[1] = crux_gp_feature_count(system->a.program);
+    if (status == CRUX_OK) status = gp_array(problem, &tests.features, layout, NULL);
+    if (status == CRUX_OK) {
+        gp_submit_features(system->sequence, system->a.program, tests);
+        gp_submit_cross(system->sequence, system->a.program, system->rows, tests, block);
+        status = crux_wait(system->sequence);
+    }
+    gp_points_destroy(&tests);
+    return status;
+}
+
+static crux_status predict_means(const struct gp_solver_state *state, const double *alpha, int64_t rows,
+                                 const double *x, double *mean) {
+    crux_array *weights = NULL;
+    crux_status status = cg_replicated(&state->system, &weights, 1, alpha);
+    if (status == CRUX_OK) status = state->op->mean(state->self, weights, rows, x, mean);
+    crux_array_destroy(&weights);
+    return status;
+}
+
+/* `*prior` is for the caller to free. */
+static crux_status find_priors(const struct gp_system *system, int64_t rows, const double *x, double **prior,
+                               double *white) {
+    enum { TILE = 4096 };
+    struct gp_points tests = {0};
+    crux_status status = gp_points_create(&system->problem, &tests, system->a.program, rows, TILE, x);
+    if (status == CRUX_OK) {
+        gp_submit_features(system->sequence, system->a.program, tests);
+        status = gp_variances(&system->problem, system->sequence, system->a.program, tests, prior);
+    }
+    for (int64_t i = 0; status == CRUX_OK && i < rows; i++) {
+        if (white) white[i] = (*prior)[2 * i + 1];
+        (*prior)[i] = (*prior)[2 * i];
+    }
+    gp_points_destroy(&tests);
+    return status;
+}
+
+crux_status gp_iterative_predict(struct gp_solver_state *state, struct gp_covariance a, const double *alpha,
+                                 int64_t rows, const double *x, struct gp_prediction *out) {
+    if (rows == 0) return CRUX_OK;
+    CRUX_TRY(cg_prepare(state, a));
+    if (out->mean) CRUX_TRY(predict_means(state, alpha, rows, x, out->mean));
+    if (!out->variance && !out->white) return CRUX_OK;
+    double *prior = NULL;
+    crux_status status = find_priors(&state->system, rows, x, &prior, out->white);
+    if (status == CRUX_OK && out->variance) status = cg_variances(state, (struct cg_tests){rows, x, prior}, out);
+    free(prior);
+    return status;
+}

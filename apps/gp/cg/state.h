@@ -1,0 +1,104 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The iterative solver's state, and what its files share. Every call is collective. */
+#ifndef CRUX_APPS_GP_CG_STATE_H
+#define CRUX_APPS_GP_CG_STATE_H
+
+#include "apps/gp/cg/iterative.h"
+
+#include <crux/cg_codelets.h>
+#include <crux/collective.h>
+
+/* Right-hand sides, then probes, and their solutions. */
+struct cg_blocks {
+    int64_t sides, probes;
+    crux_array *b, *x;
+    crux_cg *cg;
+    crux_cg_column *column;
+    bool *mask;
+    crux_operator woodbury;
+    bool current; /* The operator and the preconditioner are ready for them. */
+};
+
+/* P = L L^T + D. */
+struct cg_preconditioner {
+    int64_t rank;
+    crux_array *l;
+    crux_array *pivots;      /* Replicated, with a tile for each. */
+    crux_woodbury *woodbury; /* NULL if it is not that of the system's covariance. */
+};
+
+struct gp_solver_state {
+    struct gp_system system;
+    const struct gp_operator *op;
+    void *self;
+    bool prepared; /* For the covariance with this fingerprint. */
+    uint64_t fingerprint;
+    crux_array *y_variance; /* Or NULL. */
+    crux_array *variances;  /* Of crux_submit_gp_variance(). */
+    crux_array *white_only; /* (0, 1), which picks their second column. */
+    struct cg_blocks blocks;
+    struct cg_preconditioner p;
+};
+
+static inline crux_tile cg_rows_of(crux_array *array, crux_tile tile) {
+    return crux_tile_at(array, crux_tile_index(tile, 0), 0);
+}
+
+/* ---- state.c ---- */
+
+/* Makes the system and the operator those of this covariance, unless they are. */
+crux_status cg_prepare(struct gp_solver_state *state, struct gp_covariance a);
+/* A replicated matrix of the training rows, in the problem's precision and tiles. */
+crux_status cg_replicated(const struct gp_system *system, crux_array **array, int64_t columns, const double *values);
+int64_t cg_most_rank(const struct gp_problem *problem, int64_t auto_rank);
+
+/* ---- blocks.c ---- */
+
+/* Makes the blocks of this shape, and the preconditioner, ready for a solve. */
+crux_status cg_use_blocks(struct gp_solver_state *state, int64_t sides, int64_t probes);
+void cg_drop_blocks(struct cg_blocks *blocks);
+/* Solves for the blocks' x. `options` has only what the problem's settings lack. */
+crux_status cg_solve_blocks(struct gp_solver_state *state, crux_cg_options options);
+/* Takes how they ended into `worst`. */
+void cg_report_blocks(const struct gp_solver_state *state, struct gp_iteration *worst);
+
+/* ---- pivots.c ---- */
+
+/* For the system's covariance, with its rows dealt out like those of the blocks. */
+crux_status cg_make_preconditioner(struct gp_solver_state *state);
+void cg_drop_preconditioner(struct cg_preconditioner *p);
+
+/* ---- solve.c ---- */
+
+/* Float64 sums for the gradient's slots, with several lanes a rank so that tasks need not queue for one. */
+crux_status cg_create_slot_sums(const struct gp_system *system, crux_array **sums);
+/* Waits, and adds their totals to `slots`. */
+crux_status cg_add_slot_sums(const struct gp_system *system, crux_array *sums, double *slots);
+
+/* ---- predict.c ---- */
+
+/* A column for test rows, in tiles of at most about `largest` that are dealt to the ranks. */
+crux_layout cg_test_layout(const struct gp_system *system, crux_type type, int64_t rows, int64_t largest);
+/* Waits, and gives every rank the whole of such a column. */
+crux_status cg_read_column(const struct gp_system *system, crux_array *column, double *values);
+
+/* ---- Variances: pivot_variance.c, solved_variance.c and variance.c ---- */
+
+/* Test rows, each with its k** in `prior`. */
+struct cg_tests {
+    int64_t rows;
+    const double *x, *prior;
+};
+
+/* The formula of `vfe` on the preconditioner's pivots. */
+crux_status cg_pivot_variances(struct gp_solver_state *state, struct cg_tests tests, double *variance);
+/* Makes the preconditioner, and blocks for the first of so many rows that are to be solved. */
+crux_status cg_expect_rows(struct gp_solver_state *state, int64_t rows);
+/* By conjugate gradients. `variance` comes with a guess. Raises `out->cg`, and `out->sd_error` where rounding leaves a
+ * doubt. */
+crux_status cg_solved_variances(struct gp_solver_state *state, struct cg_tests tests, double *variance,
+                                struct gp_prediction *out);
+/* By the best way that is good enough. */
+crux_status cg_variances(struct gp_solver_state *state, struct cg_tests tests, struct gp_prediction *out);
+
+#endif

@@ -1,0 +1,8 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The operands of the codelet `gp_trace`. In its arguments, `lower` is for rows with themselves, and `white` for D. */
+#ifndef CRUX_CODELETS_GP_TRACE_OPERANDS_H
+#define CRUX_CODELETS_GP_TRACE_OPERANDS_H
+
+enum { A_U, A_V, A_FEATURES, B_U, B_V, B_FEATURES, SUMS };
+
+#endif
