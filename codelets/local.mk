@@ -20,6 +20,10 @@ libcore_la_SOURCES += codelets/fft/transform.h
 libcore_la_SOURCES += codelets/infer/ascent.h codelets/infer/host.h codelets/infer/prior.h \
     codelets/infer/prior_example.h codelets/infer/sum.h codelets/infer/team.h
 
+codelets += grid/locate grid/sort grid/interpolate grid/spread grid/lags grid/spectrum grid/convolve grid/correlate \
+    gp/nearest gp/local
+include codelets/grid/local.mk
+
 include codelets/lens/local.mk
 # Draws for simulations.
 codelets += infer/prior_draw lens/noise

@@ -9,6 +9,7 @@ deviceinclude_HEADERS = %D%/crux/device/dialect.h %D%/crux/device/gp_kind.h %D%/
 pkginclude_HEADERS += %D%/crux/diagnostics.h
 pkginclude_HEADERS += %D%/crux/infer.h %D%/crux/infer_codelets.h %D%/crux/prior.h
 deviceinclude_HEADERS += %D%/crux/device/infer_layout.h
+pkginclude_HEADERS += %D%/crux/gp_local_codelets.h %D%/crux/grid.h
 pkginclude_HEADERS += %D%/crux/lens_codelets.h
 pkginclude_HEADERS += %D%/crux/fft.h
 pkginclude_HEADERS += %D%/crux/cg.h

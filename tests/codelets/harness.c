@@ -13,15 +13,19 @@ static int64_t place(const struct operand *operand, int64_t i, int64_t j) {
 
 static long double load(const struct operand *operand, int64_t i, int64_t j) {
     const int64_t at = place(operand, i, j);
-    return crux_tile_type(operand->tile) == CRUX_FLOAT64 ? ((double *)operand->memory)[at]
-                                                         : ((float *)operand->memory)[at];
+    const crux_type type = crux_tile_type(operand->tile);
+    if (type == CRUX_INT64) return ((int64_t *)operand->memory)[at];
+    if (type == CRUX_INT32) return ((int32_t *)operand->memory)[at];
+    return type == CRUX_FLOAT64 ? ((double *)operand->memory)[at] : ((float *)operand->memory)[at];
 }
 
 static void store(const struct operand *operand, int64_t i, int64_t j, long double value) {
-    if (crux_tile_type(operand->tile) == CRUX_FLOAT64)
-        ((double *)operand->memory)[place(operand, i, j)] = (double)value;
-    else
-        ((float *)operand->memory)[place(operand, i, j)] = (float)value;
+    const int64_t at = place(operand, i, j);
+    const crux_type type = crux_tile_type(operand->tile);
+    if (type == CRUX_FLOAT64) ((double *)operand->memory)[at] = (double)value;
+    if (type == CRUX_FLOAT32) ((float *)operand->memory)[at] = (float)value;
+    if (type == CRUX_INT64) ((int64_t *)operand->memory)[at] = (int64_t)value;
+    if (type == CRUX_INT32) ((int32_t *)operand->memory)[at] = (int32_t)value;
 }
 
 void trial_load(struct operand *operand) {

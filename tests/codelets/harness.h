@@ -99,6 +99,7 @@ extern const struct codelet_test blas_tests[], vector_tests[], gp_tests[], fft_t
 extern const struct codelet_test spike_construction_tests[];
 extern const struct codelet_test draw_tests[], lens_tests[];
 extern const struct codelet_test spike_select_tests[];
+extern const struct codelet_test gp_local_tests[], grid_tests[];
 extern const struct codelet_test spike_neuron_tests[];
 extern const struct codelet_test tensor_attention_tests[];
 extern const struct codelet_test tensor_copy_tests[];

@@ -9,6 +9,7 @@ TESTS += %D%/codelets.test
 %C%_codelets_test_SOURCES += %D%/spike_delivery.c
 %C%_codelets_test_SOURCES += %D%/infer.c %D%/prior.c
 %C%_codelets_test_SOURCES += %D%/draws.c
+%C%_codelets_test_SOURCES += %D%/gp_local.c %D%/grid.c
 %C%_codelets_test_SOURCES += %D%/lens.c %D%/lens_reference.c %D%/lens_reference.h
 %C%_codelets_test_SOURCES += %D%/spike_select.c
 %C%_codelets_test_SOURCES += %D%/spike_neurons.c %D%/spike_neuron_models.c %D%/spike_generators.c \

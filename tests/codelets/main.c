@@ -55,6 +55,8 @@ static const struct codelet_test *find_test(const char *name) {
                                                           lens_tests,
                                                           spike_neuron_tests,
                                                           spike_delivery_tests,
+                                                          gp_local_tests,
+                                                          grid_tests,
                                                           tensor_attention_tests,
                                                           tensor_copy_tests,
                                                           tensor_map_tests,

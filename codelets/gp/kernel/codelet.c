@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* A tile of a kernel matrix. The operands are the two tiles of features, each row's own variance, and the result. */
+#include "codelets/gp/kernel/launch.h"
 #include "codelets/gp/kernel/patch.h"
 #include "codelets/gp/program.h"
 
@@ -7,19 +8,35 @@
 
 CRUX_CPU_DECLARE(gp_kernel_cpu);
 
+static void launch(const crux_task *task, bool lower, crux_view table, crux_view a, crux_view b, crux_view k) {
+    const struct gp_args *p = task->args;
+    const int64_t patches = ((k.rows - 1) / PATCH_ROWS + 1) * ((k.columns - 1) / PATCH_COLUMNS + 1);
+    crux_launch_from(task, &CRUX_KERNELS, p->one_stationary ? "stationary" : "general",
+                     p->one_stationary ? patches : crux_groups(k.rows * k.columns), 1,
+                     CRUX_ARGS(CRUX_INT(k.rows), CRUX_INT(k.columns), CRUX_INT(p->ops), CRUX_INT(lower),
+                               CRUX_INT(lower && p->white), CRUX_VIEW(table), CRUX_VIEW(a), CRUX_VIEW(b),
+                               CRUX_VIEW(k)));
+}
+
+void gp_launch_cross(const crux_task *task, crux_view table, crux_view a, crux_view b, crux_view k) {
+    launch(task, false, table, a, b, k);
+}
+
+void gp_launch_lower(const crux_task *task, crux_view table, crux_view a, crux_view variance, crux_view k) {
+    const struct gp_args *p = task->args;
+    launch(task, true, table, a, a, k);
+    crux_launch_from(task, &CRUX_KERNELS, "add_noise", crux_groups(k.rows), 1,
+                     CRUX_ARGS(CRUX_INT(k.rows), CRUX_REAL(p->constant), CRUX_INT(variance.data != NULL),
+                               CRUX_VIEW(variance.data ? variance : a), CRUX_VIEW(k)));
+}
+
 static void run_on_device(const crux_task *task) {
     const struct gp_args *p = task->args;
-    const crux_view a = task->operand[0], b = p->lower ? a : task->operand[1], variance = task->operand[2];
-    const crux_view k = task->operand[3], table = gp_upload(task);
-    const int64_t patches = ((k.rows - 1) / PATCH_ROWS + 1) * ((k.columns - 1) / PATCH_COLUMNS + 1);
-    crux_launch(task, p->one_stationary ? "stationary" : "general",
-                p->one_stationary ? patches : crux_groups(k.rows * k.columns), 1,
-                CRUX_ARGS(CRUX_INT(k.rows), CRUX_INT(k.columns), CRUX_INT(p->ops), CRUX_INT(p->lower),
-                          CRUX_INT(p->white), CRUX_VIEW(table), CRUX_VIEW(a), CRUX_VIEW(b), CRUX_VIEW(k)));
+    const crux_view *in = task->operand;
     if (p->lower)
-        crux_launch(task, "add_noise", crux_groups(k.rows), 1,
-                    CRUX_ARGS(CRUX_INT(k.rows), CRUX_REAL(p->constant), CRUX_INT(variance.data != NULL),
-                              CRUX_VIEW(variance.data ? variance : a), CRUX_VIEW(k)));
+        gp_launch_lower(task, gp_upload(task), in[0], in[2], in[3]);
+    else
+        gp_launch_cross(task, gp_upload(task), in[0], in[1], in[3]);
 }
 
 static void submit_example(crux_sequence *sequence, crux_example *example, crux_type type) {
