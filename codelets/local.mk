@@ -24,6 +24,9 @@ libcore_la_SOURCES += codelets/infer/ascent.h codelets/infer/host.h codelets/inf
 codelets += cg/thin cg/diagonal cg/vectors cg/scalars gp/product gp/trace gp/pivot
 float64_codelets += cg/scalars
 libcore_la_SOURCES += codelets/cg/thin.h
+codelets += grid/locate grid/sort grid/interpolate grid/spread grid/lags grid/spectrum grid/convolve grid/correlate \
+    gp/nearest gp/local
+include codelets/grid/local.mk
 
 include codelets/lens/local.mk
 # Draws for simulations.
