@@ -41,6 +41,7 @@ include graphs/local.mk
 include apps/gp/local.mk
 include apps/gp/exact/local.mk
 include apps/gp/cg/local.mk
+include apps/gp/posterior/local.mk
 include apps/lens/local.mk
 include apps/spike/local.mk
 include apps/shard/local.mk
@@ -50,6 +51,7 @@ include apps/lens/cli/local.mk
 include apps/spike/cli/local.mk
 include apps/shard/cli/local.mk
 include apps/info/local.mk
+include python/local.mk
 include tests/local.mk
 include sdk/local.mk
 include examples/local.mk

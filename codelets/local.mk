@@ -25,6 +25,10 @@ include codelets/lens/local.mk
 codelets += infer/prior_draw lens/noise
 float64_codelets += lens/noise
 
+# The density of a Gaussian process's parameters.
+codelets += gp/likelihood
+float64_codelets += gp/likelihood
+
 include codelets/spike/local.mk
 include codelets/tensor/local.mk
 

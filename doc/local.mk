@@ -5,6 +5,7 @@ EXTRA_DIST += %D%/gp-tutorial.md %D%/gp-reference.md %D%/pictures/gp.png
 dist_man_MANS += %D%/man/crux-gp.1
 EXTRA_DIST += %D%/gp-equations.md
 EXTRA_DIST += %D%/programs.md
+EXTRA_DIST += %D%/gp-python.md %D%/gp-posterior.md
 EXTRA_DIST += %D%/inference.md
 EXTRA_DIST += %D%/lens-model.md %D%/spike-model.md
 dist_man_MANS += %D%/man/crux-info.1

@@ -7,6 +7,7 @@ deviceincludedir = $(pkgincludedir)/device
 deviceinclude_HEADERS = %D%/crux/device/dialect.h %D%/crux/device/gp_kind.h %D%/crux/device/maths.h \
     %D%/crux/device/philox.h
 pkginclude_HEADERS += %D%/crux/diagnostics.h
+pkginclude_HEADERS += %D%/crux/gp_posterior.h
 pkginclude_HEADERS += %D%/crux/infer.h %D%/crux/infer_codelets.h %D%/crux/prior.h
 deviceinclude_HEADERS += %D%/crux/device/infer_layout.h
 pkginclude_HEADERS += %D%/crux/lens_codelets.h

@@ -93,10 +93,13 @@ void crux_context_pause(crux_context *context) {
     if (!idle || context->paused || !context->owns_starpu) return;
     starpu_pause();
     context->paused = true;
+    if (context->host_blas_threads != 0) blas_set_threads(context->host_blas_threads); /* The host may use it too. */
 }
 
 void context_resume(crux_context *context) {
-    if (context->paused) starpu_resume();
+    if (!context->paused) return;
+    if (context->owns_starpu) context->host_blas_threads = blas_set_threads(1);
+    starpu_resume();
     context->paused = false;
 }
 

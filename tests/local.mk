@@ -37,3 +37,4 @@ include tests/spike/local.mk
 include tests/shard/local.mk
 include tests/common/local.mk
 include tests/programs/local.mk
+include tests/python/local.mk

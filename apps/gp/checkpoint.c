@@ -37,7 +37,7 @@ uint64_t gp_fingerprint(const crux_gp_model *gp) {
     for (int i = 0; i < GP_OPTIONS; i++) {
         const bool usual = i == GP_OPTION_CG_TOLERANCE && gp->setting[i].word == GP_AUTO;
         const char *text = usual ? GP_USUAL_TOLERANCE : gp->setting[i].text;
-        if (i != GP_OPTION_TILE) mix(&hash, text, strlen(text) + 1);
+        if (i != GP_OPTION_TILE && !gp_is_posterior_option(i)) mix(&hash, text, strlen(text) + 1);
     }
     for (int i = 0; i < crux_gp_parameter_count(gp); i++) {
         const struct gp_parameter *p = gp_parameter_at(gp, i);

@@ -24,6 +24,7 @@ void gp_parameter_gradient(const crux_gp_model *gp, const double *slots, double 
 
 void gp_drop_fit(crux_gp_model *gp) {
     free(gp->fit.alpha);
+    free(gp->fit.draws);
     gp->fit = (struct gp_fit){0};
     const crux_gp_report old = gp->report;
     gp->report = (crux_gp_report){.solver = old.solver,

@@ -5,6 +5,7 @@
 #include "base/number.h"
 #include "base/size.h"
 
+#include <crux/gp_posterior.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -51,6 +52,7 @@ static crux_status read_settings(const struct reader *r, crux_gp_model *gp) {
     const char *text, *name;
     char key[GP_KEY_SIZE];
     for (int i = 0; i < GP_OPTIONS; i++) {
+        if (gp_is_posterior_option(i) && !crux_safetensors_metadata(r->file, crux_gp_option_at(i)->key)) continue;
         CRUX_TRY(get(r, crux_gp_option_at(i)->key, &text));
         if (r->format == GP_FORMAT_EXACT && i == GP_OPTION_CG_TOLERANCE && !strcmp(text, GP_USUAL_TOLERANCE)) continue;
         CRUX_TRY(in_file(r, crux_gp_set_option(gp, crux_gp_option_at(i)->key, text)));
@@ -143,6 +145,19 @@ static crux_status read_fit(const struct reader *r, crux_gp_model *gp) {
     return CRUX_OK;
 }
 
+static crux_status read_draws(const struct reader *r, crux_gp_model *gp) {
+    const crux_safetensors_entry *entry = crux_safetensors_find(r->file, "draws");
+    if (!entry) return CRUX_OK;
+    const int64_t shape[] = {entry->shape[0], crux_gp_parameter_count(gp)};
+    if (entry->dims != 2 || entry->shape[1] != shape[1])
+        return CRUX_FAIL(CRUX_ERR_INPUT, "%s: the model's draws are not of its parameters", r->path);
+    double *values = crux_allocate(shape[0], (size_t)shape[1] * sizeof *values);
+    crux_status status = values ? read_array(r, "draws", 2, shape, values) : CRUX_ERR_MEMORY;
+    if (status == CRUX_OK) status = in_file(r, crux_gp_set_draws(gp, shape[0], values));
+    free(values);
+    return status;
+}
+
 static crux_status read_model(struct reader *r, crux_gp_model **gp, crux_group *group) {
     CRUX_TRY(crux_safetensors_open(&r->file, r->path));
     CRUX_TRY(crux_safetensors_format(r->file, "fitted model", GP_FORMAT_APPROXIMATE, &r->format));
@@ -153,7 +168,8 @@ static crux_status read_model(struct reader *r, crux_gp_model **gp, crux_group *
     CRUX_TRY(read_settings(r, *gp));
     CRUX_TRY(read_solver(r));
     CRUX_TRY(r->solver == GP_SOLVER_VFE ? read_inducing(r, *gp) : read_rows(r, *gp));
-    return read_fit(r, *gp);
+    CRUX_TRY(read_fit(r, *gp));
+    return read_draws(r, *gp);
 }
 
 crux_status crux_gp_load(crux_gp_model **gp, crux_group *group, const char *path) {

@@ -54,6 +54,7 @@ void crux_gp_destroy(crux_gp_model **gp) {
     crux_text_free(&model->warnings);
     free(model->note);
     free(model->fit.alpha);
+    free(model->fit.draws);
     free(model->log.entries);
     free(model);
     *gp = NULL;
@@ -70,6 +71,8 @@ void crux_gp_set_seed(crux_gp_model *gp, uint64_t seed) {
 }
 
 void crux_gp_set_exact_variances(crux_gp_model *gp, bool exact) { gp->exact_variances = exact; }
+
+uint64_t crux_gp_get_seed(const crux_gp_model *gp) { return gp->seed; }
 
 void crux_gp_watch(crux_gp_model *gp, void (*watch)(void *data, const crux_gp_progress *progress), void *data) {
     gp->watch = watch;

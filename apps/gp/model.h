@@ -43,6 +43,8 @@ struct gp_fit {
     double *coefficients;   /* The same, with the value at x = 0. */
     double *gradient;       /* Or NULL. */
     struct gp_iteration cg; /* How alpha was found. */
+    int64_t draw_count;
+    double *draws; /* draw_count x parameters, over which predictions are averaged; or NULL. */
 };
 
 /* The optimiser's evaluations, on rank 0: a row of gp_log_width() numbers each. */

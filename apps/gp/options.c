@@ -138,6 +138,23 @@ static const struct option options[GP_OPTIONS] = {
     [GP_OPTION_SKI_GRID] = {{"ski.grid", "auto", "nodes along each x column"}, {"auto"}, read_counts, 4, 1e9},
     [GP_OPTION_VFE_INDUCING] =
         {{"vfe.inducing", "500", "the number of inducing points, or a table of them"}, {0}, read_count_or_path, 1, 1e6},
+    [GP_OPTION_POSTERIOR_METHOD] = {{"posterior.method", "none", "none, or hmc to sample the parameters too"},
+                                    .words = {"none", "hmc"}},
+    [GP_OPTION_POSTERIOR_CHAINS] = {{"posterior.chains", "8", "Markov chains"}, {0}, read_count, 2, 1e6},
+    [GP_OPTION_POSTERIOR_WARMUP] =
+        {{"posterior.warmup", "250", "iterations that tune a chain, in the first round"}, {0}, read_count, 0, 1e9},
+    [GP_OPTION_POSTERIOR_DRAWS] =
+        {{"posterior.draws", "500", "draws of a chain, in the first round"}, {0}, read_count, 4, 1e9},
+    [GP_OPTION_POSTERIOR_MAX_LEAPFROG] =
+        {{"posterior.max_leapfrog", "30", "the most steps in a trajectory"}, {0}, read_count, 1, 1e6},
+    [GP_OPTION_POSTERIOR_ACCEPT] = {{"posterior.accept", "0.8", "the acceptance to aim for"}, {0}, read_real, 0, 0.999},
+    [GP_OPTION_POSTERIOR_MAX_ROUNDS] =
+        {{"posterior.max_rounds", "3", "the most rounds, each twice as long as the last"}, {0}, read_count, 1, 30},
+    [GP_OPTION_POSTERIOR_RHAT] =
+        {{"posterior.rhat", "1.01", "converged chains have every R-hat below this"}, {0}, read_real, 1, 1e9},
+    [GP_OPTION_POSTERIOR_ESS] =
+        {{"posterior.ess", "400", "and every effective sample size above this"}, {0}, read_real, 0, 1e12},
+    [GP_OPTION_POSTERIOR_KEEP] = {{"posterior.keep", "256", "draws that predictions average"}, {0}, read_count, 1, 1e6},
 };
 
 const crux_gp_option *crux_gp_option_at(int index) {

@@ -26,6 +26,16 @@ enum gp_option {
     GP_OPTION_CG_PROBES,
     GP_OPTION_SKI_GRID,
     GP_OPTION_VFE_INDUCING,
+    GP_OPTION_POSTERIOR_METHOD,
+    GP_OPTION_POSTERIOR_CHAINS,
+    GP_OPTION_POSTERIOR_WARMUP,
+    GP_OPTION_POSTERIOR_DRAWS,
+    GP_OPTION_POSTERIOR_MAX_LEAPFROG,
+    GP_OPTION_POSTERIOR_ACCEPT,
+    GP_OPTION_POSTERIOR_MAX_ROUNDS,
+    GP_OPTION_POSTERIOR_RHAT,
+    GP_OPTION_POSTERIOR_ESS,
+    GP_OPTION_POSTERIOR_KEEP,
     GP_OPTIONS
 };
 
@@ -36,10 +46,16 @@ enum { GP_SOLVER_EXACT = 1, GP_SOLVER_CG, GP_SOLVER_SKI, GP_SOLVER_VFE, GP_SOLVE
 enum { GP_PRECISION_FLOAT64 = 1, GP_PRECISION_FLOAT32 };
 enum { GP_METHOD_LBFGS = 1, GP_METHOD_ADAM, GP_METHOD_NONE };
 enum { GP_ROWS_ALL = 1 };
+enum { GP_POSTERIOR_HMC = 1 };
 #define GP_NO_WORD (-1)
 static inline bool gp_iterates(int solver) { return solver == GP_SOLVER_CG || solver == GP_SOLVER_SKI; }
 /* `cg.tolerance: auto` as checkpoints, and models in format 1, spell it. */
 #define GP_USUAL_TOLERANCE "1e-5"
+
+/* These have no bearing on the optimum, and a model file may lack them. */
+static inline bool gp_is_posterior_option(int option) {
+    return option >= GP_OPTION_POSTERIOR_METHOD && option <= GP_OPTION_POSTERIOR_KEEP;
+}
 
 struct gp_setting {
     char *text;

@@ -73,6 +73,7 @@ crux_status crux_gp_bound_parameter(crux_gp_model *gp, int index, double low, do
         return CRUX_FAIL(CRUX_ERR_INPUT, "the bounds of %s must be positive and finite, and hold its value",
                          parameter->name);
     value->bounded = true;
+    value->has_prior = false;
     value->low = low;
     value->high = high;
     parameter->at_bound = false;

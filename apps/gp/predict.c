@@ -2,6 +2,7 @@
 /* What a fit gives: predictions, leave-one-out, and draws. */
 #include "apps/gp/joint.h"
 #include "apps/gp/model.h"
+#include "apps/gp/posterior/mixture.h"
 #include "base/clock.h"
 #include "base/size.h"
 
@@ -61,6 +62,7 @@ static crux_status predict(struct job *job, crux_gp_model *gp, int64_t rows, con
 
 crux_status crux_gp_predict(crux_gp_model *gp, int64_t rows, const double *x, const double *y_error, double *mean,
                             double *sd, double *sd_y) {
+    if (gp->fit.draws) return gp_mixture_predict(gp, rows, x, y_error, mean, sd, sd_y);
     struct job job;
     crux_status status = begin(&job, gp, rows, x, y_error);
     if (status == CRUX_OK) status = predict(&job, gp, rows, x, sd || sd_y);
@@ -75,6 +77,7 @@ crux_status crux_gp_predict(crux_gp_model *gp, int64_t rows, const double *x, co
 
 crux_status crux_gp_leave_one_out(crux_gp_model *gp, double *mean, double *sd_y) {
     CRUX_TRY(gp_require_fit(gp));
+    if (gp->fit.draws) return gp_mixture_leave_one_out(gp, mean, sd_y);
     if (gp->fit.solver != GP_SOLVER_EXACT)
         return CRUX_FAIL(CRUX_ERR_INPUT,
                          "leave-one-out needs 'solver: exact', and this model was fitted with '%s'; score it on a "
@@ -113,6 +116,7 @@ static crux_status draw(crux_gp_model *gp, int64_t rows, const double *x, struct
 crux_status crux_gp_predict_covariance(crux_gp_model *gp, int64_t rows, const double *x, double *covariance) {
     CRUX_TRY(check_joint(gp, rows, false));
     if (rows > 0 && !covariance) return CRUX_FAIL(CRUX_ERR_INPUT, "there is no array for the covariance");
+    if (gp->fit.draws) return gp_mixture_covariance(gp, rows, x, covariance);
     struct job job;
     crux_status status = begin(&job, gp, rows, x, NULL);
     if (status == CRUX_OK && rows > 0) status = draw(gp, rows, x, &(struct gp_draws){.covariance = covariance});
@@ -141,6 +145,7 @@ crux_status crux_gp_sample(crux_gp_model *gp, int64_t rows, const double *x, int
     CRUX_TRY(check_joint(gp, rows, prior));
     if (!crux_size_multiply(rows, draws, &total) || (total > 0 && !values))
         return CRUX_FAIL(CRUX_ERR_INPUT, "cannot store %" PRId64 " draws of %" PRId64 " rows", draws, rows);
+    if (gp->fit.draws) return gp_mixture_sample(gp, rows, x, draws, prior, values);
     struct job job;
     crux_status status = begin(&job, gp, rows, x, NULL);
     if (status == CRUX_OK)

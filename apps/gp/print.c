@@ -2,6 +2,7 @@
 /* From the tree back to an expression. */
 #include "apps/gp/kernel.h"
 
+#include "apps/gp/posterior/priors.h"
 #include "base/number.h"
 
 #include <string.h>
@@ -18,6 +19,8 @@ void gp_print_value(crux_text *text, const struct gp_value *value, crux_gp_digit
         crux_text_append(text, crux_format_digits(number, value->number, 4));
     } else if (value->fixed) {
         crux_text_printf(text, "fixed(%s)", crux_format_double(number, value->number));
+    } else if (value->has_prior) {
+        gp_print_prior(text, value);
     } else if (value->bounded) {
         crux_text_printf(text, "within(%s, ", crux_format_digits(number, value->number, 17));
         crux_text_printf(text, "%s, ", crux_format_double(number, value->low));

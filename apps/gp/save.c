@@ -117,6 +117,7 @@ static crux_status write_model(struct writer *w, const crux_gp_model *gp, const 
     put_vector(w, "centred_mean", 1 + data->columns, gp->fit.mean);
     put_vector(w, "log_likelihood", 1, &gp->report.log_likelihood);
     put_vector(w, "jitter", 1, &gp->report.jitter);
+    if (gp->fit.draws) put_matrix(w, "draws", gp->fit.draw_count, crux_gp_parameter_count(gp), gp->fit.draws);
     if (!exact) put_diagnostics(w, gp);
     return crux_safetensors_write(path, exact ? GP_FORMAT_EXACT : GP_FORMAT_APPROXIMATE, w->array, w->arrays, w->pair,
                                   w->pairs);

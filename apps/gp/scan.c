@@ -2,6 +2,7 @@
 /* The words of the kernel language. */
 #include "apps/gp/scan.h"
 
+#include "apps/gp/posterior/priors.h"
 #include "base/number.h"
 #include "base/suggest.h"
 
@@ -114,7 +115,8 @@ bool gp_value_is_next(struct gp_scanner *s) {
     const char next = gp_peek(s);
     struct gp_scanner ahead = *s;
     char word[GP_WORD_SIZE];
-    if (gp_scan_word(&ahead, word)) return !strcmp(word, "fixed") || !strcmp(word, "within");
+    if (gp_scan_word(&ahead, word))
+        return !strcmp(word, "fixed") || !strcmp(word, "within") || gp_prior_kind(word) < CRUX_PRIOR_KINDS;
     return is_digit(next) || next == '.' || next == '-';
 }
 
@@ -136,19 +138,22 @@ static crux_status scan_bounds(struct gp_scanner *s, const char *start, bool zer
 }
 
 crux_status gp_scan_value(struct gp_scanner *s, const char *what, bool zero, struct gp_value *value) {
-    static const char *const forms[] = {"fixed", "within"};
     *value = (struct gp_value){.given = true};
     gp_peek(s);
     const char *place = s->at;
     char word[GP_WORD_SIZE];
     if (!gp_scan_word(s, word)) return scan_positive(s, what, zero, &value->number);
 
+    if (gp_prior_kind(word) < CRUX_PRIOR_KINDS) return gp_scan_prior(s, place, gp_prior_kind(word), value);
     value->fixed = !strcmp(word, "fixed");
     value->bounded = !strcmp(word, "within");
     if (!value->fixed && !value->bounded) {
+        const char *forms[2 + CRUX_PRIOR_KINDS] = {"fixed", "within"};
+        for (crux_prior_kind kind = 0; kind < CRUX_PRIOR_KINDS; kind++)
+            forms[2 + kind] = crux_prior_form_of(kind)->name;
         const char *near = crux_nearest_name(word, forms, CRUX_LEN(forms));
         if (near) return GP_MISTAKE(s, place, "unknown word '%s'; did you mean '%s'?", word, near);
-        return GP_MISTAKE(s, place, "expected a number, fixed(number) or within(start, low, high)");
+        return GP_MISTAKE(s, place, "expected a number, fixed(number) or within(start, low, high), or a prior");
     }
     CRUX_TRY(gp_expect(s, '(', "'('"));
     gp_peek(s);

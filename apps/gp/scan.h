@@ -5,10 +5,13 @@
 
 #include "base/text.h"
 
-/* `2`, `fixed(2)` or `within(2, 1, 3)`. All zeros means that none was given. */
+#include <crux/prior.h>
+
+/* `2`, `fixed(2)`, `within(2, 1, 3)` or `lognormal(2, 0.1)`. All zeros means that none was given. */
 struct gp_value {
     double number, low, high;
-    bool given, fixed, bounded;
+    bool given, fixed, bounded, has_prior;
+    crux_prior prior; /* As written. One with ends also makes the value `bounded`. */
 };
 
 struct gp_scanner {

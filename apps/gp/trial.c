@@ -2,6 +2,7 @@
 /* The optimiser's evaluations, on all rows or on a subset, computed or replayed. */
 #include "apps/gp/trial.h"
 
+#include "apps/gp/posterior/priors.h"
 #include "base/size.h"
 
 #include <math.h>
@@ -104,6 +105,7 @@ static crux_status compute(struct gp_trials *trials, struct gp_trial trial, doub
     entry[GP_LOG_JITTER] = status == CRUX_OK ? solution.jitter : 0;
     memcpy(entry + GP_LOG_POINT, trials->point, (size_t)parameters * sizeof *entry);
     if (status == CRUX_OK) gp_parameter_gradient(gp, trials->slots, entry + GP_LOG_POINT + parameters);
+    gp_add_log_prior(gp, &entry[GP_LOG_LIKELIHOOD], entry + GP_LOG_POINT + parameters);
     gp->log.count++;
     return CRUX_OK;
 }

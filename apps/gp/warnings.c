@@ -54,7 +54,8 @@ static void warn_of_bound(crux_text *text, const crux_gp_model *gp, const struct
         crux_text_append(text,
                          "solvers other than 'exact' divide by the noise, and keep it above 1e-4 of the variance of y");
     else if (parameter->value.bounded)
-        crux_text_printf(text, "the data favour a %s value than within() allows", upper ? "larger" : "smaller");
+        crux_text_printf(text, "the data favour a %s value than %s allows", upper ? "larger" : "smaller",
+                         parameter->value.has_prior ? "its prior" : "within()");
     else if (parameter->role == GP_NOISE && !upper && gp->data.y_error)
         crux_text_append(text, "y_error explains all the scatter");
     else

@@ -34,9 +34,13 @@ static bool is_postfix(const crux_gp_program *program) {
     return depth == 1;
 }
 
+bool gp_require_postfix(crux_sequence *sequence, const crux_codelet *codelet, const crux_gp_program *program) {
+    return crux_require(sequence, codelet, is_postfix(program), "the program is not a whole postfix expression");
+}
+
 bool gp_require_program(crux_sequence *sequence, const crux_codelet *codelet, const crux_gp_program *program,
                         crux_tile features) {
-    return crux_require(sequence, codelet, is_postfix(program), "the program is not a whole postfix expression") &&
+    return gp_require_postfix(sequence, codelet, program) &&
            crux_require(sequence, codelet,
                         crux_tile_is_real(features) && crux_tile_columns(features) == crux_gp_feature_count(program),
                         "the features must be real, with crux_gp_feature_count() columns");

@@ -22,11 +22,15 @@ struct gp_args {
 
 /* The inputs that an op reads. */
 int gp_inputs_of(const crux_gp_op *op);
+/* Checks a program. Otherwise records the fault, and is false. */
+bool gp_require_postfix(crux_sequence *sequence, const crux_codelet *codelet, const crux_gp_program *program);
 /* Checks a program, and that `features` is a tile of its features. Otherwise records the fault, and is false. */
 bool gp_require_program(crux_sequence *sequence, const crux_codelet *codelet, const crux_gp_program *program,
                         crux_tile features);
 /* Fills in the program, and returns the size of the arguments. */
 size_t gp_pack(struct gp_args *args, const crux_gp_program *program, crux_type type);
+/* Fills in the table of the inputs, and returns their number; or -1 if one names a column that x lacks. */
+int64_t gp_pack_inputs(double *field, const crux_gp_program *program, int64_t columns);
 /* In a device's task: the table, on the device. */
 crux_view gp_upload(const crux_task *task);
 

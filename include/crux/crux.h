@@ -14,6 +14,7 @@
 #include <crux/fft.h>
 #include <crux/gp.h>
 #include <crux/gp_codelets.h>
+#include <crux/gp_posterior.h>
 #include <crux/gp_program.h>
 #include <crux/infer.h>
 #include <crux/infer_codelets.h>

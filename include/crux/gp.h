@@ -64,6 +64,7 @@ CRUX_API void crux_gp_destroy(crux_gp_model **gp);
 CRUX_API void crux_gp_set_group(crux_gp_model *gp, crux_group *group);
 /** Subsets of rows, further starts, probes and draws follow from it. The default is 0. */
 CRUX_API void crux_gp_set_seed(crux_gp_model *gp, uint64_t seed);
+CRUX_API uint64_t crux_gp_get_seed(const crux_gp_model *gp);
 
 typedef struct crux_gp_option {
     const char *key;      /**< As in the model file: "kernel", "optimize.steps". */

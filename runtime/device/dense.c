@@ -104,6 +104,7 @@ static void factor(const crux_task *task, crux_view a) {
 }
 
 int64_t crux_device_potrf(const crux_task *task, crux_view a) {
+    const int scratches = running_of(task)->scratches;
     const crux_view info = crux_scratch(task, CRUX_INT32, 1, 1);
     const struct worker *worker = device_worker(task);
     const bool by_library = worker && worker->backend->potrf;
@@ -114,5 +115,7 @@ int64_t crux_device_potrf(const crux_task *task, crux_view a) {
     crux_launch_from(task, KERNELS, "dense_find_failure", 1, 1,
                      CRUX_ARGS(CRUX_INT(a.rows), CRUX_INT(by_library), CRUX_VIEW(a), CRUX_VIEW(info)));
     int32_t row = 0;
-    return crux_download(task, info, &row) ? row : 0;
+    const bool read = crux_download(task, info, &row);
+    running_of(task)->scratches = scratches; /* It has waited, so a task may factor any number of matrices. */
+    return read ? row : 0;
 }

@@ -6,8 +6,8 @@
 #include "apps/gp/cli/training.h"
 #include "apps/gp/cli/verbs.h"
 
-static const char *const results[] = {GP_MODEL_FILE,   GP_SETTINGS_FILE, GP_PREDICTIONS_FILE,
-                                      GP_PICTURE_FILE, GP_INDUCING_FILE, NULL};
+static const char *const results[] = {
+    GP_MODEL_FILE, GP_SETTINGS_FILE, GP_PREDICTIONS_FILE, GP_PICTURE_FILE, GP_INDUCING_FILE, GP_POSTERIOR_FILES, NULL};
 
 static crux_status fit(crux_run *run, gp_training *job) {
     CRUX_TRY(gp_settings_gather(run, &job->model));
@@ -46,6 +46,7 @@ static const crux_flag flags[] = {
     {.name = "precision", .value = "TYPE", .help = "auto (default), float64 or float32"},
     GP_VARIANCE_FLAG("auto|exact", " in --test"),
     {.name = "no-optimize", .help = "keep the parameters as they are given"},
+    {.name = "posterior", .help = "also sample the parameters by HMC, and average predictions over them"},
     {.name = "gradient", .help = "also report the gradient of the log-likelihood"},
     {.name = "from", .value = "DIR", .help = "start from an earlier fit's settings, values and inducing points"},
     {.name = "no-plot", .help = "do not draw " GP_PICTURE_FILE},
@@ -66,7 +67,7 @@ const crux_verb gp_fit_verb = {
         "rows.\n\n"
         "A kernel is a sum of products of rbf, matern12, matern32, matern52, rq, periodic, linear and white. Their "
         "arguments are length, period, alpha, offset, on=COLUMN and ard. A number is a starting value, and fixed(1) or "
-        "within(1, 0.5, 2) holds it.",
+        "within(1, 0.5, 2) holds it. lognormal(11, 0.2) is a prior.",
     .examples = "crux-gp fit data.csv\n"
                 "crux-gp fit co2.csv --x Year --y CO2 --kernel \"rbf + rbf*periodic(period=fixed(1)) + rq + rbf\"\n"
                 "crux-gp fit model.yaml --test later.csv --set transform=log -o second",

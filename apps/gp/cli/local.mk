@@ -5,4 +5,5 @@ crux_gp_SOURCES = %D%/main.c %D%/verbs.h %D%/fit.c %D%/predict.c %D%/score.c %D%
     %D%/sentinel.h %D%/sentinel.c %D%/model.h %D%/inducing.c %D%/inducing.h %D%/model.c %D%/training.h %D%/training.c \
     %D%/prediction.h %D%/prediction.c %D%/report.h %D%/report.c \
     %D%/pictures.h %D%/picture_fit.c %D%/picture_prediction.c %D%/drawing.h %D%/drawing.c
+crux_gp_SOURCES += %D%/posterior.h %D%/posterior.c
 crux_gp_LDADD = $(program_libs)

@@ -61,6 +61,8 @@ static crux_status set_flags(crux_run *run, crux_yaml *settings) {
     }
     if (crux_run_given(run, "no-optimize"))
         CRUX_TRY(crux_yaml_set_text(settings, "optimize.method", "none", "--no-optimize"));
+    if (crux_run_given(run, "posterior"))
+        CRUX_TRY(crux_yaml_set_text(settings, "posterior.method", "hmc", "--posterior"));
     for (int i = 0; i < crux_run_given(run, "set"); i++)
         CRUX_TRY(crux_yaml_set(settings, crux_run_text_at(run, "set", i)));
     return CRUX_OK;

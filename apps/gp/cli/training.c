@@ -57,6 +57,7 @@ typedef struct watcher {
 
 /* The work done is worth more than its checkpoint, so failing to write one stops nothing. */
 static void save_checkpoint(crux_run *run, const gp_model *model) {
+    if (crux_gp_wants_posterior(model->gp)) return; /* The checkpoint is then that of the chains. */
     if (crux_gp_save_checkpoint(model->gp, crux_run_file(run, CRUX_CHECKPOINT_FILE)) != CRUX_OK)
         crux_run_warn(run, "no checkpoint was written: %s", crux_error_message());
 }
@@ -78,8 +79,10 @@ static void note_solver(crux_run *run, const gp_model *model) {
 }
 
 static crux_status plan(crux_run *run, gp_model *model) {
-    CRUX_TRY(gp_settings_locate(model, crux_gp_plan(model->gp)));
-    if (run->resuming) CRUX_TRY(crux_gp_load_checkpoint(model->gp, crux_run_file(run, CRUX_CHECKPOINT_FILE)));
+    const bool samples = crux_gp_wants_posterior(model->gp);
+    CRUX_TRY(gp_settings_locate(model, samples ? crux_gp_plan_posterior(model->gp) : crux_gp_plan(model->gp)));
+    if (run->resuming && !samples)
+        CRUX_TRY(crux_gp_load_checkpoint(model->gp, crux_run_file(run, CRUX_CHECKPOINT_FILE)));
     note_solver(run, model);
     if (crux_same_name(crux_gp_get_option(model->gp, "precision"), "auto") &&
         strcmp(crux_gp_get_report(model->gp).precision, "float32") == 0)
@@ -99,6 +102,7 @@ static crux_status compute(crux_run *run, gp_training *job) {
     if (strcmp(planned, crux_gp_get_report(model->gp).solver) != 0) note_solver(run, model);
     crux_run_stage(run, "solving");
     CRUX_TRY(crux_gp_fit(model->gp, job->gradient));
+    if (crux_gp_wants_posterior(model->gp)) CRUX_TRY(gp_posterior_run(run, model->gp, &job->sampler));
     crux_run_stage(run, "predicting");
     if (job->test.table) CRUX_TRY(gp_predict(run, model, &job->test, true, &job->tested));
     if (job->plot) {
@@ -125,6 +129,7 @@ static crux_status deliver(crux_run *run, gp_training *job) {
     gp_model *model = &job->model;
     gp_model_warn(run, model);
     gp_report_fit(run, model, &job->train, job->read_seconds);
+    if (job->sampler) CRUX_TRY(gp_posterior_deliver(run, model->gp, job->sampler, job->plot));
     if (job->test.table) CRUX_TRY(deliver_test(run, job));
     crux_json_set(run->summary, "sd_error", crux_json_number(job->tested.sd_error));
     gp_model_judge(run, model, job->folder);
@@ -144,6 +149,7 @@ crux_status gp_training_run(crux_run *run, gp_training *job) {
 }
 
 void gp_training_free(gp_training *job) {
+    crux_gp_sampler_destroy(&job->sampler);
     gp_prediction_free(&job->tested);
     gp_rows_free(&job->test);
     gp_rows_free(&job->train);

@@ -3,6 +3,7 @@
 #ifndef CRUX_APPS_GP_CLI_TRAINING_H
 #define CRUX_APPS_GP_CLI_TRAINING_H
 
+#include "apps/gp/cli/posterior.h"
 #include "apps/gp/cli/prediction.h"
 
 #define GP_PREDICTIONS_FILE "predictions.csv"
@@ -13,7 +14,8 @@ typedef struct gp_training {
     gp_model model;
     gp_rows train, test; /**< `test.table` is NULL if there is none. */
     gp_prediction tested;
-    const char *folder; /**< For the results. The verb claims it. */
+    crux_gp_sampler *sampler; /**< NULL without a posterior. */
+    const char *folder;       /**< For the results. The verb claims it. */
     bool gradient, plot;
     double read_seconds;
 } gp_training;

@@ -2,8 +2,8 @@
 /* crux-lens diagnose: whether chains have converged, be they a fit's or another program's. Rank 0 does it all. */
 #include "apps/common/folder.h"
 #include "apps/common/plot.h"
+#include "apps/common/posterior.h"
 #include "apps/lens/cli/pictures.h"
-#include "apps/lens/cli/posterior.h"
 #include "apps/lens/cli/verbs.h"
 #include "base/path.h"
 #include "base/size.h"
@@ -15,7 +15,7 @@
 #define RHAT 1.01
 #define ESS 400
 
-static const char *const results[] = {LENS_TABLE_FILE, LENS_CORNER_FILE, LENS_TRACE_FILE, NULL};
+static const char *const results[] = {CRUX_PARAMETERS_FILE, CRUX_CORNER_FILE, CRUX_TRACE_FILE, NULL};
 
 typedef struct job {
     char *path;
@@ -31,13 +31,13 @@ typedef struct job {
 
 static crux_status find_samples(job *j, const char *given) {
     const bool is_folder = crux_path_is_folder(given);
-    j->path = crux_path_join(is_folder ? given : "", is_folder ? LENS_SAMPLES_FILE : given);
+    j->path = crux_path_join(is_folder ? given : "", is_folder ? CRUX_SAMPLES_FILE : given);
     if (!j->path) return CRUX_ERR_MEMORY;
     if (!is_folder) return CRUX_OK;
     j->fit = crux_folder_summary(given);
     if (crux_path_exists(j->path)) return CRUX_OK;
     return CRUX_FAIL(CRUX_ERR_INPUT,
-                     "%s holds no " LENS_SAMPLES_FILE "; name the folder of a fit whose stages include hmc, or a .npy",
+                     "%s holds no " CRUX_SAMPLES_FILE "; name the folder of a fit whose stages include hmc, or a .npy",
                      given);
 }
 
@@ -98,7 +98,7 @@ static crux_status examine(crux_run *run, job *j) {
     return status == CRUX_OK ? status : CRUX_FAIL(status, "%s: %s", j->path, crux_error_message());
 }
 
-static void report(crux_run *run, const job *j, const lens_posterior *table) {
+static void report(crux_run *run, const job *j, const crux_posterior_table *table) {
     double max_rhat = NAN, min_ess = INFINITY;
     for (int64_t i = 0; i < table->count; i++) {
         max_rhat = fmax(max_rhat, j->diagnostics[i].rhat);
@@ -110,8 +110,8 @@ static void report(crux_run *run, const job *j, const lens_posterior *table) {
     crux_json_set(run->summary, "draws", json_integer(j->draws.draws));
     crux_json_set(run->summary, "max_rhat", crux_json_number(max_rhat));
     crux_json_set(run->summary, "min_ess_bulk", crux_json_number(min_ess));
-    lens_posterior_summarize(table, run->summary);
-    lens_posterior_print(table, run);
+    crux_posterior_summarize(table, run->summary);
+    crux_posterior_print(table, run);
     crux_run_print(run, "\n%s: R-hat is at most %.4g and the ESS at least %.0f, from %lld chain%s of %lld draws\n",
                    converged ? "Converged" : "NOT converged", max_rhat, min_ess, (long long)j->draws.chains,
                    j->draws.chains == 1 ? "" : "s", (long long)j->draws.draws);
@@ -119,7 +119,7 @@ static void report(crux_run *run, const job *j, const lens_posterior *table) {
         crux_run_warn(run, "%s has more chains than draws; are its axes [chains, draws, parameters]?", j->path);
     if (converged) return;
     crux_text worst = {0};
-    lens_posterior_name_worst(table, &worst);
+    crux_posterior_name_worst(table, &worst);
     crux_run_conclude(run, CRUX_EXIT_UNCONVERGED,
                       "the chains have not converged (R-hat < %g and ESS >= %d are wanted); the worst: %s. Run them "
                       "for longer%s",
@@ -127,22 +127,22 @@ static void report(crux_run *run, const job *j, const lens_posterior *table) {
     crux_text_free(&worst);
 }
 
-static crux_status write_results(crux_run *run, const job *j, lens_posterior table) {
+static crux_status write_results(crux_run *run, const job *j, crux_posterior_table table) {
     table.map = j->map;
-    CRUX_TRY(lens_posterior_write(&table, crux_run_new_file(run, LENS_TABLE_FILE)));
+    CRUX_TRY(crux_posterior_write(&table, crux_run_new_file(run, CRUX_PARAMETERS_FILE)));
     if (crux_plot_available() != CRUX_OK) {
         crux_run_note(run, "no pictures: %s", crux_error_message());
         return CRUX_OK;
     }
     const crux_posterior_view view = {
         .title = run->files[0], .draws = j->draws, .names = j->names, .diagnostics = j->diagnostics};
-    CRUX_TRY(lens_draw_corner(&view, crux_run_new_file(run, LENS_CORNER_FILE)));
-    return crux_draw_traces(&view, crux_run_new_file(run, LENS_TRACE_FILE));
+    CRUX_TRY(lens_draw_corner(&view, crux_run_new_file(run, CRUX_CORNER_FILE)));
+    return crux_draw_traces(&view, crux_run_new_file(run, CRUX_TRACE_FILE));
 }
 
 static crux_status diagnose(crux_run *run, job *j) {
     CRUX_TRY(examine(run, j));
-    const lens_posterior table = {
+    const crux_posterior_table table = {
         .count = j->draws.parameters, .names = j->names, .diagnostics = j->diagnostics, .rhat = RHAT, .ess = ESS};
     if (run->output) {
         CRUX_TRY(crux_run_claim_folder(run, run->output, results));

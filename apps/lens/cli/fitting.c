@@ -9,7 +9,6 @@
 #include "base/size.h"
 #include "formats/output.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -49,20 +48,8 @@ bool lens_summary_lacks(const json_t *summary, unsigned stages) {
     return false;
 }
 
-static crux_status save(lens_fitting *fit, const char *path) {
-    return crux_infer_save(fit->infer, path, LENS_IDENTITY(fit->lens));
-}
-
-/* It is written among the new files, so that the next run clears away what a kill leaves of it. */
 crux_status lens_fitting_checkpoint(lens_fitting *fit) {
-    const char *written = crux_run_new_file(fit->run, CRUX_CHECKPOINT_FILE);
-    const char *path = crux_run_file(fit->run, CRUX_CHECKPOINT_FILE);
-    crux_status status = save(fit, written);
-    if (status == CRUX_OK && fit->run->rank == 0 && rename(written, path) != 0)
-        status = CRUX_FAIL(CRUX_ERR_IO, "cannot write %s: %s", path, strerror(errno));
-    if (status != CRUX_ERR_IO && status != CRUX_ERR_INPUT) return status;
-    crux_run_warn(fit->run, "no checkpoint was written: %s", crux_error_message());
-    return CRUX_OK;
+    return crux_chains_checkpoint(fit->run, fit->infer, LENS_IDENTITY(fit->lens));
 }
 
 static crux_status create_inference(lens_fitting *fit) {
@@ -89,11 +76,7 @@ static crux_status resume(lens_fitting *fit) {
     const crux_status status = crux_infer_load(fit->infer, path, LENS_IDENTITY(fit->lens));
     if (status == CRUX_ERR_INPUT) return refuse_checkpoint(fit);
     CRUX_TRY(status);
-    const crux_infer_progress at = crux_infer_progress_of(fit->infer);
-    if (crux_infer_done(fit->infer))
-        crux_run_note(fit->run, "%s is of a finished fit, so only its results are written again", path);
-    else
-        crux_run_note(fit->run, "going on from %s, after %lld evaluations", path, (long long)at.evaluations);
+    crux_chains_note_resumed(fit->run, fit->infer);
     return CRUX_OK;
 }
 
@@ -120,37 +103,6 @@ double lens_fitting_share(const lens_fitting *fit) {
         done += cost[stage] * (stage < at.stage || at.round > 1 ? 1 : stage == at.stage ? at.done : 0);
     }
     return all > 0 ? done / all : 1;
-}
-
-static void show_progress(lens_fitting *fit, crux_infer_progress *shown) {
-    static const char *const stages[CRUX_STAGES] = {"MAP", "SVI", "HMC"};
-    const crux_infer_progress at = crux_infer_progress_of(fit->infer);
-    if (!shown->phase || at.stage != shown->stage || at.round != shown->round) {
-        char name[32];
-        snprintf(name, sizeof name, at.round > 1 ? "%s, round %lld" : "%s", stages[at.stage], (long long)at.round);
-        if (shown->phase && at.round > 1)
-            crux_run_note(fit->run, "the chains have not converged yet; round %lld of at most %lld is twice as long",
-                          (long long)at.round, (long long)fit->options.hmc.max_rounds);
-        crux_run_stage(fit->run, name);
-    }
-    crux_run_progress(fit->run, at.done, "%s, step %lld of %lld", at.phase, (long long)at.step, (long long)at.steps);
-    *shown = at;
-}
-
-/* The inference is whole only between its steps, so a signal that is to leave a checkpoint waits for the step's end. */
-static crux_status infer(lens_fitting *fit) {
-    crux_run *run = fit->run;
-    const bool checkpoints = run->verb->takes & CRUX_TAKES_RESUME;
-    crux_infer_progress shown = {0};
-    while (!crux_infer_done(fit->infer)) {
-        show_progress(fit, &shown);
-        CRUX_TRY(crux_infer_step(fit->infer));
-        if (!checkpoints || !crux_run_checkpoint_due(run)) continue;
-        const crux_status interrupted = crux_run_interrupted(run);
-        CRUX_TRY(lens_fitting_checkpoint(fit));
-        CRUX_TRY(interrupted);
-    }
-    return CRUX_OK;
 }
 
 /* ---- What the results need from the workers ---- */
@@ -194,7 +146,7 @@ static crux_status score_center(lens_fitting *fit) {
 }
 
 crux_status lens_fitting_collect(lens_fitting *fit) {
-    CRUX_TRY(save(fit, crux_run_new_file(fit->run, CRUX_CHECKPOINT_FILE)));
+    CRUX_TRY(crux_infer_save(fit->infer, crux_run_new_file(fit->run, CRUX_CHECKPOINT_FILE), LENS_IDENTITY(fit->lens)));
     fit->result = crux_infer_result_of(fit->infer);
     if (lens_fitting_has(fit, CRUX_STAGE_MAP)) return collect_map(fit);
     return lens_fitting_has(fit, CRUX_STAGE_HMC) ? score_best_draw(fit) : score_center(fit);
@@ -205,7 +157,7 @@ crux_status lens_fitting_run(lens_fitting *fit) {
     crux_run_defer_signals(run, run->verb->takes & CRUX_TAKES_RESUME);
     CRUX_TRY(crux_run_start(run));
     CRUX_TRY(lens_fitting_begin(fit));
-    CRUX_TRY(infer(fit));
+    CRUX_TRY(crux_chains_run(run, fit->infer, &fit->options, LENS_IDENTITY(fit->lens)));
     crux_run_stage(run, "writing");
     CRUX_TRY(lens_fitting_collect(fit));
     crux_context_pause(run->context);

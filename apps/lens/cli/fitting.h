@@ -3,10 +3,9 @@
 #ifndef CRUX_APPS_LENS_CLI_FITTING_H
 #define CRUX_APPS_LENS_CLI_FITTING_H
 
+#include "apps/common/chains.h"
 #include "apps/lens/cli/pictures.h"
-#include "apps/lens/cli/posterior.h"
 
-#define LENS_STATS_FILE "sample_stats.npy"
 #define LENS_MAP_FILE "map.yaml"
 #define LENS_LENSTRONOMY_FILE "lenstronomy.json"
 #define LENS_IMAGES_FILE "model.fits"
@@ -16,8 +15,8 @@
 
 /** For the lists of crux_run_claim_folder(). */
 #define LENS_FIT_FILES                                                                                                 \
-    LENS_SAMPLES_FILE, LENS_STATS_FILE, LENS_TABLE_FILE, LENS_MAP_FILE, LENS_LENSTRONOMY_FILE, LENS_IMAGES_FILE,       \
-        LENS_SURROGATE_FILE, LENS_PICTURE_FILE, LENS_CORNER_FILE, LENS_TRACE_FILE, LENS_LOSS_FILE
+    CRUX_SAMPLES_FILE, CRUX_STATS_FILE, CRUX_PARAMETERS_FILE, LENS_MAP_FILE, LENS_LENSTRONOMY_FILE, LENS_IMAGES_FILE,  \
+        LENS_SURROGATE_FILE, LENS_PICTURE_FILE, CRUX_CORNER_FILE, CRUX_TRACE_FILE, LENS_LOSS_FILE
 
 /** The caller sets the first part, and leaves the rest zero. */
 typedef struct lens_fitting {

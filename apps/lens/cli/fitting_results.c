@@ -2,7 +2,6 @@
 /* The results of one fit: its files, its summary, and what it tells the user. All of it is host work. */
 #include "apps/lens/cli/fitting.h"
 #include "base/size.h"
-#include "formats/npy.h"
 #include "formats/safetensors.h"
 
 #include <inttypes.h>
@@ -11,24 +10,11 @@
 
 enum { SURROGATE_FORMAT = 1 };
 
-static crux_draws draws_of(const crux_infer_result *r) {
-    return (crux_draws){
-        .values = r->hmc.samples, .chains = r->hmc.chains, .draws = r->hmc.draws, .parameters = r->dimension};
-}
-
 static double chi2_per_pixel(const lens_fitting *fit) {
     return fit->score.chi2 / (double)crux_lens_observed(fit->lens)->pixels;
 }
 
 /* ---- Files ---- */
-
-static crux_status write_draws(lens_fitting *fit) {
-    const crux_infer_result *r = fit->result;
-    CRUX_TRY(crux_npy_write(crux_run_new_file(fit->run, LENS_SAMPLES_FILE), CRUX_FLOAT64, 3,
-                            (int64_t[]){r->hmc.chains, r->hmc.draws, r->dimension}, r->hmc.samples));
-    return crux_npy_write(crux_run_new_file(fit->run, LENS_STATS_FILE), CRUX_FLOAT64, 3,
-                          (int64_t[]){r->hmc.chains, r->hmc.draws, CRUX_DRAW_STATS}, r->hmc.stats);
-}
 
 /* q is a Gaussian in z, so the file also says how each z becomes its parameter. */
 static crux_status write_surrogate(lens_fitting *fit) {
@@ -67,37 +53,24 @@ static void draw(lens_fitting *fit) {
     drew(fit, LENS_LOSS_FILE, crux_draw_loss(&loss, crux_run_new_file(run, LENS_LOSS_FILE)));
     if (!fit->diagnostics) return;
     const crux_posterior_view view = {.title = fit->title,
-                                      .draws = draws_of(r),
+                                      .draws = crux_chains_draws(r),
                                       .names = crux_lens_names(fit->lens),
                                       .diagnostics = fit->diagnostics,
                                       .truth = fit->truth};
-    drew(fit, LENS_CORNER_FILE, lens_draw_corner(&view, crux_run_new_file(run, LENS_CORNER_FILE)));
-    drew(fit, LENS_TRACE_FILE, crux_draw_traces(&view, crux_run_new_file(run, LENS_TRACE_FILE)));
+    drew(fit, CRUX_CORNER_FILE, lens_draw_corner(&view, crux_run_new_file(run, CRUX_CORNER_FILE)));
+    drew(fit, CRUX_TRACE_FILE, crux_draw_traces(&view, crux_run_new_file(run, CRUX_TRACE_FILE)));
 }
 
 /* ---- The summary ---- */
 
-static void summarize_hmc(const struct crux_hmc_result *r, json_t *hmc) {
-    crux_json_set(hmc, "chains", json_integer(r->chains));
-    crux_json_set(hmc, "draws", json_integer(r->draws));
-    crux_json_set(hmc, "rounds", json_integer(r->rounds));
-    crux_json_set(hmc, "bent", json_boolean(r->bent));
-    crux_json_set(hmc, "step_size", crux_json_number(r->step_size));
-    crux_json_set(hmc, "bold_step_size", crux_json_number(r->bold_step_size));
-    crux_json_set(hmc, "accept", crux_json_number(r->accept));
-    crux_json_set(hmc, "divergences", json_integer(r->divergences));
-    crux_json_set(hmc, "max_rhat", crux_json_number(r->max_rhat));
-    crux_json_set(hmc, "min_ess_bulk", crux_json_number(r->min_ess_bulk));
-}
-
-static void summarize(const lens_fitting *fit, const lens_posterior *table) {
+static void summarize(const lens_fitting *fit, const crux_posterior_table *table) {
     const crux_infer_result *r = fit->result;
     json_t *summary = fit->run->summary;
     const uint64_t seed = fit->options.seed;
     crux_json_set(summary, "converged", fit->diagnostics ? json_boolean(r->hmc.converged) : json_null());
     crux_json_set(summary, "seed", seed <= INT64_MAX ? json_integer((json_int_t)seed) : json_sprintf("%" PRIu64, seed));
     crux_json_set(summary, "identity", crux_json_text(LENS_IDENTITY(fit->lens)));
-    lens_posterior_summarize(table, summary);
+    crux_posterior_summarize(table, summary);
     if (lens_fitting_has(fit, CRUX_STAGE_MAP)) {
         json_t *map = crux_json_set(summary, "map", json_object());
         crux_json_set(map, "logp", crux_json_number(fit->score.logp));
@@ -108,7 +81,7 @@ static void summarize(const lens_fitting *fit, const lens_posterior *table) {
     }
     if (lens_fitting_has(fit, CRUX_STAGE_SVI))
         crux_json_set(crux_json_set(summary, "svi", json_object()), "elbo", crux_json_number(r->svi.elbo));
-    if (fit->diagnostics) summarize_hmc(&r->hmc, crux_json_set(summary, "hmc", json_object()));
+    if (fit->diagnostics) crux_chains_summarize(&r->hmc, summary);
     crux_json_set(summary, "evaluations", json_integer(r->evaluations));
     json_t *seconds = crux_json_set(summary, "stage_seconds", json_object());
     json_t *evaluations = crux_json_set(summary, "stage_evaluations", json_object());
@@ -141,7 +114,6 @@ static void warn(const lens_fitting *fit) {
 
 static void print_verdict(const lens_fitting *fit) {
     crux_run *run = fit->run;
-    const struct crux_hmc_result *hmc = &fit->result->hmc;
     crux_run_print(run, "\nchi2 is %.1f for %lld pixels: %.3f a pixel%s\n", fit->score.chi2,
                    (long long)crux_lens_observed(fit->lens)->pixels, chi2_per_pixel(fit),
                    is_poor(fit) ? ", which is a poor fit" : "");
@@ -149,26 +121,7 @@ static void print_verdict(const lens_fitting *fit) {
         crux_run_print(run, "No chains were run: the sds are those of a Gaussian approximation, and not for quoting\n");
         return;
     }
-    crux_run_print(run, "%s: R-hat is at most %.4g and the ESS at least %.0f, from %lld chains of %lld draws\n",
-                   hmc->converged ? "Converged" : "NOT converged", hmc->max_rhat, hmc->min_ess_bulk,
-                   (long long)hmc->chains, (long long)hmc->draws);
-}
-
-/* Chains that are far apart have found different modes or are stuck, which more draws seldom mend. */
-static void conclude(const lens_fitting *fit, const lens_posterior *table) {
-    const struct crux_hmc_result *hmc = &fit->result->hmc;
-    crux_text worst = {0};
-    lens_posterior_name_worst(table, &worst);
-    crux_json_set(json_object_get(fit->run->summary, "hmc"), "worst", crux_json_text(crux_text_string(&worst)));
-    crux_run_conclude(fit->run, CRUX_EXIT_UNCONVERGED,
-                      "the chains have not converged after %lld round%s (R-hat < %g and ESS >= %g are wanted); the "
-                      "worst: %s. Run the same command with --resume --set fit.hmc.max_rounds=%lld for another round%s",
-                      (long long)hmc->rounds, hmc->rounds == 1 ? "" : "s", table->rhat, table->ess,
-                      crux_text_string(&worst), (long long)hmc->rounds + 1,
-                      hmc->max_rhat < 1.1 ? ""
-                                          : ". If " LENS_TRACE_FILE " shows chains that stay apart, start again with a "
-                                            "longer fit.hmc.warmup, more fit.map.starts or narrower priors");
-    crux_text_free(&worst);
+    crux_chains_print_verdict(run, &fit->result->hmc);
 }
 
 /* The marginals of q, or of the Laplace approximation, carried from z to x. */
@@ -185,13 +138,13 @@ static void approximate(const lens_fitting *fit, double *center, double *width) 
     }
 }
 
-static crux_status print(const lens_fitting *fit, lens_posterior table) {
+static crux_status print(const lens_fitting *fit, crux_posterior_table table) {
     double *moments = crux_allocate(2 * table.count, sizeof *moments);
     if (!moments) return CRUX_ERR_MEMORY;
     if (!fit->diagnostics) approximate(fit, moments, moments + table.count);
     table.center = moments;
     table.width = moments + table.count;
-    lens_posterior_print(&table, fit->run);
+    crux_posterior_print(&table, fit->run);
     free(moments);
     print_verdict(fit);
     crux_run_print(fit->run, "The results are in %s", fit->folder);
@@ -203,24 +156,25 @@ static crux_status print(const lens_fitting *fit, lens_posterior table) {
 crux_status lens_fitting_deliver(lens_fitting *fit) {
     const crux_infer_result *r = fit->result;
     if (lens_fitting_has(fit, CRUX_STAGE_HMC)) {
-        const crux_draws draws = draws_of(r);
+        const crux_draws draws = crux_chains_draws(r);
         fit->diagnostics = crux_allocate(r->dimension, sizeof *fit->diagnostics);
         if (!fit->diagnostics) return CRUX_ERR_MEMORY;
         CRUX_TRY(crux_diagnose(&draws, 0, r->dimension, CRUX_DIAGNOSE_ALL, fit->diagnostics));
-        CRUX_TRY(write_draws(fit));
+        CRUX_TRY(crux_chains_write(fit->run, r));
     }
-    const lens_posterior table = {.count = r->dimension,
-                                  .names = crux_lens_names(fit->lens),
-                                  .map = lens_fitting_has(fit, CRUX_STAGE_MAP) ? r->map.x : NULL,
-                                  .diagnostics = fit->diagnostics,
-                                  .truth = fit->truth,
-                                  .rhat = fit->options.hmc.rhat,
-                                  .ess = fit->options.hmc.ess};
-    CRUX_TRY(lens_posterior_write(&table, crux_run_new_file(fit->run, LENS_TABLE_FILE)));
+    const crux_posterior_table table = {.count = r->dimension,
+                                        .names = crux_lens_names(fit->lens),
+                                        .map = lens_fitting_has(fit, CRUX_STAGE_MAP) ? r->map.x : NULL,
+                                        .diagnostics = fit->diagnostics,
+                                        .truth = fit->truth,
+                                        .rhat = fit->options.hmc.rhat,
+                                        .ess = fit->options.hmc.ess};
+    CRUX_TRY(crux_posterior_write(&table, crux_run_new_file(fit->run, CRUX_PARAMETERS_FILE)));
     if (lens_fitting_has(fit, CRUX_STAGE_SVI)) CRUX_TRY(write_surrogate(fit));
     warn(fit);
     if (fit->plots) draw(fit);
     summarize(fit, &table);
-    if (fit->diagnostics && !r->hmc.converged) conclude(fit, &table);
+    if (fit->diagnostics && !r->hmc.converged)
+        crux_chains_conclude(fit->run, &r->hmc, &table, "fit.hmc", ", more fit.map.starts or narrower priors");
     return print(fit, table);
 }

@@ -28,24 +28,23 @@ const crux_codelet gp_features_codelet = {
     .example = submit_example,
 };
 
-/* False if an input names a column that x lacks. */
-static bool fill_table(double *args, const crux_gp_program *program, int64_t columns) {
-    double *field = args + 1;
+int64_t gp_pack_inputs(double *field, const crux_gp_program *program, int64_t columns) {
+    int64_t count = 0;
     for (int o = 0, feature = 0; o < program->ops; o++) {
         const crux_gp_op *op = &program->op[o];
         for (int k = 0; k < gp_inputs_of(op); k++, field += GP_INPUT_FIELDS) {
             const crux_gp_input *input = &program->input[op->first_input + k];
-            if (input->column < 0 || input->column >= columns) return false;
+            if (input->column < 0 || input->column >= columns) return -1;
             field[GP_INPUT_COLUMN] = input->column;
             field[GP_INPUT_FEATURE] = feature;
             field[GP_INPUT_ORIGIN] = input->origin;
             field[GP_INPUT_LENGTH] = input->length;
             field[GP_INPUT_PERIOD] = op->kind == CRUX_GP_PERIODIC ? input->period : 0;
             feature += op->kind == CRUX_GP_PERIODIC ? GP_PERIODIC_FEATURES : 1;
-            args[0]++;
+            count++;
         }
     }
-    return true;
+    return count;
 }
 
 void crux_submit_gp_features(crux_sequence *sequence, const crux_gp_program *program, crux_tile x, crux_tile features) {
@@ -57,9 +56,8 @@ void crux_submit_gp_features(crux_sequence *sequence, const crux_gp_program *pro
         crux_sequence_fail(sequence, CRUX_ERR_MEMORY, "out of memory");
         return;
     }
-    if (crux_require(sequence, codelet,
-                     crux_tile_is(x, CRUX_FLOAT64, rows, crux_tile_columns(x)) &&
-                         fill_table(args, program, crux_tile_columns(x)),
+    args[0] = (double)gp_pack_inputs(args + 1, program, crux_tile_columns(x));
+    if (crux_require(sequence, codelet, crux_tile_is(x, CRUX_FLOAT64, rows, crux_tile_columns(x)) && args[0] >= 0,
                      "x must be float64, with the features' rows and the program's columns"))
         crux_submit(sequence,
                     &(crux_call){codelet, crux_tile_type(features), args,

@@ -1,20 +1,21 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The table of a posterior's parameters: in the summary, as a file, and for people. */
-#ifndef CRUX_APPS_LENS_CLI_POSTERIOR_H
-#define CRUX_APPS_LENS_CLI_POSTERIOR_H
+#ifndef CRUX_COMMON_POSTERIOR_H
+#define CRUX_COMMON_POSTERIOR_H
 
 #include "apps/common/run.h"
 #include "base/text.h"
 
 #include <crux/diagnostics.h>
 
-#define LENS_TABLE_FILE "parameters.csv"
-#define LENS_SAMPLES_FILE "samples.npy"
-#define LENS_CORNER_FILE "corner.png"
-#define LENS_TRACE_FILE "trace.png"
+#define CRUX_PARAMETERS_FILE "parameters.csv"
+#define CRUX_SAMPLES_FILE "samples.npy"
+#define CRUX_STATS_FILE "sample_stats.npy"
+#define CRUX_CORNER_FILE "corner.png"
+#define CRUX_TRACE_FILE "trace.png"
 
 /** The arrays have `count` entries. All but `names` may be NULL. */
-typedef struct lens_posterior {
+typedef struct crux_posterior_table {
     int64_t count;
     const char *const *names;
     const double *map;
@@ -22,14 +23,14 @@ typedef struct lens_posterior {
     const double *center, *width; /**< Of a Gaussian approximation: printed if there are no diagnostics. */
     const double *truth;
     double rhat, ess; /**< What converged means. */
-} lens_posterior;
+} crux_posterior_table;
 
 /** Sets `names` and `parameters`. */
-void lens_posterior_summarize(const lens_posterior *posterior, json_t *summary);
+void crux_posterior_summarize(const crux_posterior_table *posterior, json_t *summary);
 /** What the posterior lacks is an empty cell. */
-crux_status lens_posterior_write(const lens_posterior *posterior, const char *path);
-void lens_posterior_print(const lens_posterior *posterior, crux_run *run);
+crux_status crux_posterior_write(const crux_posterior_table *posterior, const char *path);
+void crux_posterior_print(const crux_posterior_table *posterior, crux_run *run);
 /** Appends the few parameters that are furthest from converged, with their R-hat and ESS. */
-void lens_posterior_name_worst(const lens_posterior *posterior, crux_text *text);
+void crux_posterior_name_worst(const crux_posterior_table *posterior, crux_text *text);
 
 #endif

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The table of a posterior's parameters. */
-#include "apps/lens/cli/posterior.h"
+#include "apps/common/posterior.h"
 
 #include "formats/csv.h"
 
@@ -25,11 +25,11 @@ static const struct column {
     {"mcse_mean", offsetof(crux_diagnostics, mcse_mean)},
 };
 
-static double cell(const lens_posterior *p, int64_t row, int column) {
+static double cell(const crux_posterior_table *p, int64_t row, int column) {
     return p->diagnostics ? *(const double *)((const char *)&p->diagnostics[row] + columns[column].offset) : NAN;
 }
 
-void lens_posterior_summarize(const lens_posterior *p, json_t *summary) {
+void crux_posterior_summarize(const crux_posterior_table *p, json_t *summary) {
     json_t *names = crux_json_set(summary, "names", json_array());
     json_t *parameters = crux_json_set(summary, "parameters", json_object());
     for (int64_t i = 0; i < p->count; i++) {
@@ -41,7 +41,7 @@ void lens_posterior_summarize(const lens_posterior *p, json_t *summary) {
     }
 }
 
-crux_status lens_posterior_write(const lens_posterior *p, const char *path) {
+crux_status crux_posterior_write(const crux_posterior_table *p, const char *path) {
     crux_csv csv = {0};
     CRUX_TRY(crux_output_create(&csv.output, path));
     crux_csv_text(&csv, "name");
@@ -60,7 +60,7 @@ crux_status lens_posterior_write(const lens_posterior *p, const char *path) {
 /* ---- For people ---- */
 
 /* 1 at the limit of convergence, and more beyond it. A constant has no R-hat, and is no fault. */
-static double shortfall(const lens_posterior *p, int64_t i) {
+static double shortfall(const crux_posterior_table *p, int64_t i) {
     const crux_diagnostics *d = &p->diagnostics[i];
     const bool converged = !(d->rhat >= p->rhat) && d->ess_bulk >= p->ess;
     return converged ? 0 : fmax(1, fmax((d->rhat - 1) / (p->rhat - 1), p->ess / d->ess_bulk));
@@ -78,7 +78,7 @@ static void print_value(crux_run *run, double value, double error) {
         crux_run_print(run, " %11.4g", value);
 }
 
-static void print_heading(const lens_posterior *p, crux_run *run, int width) {
+static void print_heading(const crux_posterior_table *p, crux_run *run, int width) {
     crux_run_print(run, "%-*s", width, "parameter");
     if (p->truth) crux_run_print(run, " %11s", "truth");
     if (p->diagnostics)
@@ -89,7 +89,7 @@ static void print_heading(const lens_posterior *p, crux_run *run, int width) {
     crux_run_print(run, "\n");
 }
 
-static void print_draws(const lens_posterior *p, crux_run *run, int64_t i) {
+static void print_draws(const crux_posterior_table *p, crux_run *run, int64_t i) {
     const crux_diagnostics *d = &p->diagnostics[i];
     const double values[] = {d->q50, d->sd, d->q2_5, d->q97_5};
     for (int k = 0; k < CRUX_LEN(values); k++) print_value(run, values[k], d->sd);
@@ -102,7 +102,7 @@ static void print_draws(const lens_posterior *p, crux_run *run, int64_t i) {
     if (shortfall(p, i) > 0) crux_run_print(run, "  not converged");
 }
 
-void lens_posterior_print(const lens_posterior *p, crux_run *run) {
+void crux_posterior_print(const crux_posterior_table *p, crux_run *run) {
     int width = (int)strlen("parameter");
     for (int64_t i = 0; i < p->count; i++) width = (int)fmax(width, (double)strlen(p->names[i]));
     print_heading(p, run, width);
@@ -120,7 +120,7 @@ void lens_posterior_print(const lens_posterior *p, crux_run *run) {
     }
 }
 
-void lens_posterior_name_worst(const lens_posterior *p, crux_text *text) {
+void crux_posterior_name_worst(const crux_posterior_table *p, crux_text *text) {
     enum { MOST = 4 };
     int64_t named[MOST], failing = 0;
     int count = 0;

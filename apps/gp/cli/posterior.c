@@ -1,0 +1,144 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The posterior of a fit's parameters. */
+#include "apps/gp/cli/posterior.h"
+
+#include "apps/common/plot_fit.h"
+#include "base/size.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+/* The optimiser takes a small share of the run, so it has no checkpoint here, and a resumed run repeats it. */
+static crux_status resume(crux_run *run, const crux_gp_sampler *sampler) {
+    crux_infer *infer = crux_gp_sampler_infer(sampler);
+    const crux_status status =
+        crux_infer_load(infer, crux_run_file(run, CRUX_CHECKPOINT_FILE), crux_gp_sampler_identity(sampler));
+    if (status == CRUX_ERR_INPUT)
+        return CRUX_FAIL(status, "%s. To start afresh, give --force without --resume", crux_error_message());
+    if (status == CRUX_OK) crux_chains_note_resumed(run, infer);
+    return status;
+}
+
+crux_status gp_posterior_run(crux_run *run, crux_gp_model *gp, crux_gp_sampler **sampler) {
+    CRUX_TRY(crux_gp_sampler_create(sampler, gp));
+    if (run->resuming) CRUX_TRY(resume(run, *sampler));
+    crux_infer *infer = crux_gp_sampler_infer(*sampler);
+    const char *identity = crux_gp_sampler_identity(*sampler);
+    crux_run_defer_signals(run, true);
+    CRUX_TRY(crux_chains_run(run, infer, crux_gp_sampler_options(*sampler), identity));
+    /* The first serves if the predictions are interrupted, and the second lets the chains be run for longer. */
+    CRUX_TRY(crux_chains_checkpoint(run, infer, identity));
+    CRUX_TRY(crux_infer_save(infer, crux_run_new_file(run, CRUX_CHECKPOINT_FILE), identity));
+    crux_run_defer_signals(run, false);
+    bool converged;
+    CRUX_TRY(crux_gp_sampler_finish(*sampler, &converged));
+    return crux_run_interrupted(run);
+}
+
+/* ---- Pictures, of logarithms: a scale's posterior spans decades ---- */
+
+enum { LABEL_SIZE = 96 };
+
+struct logarithms {
+    double *values;
+    crux_diagnostics *diagnostics;
+    char (*label)[LABEL_SIZE];
+    const char **names;
+};
+
+static crux_status draw_logarithms(crux_run *run, const struct logarithms *l, crux_draws draws,
+                                   const char *const *names) {
+    for (int64_t i = 0; i < draws.chains * draws.draws * draws.parameters; i++) l->values[i] = log10(draws.values[i]);
+    for (int64_t k = 0; k < draws.parameters; k++) {
+        snprintf(l->label[k], LABEL_SIZE, "log_{10} %s", CRUX_EXCERPT(names[k]));
+        l->names[k] = l->label[k];
+    }
+    draws.values = l->values;
+    CRUX_TRY(crux_diagnose(&draws, 0, draws.parameters, CRUX_DIAGNOSE_ALL, l->diagnostics));
+    const crux_posterior_view view = {.draws = draws, .names = l->names, .diagnostics = l->diagnostics};
+    CRUX_TRY(crux_draw_corner(&view, draws.parameters, NULL, crux_run_new_file(run, CRUX_CORNER_FILE)));
+    return crux_draw_traces(&view, crux_run_new_file(run, CRUX_TRACE_FILE));
+}
+
+/* A picture that cannot be drawn does not cost the fit. */
+static void draw(crux_run *run, crux_draws draws, const char *const *names) {
+    const int64_t d = draws.parameters;
+    const struct logarithms l = {crux_allocate(draws.chains * draws.draws * d, sizeof *l.values),
+                                 crux_allocate(d, sizeof *l.diagnostics), crux_allocate(d, sizeof *l.label),
+                                 (const char **)crux_allocate(d, sizeof *l.names)};
+    if (!l.values || !l.diagnostics || !l.label || !l.names || draw_logarithms(run, &l, draws, names) != CRUX_OK)
+        crux_run_warn(run, "no pictures of the chains: %s", crux_error_message());
+    free(l.values);
+    free(l.diagnostics);
+    free(l.label);
+    free((void *)l.names);
+}
+
+/* ---- The summary and the table ---- */
+
+static void summarize(json_t *summary, const crux_gp_sampler *sampler, const crux_posterior_table *table,
+                      int64_t kept) {
+    const crux_infer_result *r = crux_infer_result_of(crux_gp_sampler_infer(sampler));
+    json_t *posterior = crux_json_set(summary, "posterior", json_object());
+    crux_posterior_summarize(table, posterior);
+    json_t *priors = crux_json_set(posterior, "priors", json_object());
+    for (int64_t k = 0; k < table->count; k++) {
+        const crux_prior *prior = &crux_gp_sampler_problem(sampler)->priors[k];
+        const crux_prior_form *form = crux_prior_form_of(prior->kind);
+        crux_json_set(crux_json_set(priors, table->names[k], json_object()), form->name,
+                      crux_json_numbers(prior->argument, form->arguments));
+    }
+    crux_json_set(posterior, "kept", json_integer(kept));
+    crux_json_set(posterior, "evaluations", json_integer(r->evaluations));
+    crux_json_set(posterior, "converged", json_boolean(r->hmc.converged));
+    crux_json_set(json_object_get(summary, "timing"), "posterior",
+                  crux_json_number(r->stage_seconds[CRUX_STAGE_SVI] + r->stage_seconds[CRUX_STAGE_HMC]));
+    crux_chains_summarize(&r->hmc, summary);
+    if (!r->hmc.converged) crux_json_set(summary, "converged", json_false());
+}
+
+static crux_status deliver(crux_run *run, const crux_gp_sampler *sampler, const crux_posterior_table *table,
+                           int64_t kept) {
+    const crux_infer_result *r = crux_infer_result_of(crux_gp_sampler_infer(sampler));
+    CRUX_TRY(crux_chains_write(run, r));
+    CRUX_TRY(crux_posterior_write(table, crux_run_new_file(run, CRUX_PARAMETERS_FILE)));
+    summarize(run->summary, sampler, table, kept);
+    for (int i = 0; i < r->warnings; i++) crux_run_warn(run, "%s", r->warning[i]);
+    crux_run_print(run, "\nThe posterior, in which the noise is a variance. Predictions average %lld of its draws.\n",
+                   (long long)kept);
+    crux_posterior_print(table, run);
+    crux_chains_print_verdict(run, &r->hmc);
+    if (!r->hmc.converged)
+        crux_chains_conclude(run, &r->hmc, table, "posterior", ", narrower priors or a simpler kernel");
+    return CRUX_OK;
+}
+
+crux_status gp_posterior_deliver(crux_run *run, const crux_gp_model *gp, const crux_gp_sampler *sampler, bool plot) {
+    const crux_problem *problem = crux_gp_sampler_problem(sampler);
+    const struct crux_hmc_options *options = &crux_gp_sampler_options(sampler)->hmc;
+    const crux_draws draws = crux_chains_draws(crux_infer_result_of(crux_gp_sampler_infer(sampler)));
+    crux_diagnostics *diagnostics = crux_allocate(draws.parameters, sizeof *diagnostics);
+    double *optimum = crux_allocate(draws.parameters, sizeof *optimum);
+    crux_status status = diagnostics && optimum ? CRUX_OK : CRUX_ERR_MEMORY;
+    for (int k = 0, index = 0; optimum && status == CRUX_OK && k < draws.parameters; k++) {
+        crux_gp_parameter parameter = {0};
+        status = crux_gp_find_parameter(gp, problem->names[k], &index);
+        if (status == CRUX_OK) status = crux_gp_get_parameter(gp, index, &parameter);
+        optimum[k] = parameter.value;
+    }
+    if (status == CRUX_OK) status = crux_diagnose(&draws, 0, draws.parameters, CRUX_DIAGNOSE_ALL, diagnostics);
+    const crux_posterior_table table = {.count = draws.parameters,
+                                        .names = problem->names,
+                                        .map = optimum,
+                                        .diagnostics = diagnostics,
+                                        .rhat = options->rhat,
+                                        .ess = options->ess};
+    int64_t kept = 0;
+    crux_gp_get_draws(gp, &kept);
+    if (status == CRUX_OK) status = deliver(run, sampler, &table, kept);
+    if (status == CRUX_OK && plot) draw(run, draws, problem->names);
+    free(diagnostics);
+    free(optimum);
+    return status;
+}
