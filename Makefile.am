@@ -42,6 +42,7 @@ include apps/gp/local.mk
 include apps/gp/exact/local.mk
 include apps/gp/vfe/local.mk
 include apps/gp/cg/local.mk
+include apps/gp/posterior/local.mk
 include apps/lens/local.mk
 include apps/spike/local.mk
 include apps/shard/local.mk
@@ -51,6 +52,7 @@ include apps/lens/cli/local.mk
 include apps/spike/cli/local.mk
 include apps/shard/cli/local.mk
 include apps/info/local.mk
+include python/local.mk
 include tests/local.mk
 include sdk/local.mk
 include examples/local.mk
