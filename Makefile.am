@@ -42,6 +42,7 @@ include apps/gp/local.mk
 include apps/gp/exact/local.mk
 include apps/gp/vfe/local.mk
 include apps/gp/cg/local.mk
+include apps/gp/ski/local.mk
 include apps/gp/posterior/local.mk
 include apps/lens/local.mk
 include apps/spike/local.mk

@@ -11,7 +11,7 @@
 /* By the words of the option. */
 static const struct gp_solver *const solvers[GP_SOLVER_END] = {
     [GP_SOLVER_CG] = NULL,
-    [GP_SOLVER_SKI] = NULL,
+    [GP_SOLVER_SKI] = &gp_ski_solver,
     [GP_SOLVER_VFE] = &gp_vfe_solver,
 };
 

@@ -3,7 +3,8 @@ if CMOCKA
 check_LTLIBRARIES += %D%/libgptest.la
 %C%_libgptest_la_SOURCES = %D%/support.h %D%/support.c %D%/reference.h %D%/reference.c
 
-gp_tests = %D%/kernel.test %D%/minimize.test %D%/starts.test %D%/fit.test %D%/learn.test %D%/files.test %D%/optima.test
+gp_tests = %D%/kernel.test %D%/minimize.test %D%/starts.test %D%/fit.test %D%/learn.test %D%/files.test %D%/optima.test \
+    %D%/grids.test
 check_PROGRAMS += $(gp_tests)
 TESTS += $(gp_tests)
 %C%_kernel_test_SOURCES = %D%/kernel.c
@@ -20,4 +21,6 @@ TESTS += $(gp_tests)
 %C%_files_test_LDADD = %D%/libgptest.la $(test_libs)
 %C%_optima_test_SOURCES = %D%/optima.c
 %C%_optima_test_LDADD = %D%/libgptest.la $(test_libs)
+%C%_grids_test_SOURCES = %D%/grids.c
+%C%_grids_test_LDADD = %D%/libgptest.la $(test_libs)
 endif

@@ -54,3 +54,7 @@ EXTRA_DIST += %D%/test_shard_acceptance.py %D%/test_shard_bad_jobs.py %D%/test_s
     %D%/test_shard_tutorial.py %D%/shard_peers.py %D%/shard_support.py
 TESTS += %D%/test_shard_library.py %D%/test_shard_random.py
 EXTRA_DIST += %D%/test_shard_library.py %D%/test_shard_random.py %D%/shard_random.py %D%/shard_moves.py %D%/shard_torch.py
+
+# crux-gp: the solver ski.
+TESTS += %D%/test_gp_ski.py
+EXTRA_DIST += %D%/test_gp_ski.py

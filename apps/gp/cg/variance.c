@@ -95,4 +95,3 @@ crux_status cg_variances(struct gp_solver_state *state, struct cg_tests tests, s
     }
     return cg_solved_variances(state, tests, out->variance, out);
 }
-__attribute__((weak)) crux_status gp_neighbour_variances(const struct gp_system *s, int64_t rows, const double *x, double *v) { (void)s; (void)x; for (int64_t i = 0; i < rows; i++) v[i] = 1e9; return CRUX_OK; } //TEMP
