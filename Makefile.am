@@ -40,9 +40,9 @@ include codelets/local.mk
 include graphs/local.mk
 include apps/gp/local.mk
 include apps/gp/exact/local.mk
-include apps/gp/vfe/local.mk
 include apps/gp/cg/local.mk
 include apps/gp/ski/local.mk
+include apps/gp/vfe/local.mk
 include apps/gp/posterior/local.mk
 include apps/lens/local.mk
 include apps/spike/local.mk

@@ -24,26 +24,28 @@ libcore_la_SOURCES += codelets/infer/ascent.h codelets/infer/host.h codelets/inf
 codelets += cg/thin cg/diagonal cg/vectors cg/scalars gp/product gp/trace gp/pivot
 float64_codelets += cg/scalars
 libcore_la_SOURCES += codelets/cg/thin.h
+
+# Interpolation on grids, and variances from the nearest rows.
 codelets += grid/locate grid/sort grid/interpolate grid/spread grid/lags grid/spectrum grid/convolve grid/correlate \
     gp/nearest gp/local
 include codelets/grid/local.mk
-
-include codelets/lens/local.mk
-# Draws for simulations.
-codelets += infer/prior_draw lens/noise
-float64_codelets += lens/noise
-
-# The density of a Gaussian process's parameters.
-codelets += gp/likelihood
-float64_codelets += gp/likelihood
-
-include codelets/spike/local.mk
-include codelets/tensor/local.mk
 
 # The sparse Gaussian process.
 codelets += gp/farthest gp/farther gp/weigh gp/slopes gp/variance_gradient
 float64_codelets += gp/farthest gp/farther
 exact_codelets += gp/farthest
 libcore_la_SOURCES += codelets/gp/sparse_rows.h
+
+# The density of a Gaussian process's parameters.
+codelets += gp/likelihood
+float64_codelets += gp/likelihood
+
+include codelets/lens/local.mk
+# Draws for simulations.
+codelets += infer/prior_draw lens/noise
+float64_codelets += lens/noise
+
+include codelets/spike/local.mk
+include codelets/tensor/local.mk
 
 include codelets/rules.mk

@@ -10,7 +10,7 @@
 
 /* By the words of the option. */
 static const struct gp_solver *const solvers[GP_SOLVER_END] = {
-    [GP_SOLVER_CG] = NULL,
+    [GP_SOLVER_CG] = &gp_cg_solver,
     [GP_SOLVER_SKI] = &gp_ski_solver,
     [GP_SOLVER_VFE] = &gp_vfe_solver,
 };
@@ -43,7 +43,6 @@ static bool is_stationary(const crux_gp_program *program) {
 /* It completes "'ski' ...". NULL if the solver applies. */
 static const char *obstacle(crux_gp_model *gp, int word) {
     if (word == GP_SOLVER_EXACT) return NULL;
-    if (!solvers[word]) return "is not in this version of Crux";
     if (word == GP_SOLVER_SKI && gp->data.columns > CRUX_GP_MAX_GRID_AXES) return "takes at most 3 x columns";
     if (word == GP_SOLVER_SKI && !is_stationary(&gp->prior.kernel->program))
         return "needs a stationary kernel, which 'linear' is not";

@@ -19,7 +19,7 @@ enum { ROWS_SIDES, ROWS_VARIANCES, ROWS_Y_VARIANCE, ROWS_V, ROWS_OPERANDS };
         CRUX_VIEW((task)->operand[(task)->operand[ROWS_Y_VARIANCE].data ? ROWS_Y_VARIANCE : ROWS_VARIANCES]),          \
         CRUX_VIEW((task)->operand[ROWS_V])
 
-static inline bool gp_rows_fit(crux_gp_rows rows, crux_tile v) {
+static inline bool gp_rows_fit(crux_gp_sparse_rows rows, crux_tile v) {
     const crux_type type = crux_tile_type(v);
     const int64_t count = crux_tile_rows(v);
     return crux_tile_is_real(v) && crux_tile_is(rows.sides, type, count, crux_tile_columns(rows.sides)) &&
@@ -27,8 +27,8 @@ static inline bool gp_rows_fit(crux_gp_rows rows, crux_tile v) {
            (!rows.y_variance.array || crux_tile_is(rows.y_variance, type, count, 1));
 }
 
-static inline crux_gp_rows gp_example_rows(crux_example *example, crux_type type, int64_t count) {
-    crux_gp_rows rows = {.sides = crux_example_tile(example, type, count, 3, 0), .noise = 3};
+static inline crux_gp_sparse_rows gp_example_rows(crux_example *example, crux_type type, int64_t count) {
+    crux_gp_sparse_rows rows = {.sides = crux_example_tile(example, type, count, 3, 0), .noise = 3};
     rows.variances = crux_example_tile(example, type, count, 2, 0);
     rows.y_variance = crux_example_tile(example, type, count, 1, 0);
     return rows;

@@ -15,9 +15,11 @@
 #include <crux/fft.h>
 #include <crux/gp.h>
 #include <crux/gp_codelets.h>
+#include <crux/gp_local_codelets.h>
 #include <crux/gp_posterior.h>
 #include <crux/gp_program.h>
 #include <crux/gp_sparse_codelets.h>
+#include <crux/grid.h>
 #include <crux/infer.h>
 #include <crux/infer_codelets.h>
 #include <crux/lens.h>

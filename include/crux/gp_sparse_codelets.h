@@ -20,23 +20,23 @@ CRUX_API void crux_submit_gp_farthest(crux_sequence *sequence, crux_tile x, crux
 CRUX_API void crux_submit_gp_farther(crux_sequence *sequence, crux_tile from, crux_tile into);
 
 /** A tile of rows. Each has D = noise + y_variance + what `white` adds. */
-typedef struct crux_gp_rows {
+typedef struct crux_gp_sparse_rows {
     crux_tile sides;      /**< [H y]. The task runs where it is. */
     crux_tile variances;  /**< From crux_submit_gp_variance(). */
     crux_tile y_variance; /**< A column, or crux_no_tile. */
     double noise;
-} crux_gp_rows;
+} crux_gp_sparse_rows;
 
 /** Divides each row of V, and of the sides into `weighed`, by the root of its D. Adds the sums of ln D_i and of
  *  (K_ii - |V_i|^2) / D_i to `totals`, a float64 column of two. */
-CRUX_API void crux_submit_gp_weigh(crux_sequence *sequence, crux_gp_rows rows, crux_tile v, crux_tile weighed,
+CRUX_API void crux_submit_gp_weigh(crux_sequence *sequence, crux_gp_sparse_rows rows, crux_tile v, crux_tile weighed,
                                    crux_tile totals);
 
 /** The rows' part in the bound's gradient. `mix` is the column (-beta, 1), and `c` the column B^-1 V^T D^-1 e.
  *  Makes alpha = D^-1 (sides mix - V c), and turns U = V (I - B^-1) into -D^-1 U. The two columns of `slopes` get the
  *  bound's derivatives by K_ii and by D_i. */
-CRUX_API void crux_submit_gp_slopes(crux_sequence *sequence, crux_gp_rows rows, crux_tile v, crux_tile mix, crux_tile c,
-                                    crux_tile u, crux_tile alpha, crux_tile slopes);
+CRUX_API void crux_submit_gp_slopes(crux_sequence *sequence, crux_gp_sparse_rows rows, crux_tile v, crux_tile mix,
+                                    crux_tile c, crux_tile u, crux_tile alpha, crux_tile slopes);
 
 /** Adds the gradient of sum_i (slopes_i0 k(x_i, x_i) + slopes_i1 D_i) to `sums`, a float64 column of crux_gp_slots():
  *  by each coefficient, and by a constant in D. The lengths of `linear`, which are no parameters, are left out. */

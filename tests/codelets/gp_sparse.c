@@ -77,7 +77,7 @@ enum { WIDTH = 3, INDUCING = 11 };
 
 struct rows {
     const struct operand *sides, *variances, *y_variance, *v;
-    crux_gp_rows tiles;
+    crux_gp_sparse_rows tiles;
 };
 
 static struct rows make_rows(struct trial *t, int64_t count, bool with_y_variance) {
@@ -85,7 +85,8 @@ static struct rows make_rows(struct trial *t, int64_t count, bool with_y_varianc
     r.variances = trial_operand(t, t->type, count, 2, 0);
     r.y_variance = with_y_variance ? trial_operand(t, t->type, count, 1, 0) : NULL;
     r.v = trial_operand(t, t->type, count, INDUCING, 0);
-    r.tiles = (crux_gp_rows){r.sides->tile, r.variances->tile, r.y_variance ? r.y_variance->tile : crux_no_tile, 3};
+    r.tiles =
+        (crux_gp_sparse_rows){r.sides->tile, r.variances->tile, r.y_variance ? r.y_variance->tile : crux_no_tile, 3};
     return r;
 }
 

@@ -6,14 +6,13 @@ TESTS += %D%/codelets.test
 %C%_codelets_test_SOURCES += %D%/spike_construction.c %D%/spike_construction_reference.c \
     %D%/spike_construction_reference.h
 %C%_codelets_test_SOURCES += %D%/fft.c
-%C%_codelets_test_SOURCES += %D%/cg.c %D%/gp_free.c %D%/gp_reference.c %D%/gp_reference.h
+%C%_codelets_test_SOURCES += %D%/cg.c %D%/grid.c %D%/gp_free.c %D%/gp_likelihood.c %D%/gp_local.c %D%/gp_sparse.c \
+    %D%/gp_reference.c %D%/gp_reference.h
 %C%_codelets_test_SOURCES += %D%/spike_delivery.c
 %C%_codelets_test_SOURCES += %D%/infer.c %D%/prior.c
 %C%_codelets_test_SOURCES += %D%/draws.c
-%C%_codelets_test_SOURCES += %D%/gp_local.c %D%/grid.c
 %C%_codelets_test_SOURCES += %D%/lens.c %D%/lens_reference.c %D%/lens_reference.h
 %C%_codelets_test_SOURCES += %D%/spike_select.c
-%C%_codelets_test_SOURCES += %D%/gp_sparse.c
 %C%_codelets_test_SOURCES += %D%/spike_neurons.c %D%/spike_neuron_models.c %D%/spike_generators.c \
     %D%/spike_neuron_rig.c %D%/spike_neuron_rig.h
 %C%_codelets_test_LDADD = $(test_libs)

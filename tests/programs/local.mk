@@ -1,10 +1,11 @@
 # SPDX-License-Identifier: BSD-3-Clause
 gp_program_tests = %D%/test_gp_fit.py %D%/test_gp_predict.py %D%/test_gp_bad_input.py %D%/test_gp_parallel.py \
-    %D%/test_gp_acceptance.py
+    %D%/test_gp_acceptance.py %D%/test_gp_solvers.py %D%/test_gp_cg.py %D%/test_gp_ski.py %D%/test_gp_vfe.py \
+    %D%/test_gp_posterior.py
 TESTS += $(gp_program_tests)
 EXTRA_DIST += $(gp_program_tests) %D%/gp_support.py %D%/program_support.py %D%/conftest.py
-TESTS += %D%/test_info.py %D%/test_gp_posterior.py
-EXTRA_DIST += %D%/test_info.py %D%/test_gp_posterior.py
+TESTS += %D%/test_info.py
+EXTRA_DIST += %D%/test_info.py
 lens_fit_tests = %D%/test_lens_fit.py %D%/test_lens_batch.py %D%/test_lens_diagnose.py %D%/test_lens_fit_acceptance.py
 TESTS += $(lens_fit_tests)
 EXTRA_DIST += $(lens_fit_tests) %D%/lens_fits.py
@@ -14,10 +15,6 @@ TESTS += $(lens_model_tests)
 EXTRA_DIST += $(lens_model_tests) %D%/lens_support.py %D%/lens_cases.py %D%/lens_references.py %D%/lens_references.json
 TESTS += %D%/test_lens_pictures.py %D%/test_lens_tutorial.py
 EXTRA_DIST += %D%/test_lens_pictures.py %D%/test_lens_tutorial.py
-
-# crux-gp: the solver vfe, and the choice among the solvers.
-TESTS += %D%/test_gp_vfe.py %D%/test_gp_solvers.py
-EXTRA_DIST += %D%/test_gp_vfe.py %D%/test_gp_solvers.py
 
 # crux-spike: run and batch.
 spike_run_tests = %D%/test_spike_run.py %D%/test_spike_batch.py %D%/test_spike_parallel_acceptance.py \
@@ -54,7 +51,3 @@ EXTRA_DIST += %D%/test_shard_acceptance.py %D%/test_shard_bad_jobs.py %D%/test_s
     %D%/test_shard_tutorial.py %D%/shard_peers.py %D%/shard_support.py
 TESTS += %D%/test_shard_library.py %D%/test_shard_random.py
 EXTRA_DIST += %D%/test_shard_library.py %D%/test_shard_random.py %D%/shard_random.py %D%/shard_moves.py %D%/shard_torch.py
-
-# crux-gp: the solver ski.
-TESTS += %D%/test_gp_ski.py
-EXTRA_DIST += %D%/test_gp_ski.py

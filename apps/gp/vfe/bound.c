@@ -29,14 +29,15 @@ static crux_status submit_inducing(struct gp_solver_state *state, const crux_gp_
 }
 
 /* Later steps go first, so that a worker finishes the tile that it has in its cache. */
-crux_gp_rows vfe_submit_rows(struct gp_solver_state *state, struct gp_covariance a, struct vfe_turn turn) {
+crux_gp_sparse_rows vfe_submit_rows(struct gp_solver_state *state, struct gp_covariance a, struct vfe_turn turn) {
     crux_sequence *sequence = state->sequence;
     const struct vfe_bound *b = &state->bound;
     const crux_tile features = crux_tile_at(b->features, turn.buffer, 0), v = crux_tile_at(b->v, turn.buffer, 0);
-    const crux_gp_rows rows = {.sides = crux_tile_at(b->sides, turn.tile, 0),
-                               .variances = crux_tile_at(b->variances, turn.buffer, 0),
-                               .y_variance = b->y_variance ? crux_tile_at(b->y_variance, turn.tile, 0) : crux_no_tile,
-                               .noise = a.noise};
+    const crux_gp_sparse_rows rows = {.sides = crux_tile_at(b->sides, turn.tile, 0),
+                                      .variances = crux_tile_at(b->variances, turn.buffer, 0),
+                                      .y_variance =
+                                          b->y_variance ? crux_tile_at(b->y_variance, turn.tile, 0) : crux_no_tile,
+                                      .noise = a.noise};
     crux_sequence_priority(sequence, 0);
     crux_submit_gp_features(sequence, a.program, crux_tile_at(b->x, turn.tile, 0), features);
     crux_submit_gp_kernel(sequence, a.program, features, vfe_whole(state->factors.inducing.features), v);

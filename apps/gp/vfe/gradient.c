@@ -21,7 +21,7 @@ static void submit_tile(struct gp_solver_state *state, struct gp_covariance a, s
     const crux_tile v = crux_tile_at(state->bound.v, turn.buffer, 0), u = crux_tile_at(g->u, turn.buffer, 0);
     const crux_tile alpha = crux_tile_at(g->alpha, turn.buffer, 0), slopes = crux_tile_at(g->slopes, turn.buffer, 0);
     const crux_tile sums = crux_tile_at(g->sums, 0, turn.lane);
-    const crux_gp_rows rows = vfe_submit_rows(state, a, turn);
+    const crux_gp_sparse_rows rows = vfe_submit_rows(state, a, turn);
     crux_submit_gemm(sequence, CRUX_PLAIN, CRUX_PLAIN, 1, v, vfe_whole(g->t_real), 0, u);
     crux_submit_gp_slopes(sequence, rows, v, vfe_whole(g->mix_real), vfe_whole(g->c_real), u, alpha, slopes);
     crux_submit_trmm(sequence, CRUX_RIGHT, CRUX_PLAIN, 1, vfe_whole(f->inverse_l_real), u);

@@ -95,7 +95,7 @@ crux_status vfe_choose_inducing(const struct gp_problem *problem, int64_t *count
 /* ---- bound.c ---- */
 
 /* Submits a tile's features, variances and V to its buffers, and returns its rows. Not collective. */
-crux_gp_rows vfe_submit_rows(struct gp_solver_state *state, struct gp_covariance a, struct vfe_turn turn);
+crux_gp_sparse_rows vfe_submit_rows(struct gp_solver_state *state, struct gp_covariance a, struct vfe_turn turn);
 /* Leaves the sum over the lanes and the ranks in the first tile. */
 void vfe_submit_total(crux_sequence *sequence, crux_array *sums);
 crux_status vfe_solve(struct gp_solver_state *state, struct gp_covariance a, bool jitter, struct gp_solution *out);
