@@ -74,6 +74,7 @@ struct crux_gp_model {
     struct gp_fit fit;
     struct gp_log log;
     crux_gp_report report;
+    double grid_error;        /* As in gp_prediction. The report's sd_error is at least this. */
     double draw_jitter_share; /* Of the latest draws' variance, how much was jitter. */
 
     void (*watch)(void *data, const crux_gp_progress *progress);

@@ -47,8 +47,9 @@ static crux_status predict(struct job *job, crux_gp_model *gp, int64_t rows, con
                                 .exact = gp->exact_variances};
     CRUX_TRY(gp->plan.solver->predict(gp->plan.state, gp_covariance(gp), job->alpha, rows, x, &out));
     gp_note_iteration(gp, out.cg);
-    if (variances && out.sd_error != gp->report.sd_error) {
-        gp->report.sd_error = out.sd_error;
+    if (variances && fmax(out.sd_error, out.grid_error) != gp->report.sd_error) {
+        gp->report.sd_error = fmax(out.sd_error, out.grid_error);
+        gp->grid_error = out.grid_error;
         gp_collect_warnings(gp);
     }
     const struct gp_target *target = &gp->prior.target;

@@ -79,6 +79,7 @@ struct gp_prediction {
 
     bool exact;             /* Given: solve for every row's variance, and estimate none. */
     double sd_error;        /* The largest relative error of the estimate that was kept; 0 if every row was solved. */
+    double grid_error;      /* ski: the largest relative error of a deviation that the grid is likely to cause. */
     struct gp_iteration cg; /* The worst of the solves that the variances took. */
 };
 

@@ -105,7 +105,13 @@ static void warn_of_approximation(crux_text *text, const crux_gp_model *gp) {
             report->ski.interpolation_error, mean_noise(gp));
         end_warning(text);
     }
-    if (!(report->sd_error <= 0.05)) {
+    if (report->sd_error > 0.05 && gp->grid_error > 0.05) {
+        crux_text_printf(text,
+                         "the standard deviations may be %.0f%% off (sd_error), since the data resolve detail between "
+                         "the grid's nodes; use more nodes (ski.grid), or 'solver: cg'",
+                         100 * report->sd_error);
+        end_warning(text);
+    } else if (!(report->sd_error <= 0.05)) {
         crux_text_printf(text,
                          "the standard deviations are estimates, and were up to %.0f%% off on the rows that were "
                          "checked (sd_error); '--variance exact' solves for every row",

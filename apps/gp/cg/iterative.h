@@ -59,6 +59,9 @@ struct gp_operator {
     /* Fills a block of `rows` sides with the k* of as many test rows. `prior` comes with their k** from the kernel
      * itself, and the operator changes those that it sees otherwise, on every rank. */
     crux_status (*cross)(void *self, int64_t rows, const double *x, crux_array *block, double *prior);
+    /* How much of the function's variance the operator's kernel cannot represent, and its solves thus leave out of
+     * every prediction. May be NULL. */
+    crux_status (*unresolved)(void *self, double *variance);
 };
 
 /* ---- The members of a gp_solver ---- */

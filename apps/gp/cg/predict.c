@@ -98,6 +98,16 @@ static crux_status find_priors(const struct gp_system *system, int64_t rows, con
     return status;
 }
 
+/* What the operator cannot represent counts most where the function is best known. Under 1% is not worth a report. */
+static crux_status find_grid_error(const struct gp_solver_state *state, int64_t rows, struct gp_prediction *out) {
+    double unresolved = 0, least = INFINITY;
+    CRUX_TRY(state->op->unresolved(state->self, &unresolved));
+    for (int64_t i = 0; i < rows; i++) least = fmin(least, out->variance[i]);
+    const double error = unresolved > 0 ? 1 - sqrt(least / (least + unresolved)) : 0;
+    out->grid_error = error > 0.01 ? error : 0;
+    return CRUX_OK;
+}
+
 crux_status gp_iterative_predict(struct gp_solver_state *state, struct gp_covariance a, const double *alpha,
                                  int64_t rows, const double *x, struct gp_prediction *out) {
     if (rows == 0) return CRUX_OK;
@@ -107,6 +117,7 @@ crux_status gp_iterative_predict(struct gp_solver_state *state, struct gp_covari
     double *prior = NULL;
     crux_status status = find_priors(&state->system, rows, x, &prior, out->white);
     if (status == CRUX_OK && out->variance) status = cg_variances(state, (struct cg_tests){rows, x, prior}, out);
+    if (status == CRUX_OK && out->variance && state->op->unresolved) status = find_grid_error(state, rows, out);
     free(prior);
     return status;
 }

@@ -5,6 +5,7 @@
 #include "base/size.h"
 
 #include <crux/random.h>
+#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -35,18 +36,18 @@ static void draw_pair(const struct ski *ski, int64_t pair, struct pairs *pairs) 
     ski_locate(&ski->grid, other, &pairs->place[pair][1]);
 }
 
-static crux_status find_kernel(const struct ski *ski, struct pairs *pairs) {
+static crux_status find_kernel(const struct ski *ski, int64_t count, const double *difference, double *values) {
     const struct gp_problem *problem = &ski->system->problem;
     struct gp_points differences = {0};
     crux_array *kernel = NULL;
-    crux_status status = gp_points_create(problem, &differences, &ski->program, PAIRS, 0, pairs->difference);
+    crux_status status = gp_points_create(problem, &differences, &ski->program, count, 0, difference);
     if (status == CRUX_OK)
-        status = gp_array(problem, &kernel, crux_layout_replicated(problem->precision, PAIRS, 1, 0), NULL);
+        status = gp_array(problem, &kernel, crux_layout_replicated(problem->precision, count, 1, 0), NULL);
     if (status == CRUX_OK) {
         ski_submit_kernel(ski, differences, kernel);
         status = crux_wait(ski->system->sequence);
     }
-    if (status == CRUX_OK) status = crux_array_get(kernel, pairs->kernel);
+    if (status == CRUX_OK) status = crux_array_get(kernel, values);
     gp_points_destroy(&differences);
     crux_array_destroy(&kernel);
     return status;
@@ -55,7 +56,7 @@ static crux_status find_kernel(const struct ski *ski, struct pairs *pairs) {
 static crux_status find_error(const struct ski *ski, struct pairs *pairs, double *error) {
     crux_view kernel;
     for (int64_t pair = 0; pair < PAIRS; pair++) draw_pair(ski, pair, pairs);
-    CRUX_TRY(find_kernel(ski, pairs));
+    CRUX_TRY(find_kernel(ski, PAIRS, pairs->difference, pairs->kernel));
     CRUX_TRY(
         crux_tile_acquire(ski_whole(ski->kernel), CRUX_READ, &kernel)); /* Tasks have used it, so it cannot fail. */
     *error = 0;
@@ -76,4 +77,39 @@ crux_status ski_describe(void *self, struct gp_solution *out) {
     if (pairs && status == CRUX_OK) status = find_error(ski, pairs, &out->interpolation_error);
     free(pairs);
     return status;
+}
+
+/* The variance of f(x) - w^T f(nodes) in the middle of a cell, less what rounding may make of it. The nodes lie half a
+ * step or one and a half to either side along each cubic axis, and the kernel is even. */
+crux_status ski_unresolved(void *self, double *variance) {
+    enum { CORNERS = 1 << CRUX_GRID_MOST_AXES };
+    const struct ski *ski = self;
+    const crux_grid *grid = &ski->grid;
+    const int corners = 1 << grid->axes;
+    *variance = 0;
+    if (crux_grid_weights(grid) == 0) return CRUX_OK;
+
+    double x[CRUX_GRID_MOST_AXES], difference[(CORNERS + 1) * CRUX_GRID_MOST_AXES] = {0}, k[CORNERS + 1];
+    double weight[CORNERS];
+    struct ski_place middle;
+    for (int a = 0; a < grid->axes; a++) x[a] = grid->axis[a].origin + 1.5 * grid->axis[a].step;
+    ski_locate(grid, x, &middle);
+    for (int c = 0; c < corners; c++) {
+        weight[c] = 1;
+        for (int a = 0; a < grid->axes; a++) {
+            const int far = c >> a & 1;
+            const double *w = middle.weight[a];
+            weight[c] *= w[1 - far] + w[2 + far];
+            difference[c * grid->axes + a] = grid->axis[a].cubic ? (0.5 + far) * grid->axis[a].step : 0;
+        }
+    }
+    CRUX_TRY(find_kernel(ski, corners + 1, difference, k));
+    crux_view kernel;
+    CRUX_TRY(crux_tile_acquire(ski_whole(ski->kernel), CRUX_READ, &kernel)); /* As above. */
+    double sum = k[corners] + ski_covariance(grid, kernel, &middle, &middle);
+    crux_tile_release(ski_whole(ski->kernel));
+    for (int c = 0; c < corners; c++) sum -= 2 * weight[c] * k[c];
+    *variance = fmax(0, sum - 8 * k[corners] * (kernel.type == CRUX_FLOAT64 ? DBL_EPSILON : FLT_EPSILON));
+    crux_group_max(ski->system->problem.group, variance, 1);
+    return CRUX_OK;
 }

@@ -138,7 +138,8 @@ static const struct gp_operator ski_operator = {.what = "the ski solver on",
                                                 .gradient = ski_gradient,
                                                 .describe = ski_describe,
                                                 .mean = ski_mean,
-                                                .cross = ski_cross};
+                                                .cross = ski_cross,
+                                                .unresolved = ski_unresolved};
 
 static crux_status create_solver(struct gp_solver_state **state, const struct gp_problem *problem) {
     return gp_iterative_create(state, problem, &ski_operator);

@@ -75,6 +75,7 @@ double ski_covariance(const crux_grid *grid, crux_view kernel, const struct ski_
 
 crux_status ski_gradient(void *self, crux_array *u, crux_array *v, double *slots);
 crux_status ski_describe(void *self, struct gp_solution *out);
+crux_status ski_unresolved(void *self, double *variance);
 crux_status ski_mean(void *self, crux_array *alpha, int64_t rows, const double *x, double *mean);
 crux_status ski_cross(void *self, int64_t rows, const double *x, crux_array *block, double *prior);
 
