@@ -85,11 +85,18 @@ static crux_status try_ski(struct choice *choice, crux_gp_model *gp, const struc
     return CRUX_OK;
 }
 
+/* One that lacks the precision would leave all the work to the cores. */
+static bool has_gpu(const struct gp_problem *problem) {
+    double idle = problem->precision == CRUX_FLOAT64 && !crux_context_has_float64(crux_group_context(problem->group));
+    crux_group_max(problem->group, &idle, 1);
+    return gp_count_workers(problem->group).accelerated && idle == 0;
+}
+
 static crux_status try_approximations(struct choice *choice, crux_gp_model *gp, const struct gp_problem *problem,
                                       int refused) {
     if (refused != GP_SOLVER_SKI && !obstacle(gp, GP_SOLVER_SKI)) CRUX_TRY(try_ski(choice, gp, problem));
     if (choice->word != GP_NO_WORD) return CRUX_OK;
-    const bool gpu = gp_count_workers(gp->group).accelerated;
+    const bool gpu = has_gpu(problem);
     if (refused != GP_SOLVER_CG && gpu && problem->rows <= MOST_CG_ROWS && !obstacle(gp, GP_SOLVER_CG)) {
         choice->word = GP_SOLVER_CG;
         crux_text_append(&choice->why, ", and there is a GPU");

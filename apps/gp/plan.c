@@ -20,7 +20,11 @@ static int64_t count_of(const crux_gp_model *gp, enum gp_option option) {
 static crux_type choose_precision(const crux_gp_model *gp) {
     const int word = gp->setting[GP_OPTION_PRECISION].word;
     if (word != GP_AUTO) return word == GP_PRECISION_FLOAT32 ? CRUX_FLOAT32 : CRUX_FLOAT64;
-    double lacking = !crux_context_has_float64(crux_group_context(gp->group));
+    const crux_context *context = crux_group_context(gp->group);
+    crux_counts counts;
+    crux_context_counts(context, &counts);
+    const bool cores_serve = crux_context_device(context) == CRUX_DEVICE_AUTO && counts.workers[CRUX_DEVICE_CPU] > 0;
+    double lacking = !cores_serve && !crux_context_has_float64(context);
     crux_group_max(gp->group, &lacking, 1);
     return lacking > 0 ? CRUX_FLOAT32 : CRUX_FLOAT64;
 }

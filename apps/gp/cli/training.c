@@ -86,7 +86,7 @@ static crux_status plan(crux_run *run, gp_model *model) {
     note_solver(run, model);
     if (crux_same_name(crux_gp_get_option(model->gp, "precision"), "auto") &&
         strcmp(crux_gp_get_report(model->gp).precision, "float32") == 0)
-        crux_run_note(run, "precision float32: some workers lack float64");
+        crux_run_note(run, "precision float32: the device lacks float64");
     gp_model_warn(run, model);
     return CRUX_OK;
 }
