@@ -33,7 +33,7 @@ include codelets/grid/local.mk
 # The sparse Gaussian process.
 codelets += gp/farthest gp/farther gp/weigh gp/slopes gp/variance_gradient
 float64_codelets += gp/farthest gp/farther
-exact_codelets += gp/farthest
+exact_codelets = gp/farthest
 libcore_la_SOURCES += codelets/gp/sparse_rows.h
 
 # The density of a Gaussian process's parameters.

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 float64_codelets += spike/%
 # A seed gives the same spikes everywhere, so nothing that leads to them is contracted into fused multiply-adds.
-exact_codelets = spike/%
+exact_codelets += spike/%
 exact_host_code = codelets/spike/ apps/spike/ tests/spike/ tests/codelets/spike
 
 # Construction.
