@@ -102,6 +102,7 @@ static crux_status read_inducing(struct reader *r, crux_gp_model *gp) {
     CRUX_TRY(read_array(r, "columns", 2, (const int64_t[]){3, points.columns}, gp->data.centre));
     CRUX_TRY(read_vector(r, "y_variance", 1, &v));
     CRUX_TRY(in_file(r, gp_restore_prior(gp, v)));
+    CRUX_TRY(read_vector(r, "exact_noise", 1, &gp->prior.exact_noise));
     CRUX_TRY(in_file(r, crux_gp_set_inducing(gp, points.rows, points.columns, points.x)));
 
     const int64_t shape[] = {points.rows, points.rows};

@@ -11,6 +11,7 @@ struct gp_prior {
     crux_gp_kernel *kernel;
     struct gp_parameter noise;
     struct gp_target target;
+    double exact_noise; /* The mean of D as `exact` learned it, if a last stage then led to the present values; or 0. */
 };
 
 /* The inducing points of `vfe`. `x` is NULL if there are none yet. */
@@ -137,6 +138,8 @@ void gp_parameter_gradient(const crux_gp_model *gp, const double *slots, double 
 
 /* warnings.c */
 void gp_collect_warnings(crux_gp_model *gp);
+/* Of D, with `white` taken at the centre of the data. */
+double gp_mean_noise(const crux_gp_model *gp);
 
 /* checkpoint.c */
 uint64_t gp_fingerprint(const crux_gp_model *gp);

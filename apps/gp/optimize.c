@@ -46,7 +46,7 @@ static crux_status search(struct gp_trials *trials, struct gp_search_result *res
 }
 
 /* Collective. `auto` chooses again for the lengths that the subsets have taught. */
-static crux_status search_all_stages(struct gp_trials *trials, struct gp_search_result *result) {
+static crux_status search_all_stages(struct gp_trials *trials, struct gp_search_result *result, double *exact_noise) {
     crux_gp_model *gp = trials->gp;
     if (!gp->warm || !refines(gp)) {
         CRUX_TRY(search(trials, result));
@@ -55,19 +55,21 @@ static crux_status search_all_stages(struct gp_trials *trials, struct gp_search_
         gp_trials_refine(trials);
         CRUX_TRY(gp_plan(gp));
         if (!refines(gp)) return CRUX_OK;
+        *exact_noise = gp_mean_noise(gp);
     }
     gp_trials_refine(trials);
     return search(trials, result);
 }
 
 /* The learned values count as given: optimising again goes on from them. */
-static void adopt(crux_gp_model *gp, const crux_gp_parameter *before, const double *point) {
+static void adopt(crux_gp_model *gp, const crux_gp_parameter *before, const double *point, double exact_noise) {
     for (int i = 0; i < crux_gp_parameter_count(gp); i++) {
         struct gp_parameter *parameter = gp_parameter_at(gp, i);
         parameter->value.number = point[i];
         parameter->value.given = true;
         parameter->at_bound = gp_is_learned(before[i]) && (point[i] <= before[i].low || point[i] >= before[i].high);
     }
+    gp->prior.exact_noise = exact_noise;
     gp->warm = true;
     gp_drop_fit(gp);
 }
@@ -87,9 +89,10 @@ static crux_status learn(crux_gp_model *gp, struct gp_search_result *result) {
     status = crux_agree(gp->group, before ? status : CRUX_ERR_MEMORY);
     if (status == CRUX_OK && before) {
         for (int i = 0; i < parameters; i++) before[i] = gp_parameter_view(gp_parameter_at(gp, i));
-        status = search_all_stages(&trials, result);
+        double exact_noise = 0;
+        status = search_all_stages(&trials, result, &exact_noise);
         for (int i = 0; i < parameters; i++) gp_parameter_at(gp, i)->value.number = before[i].value;
-        if (status == CRUX_OK) adopt(gp, before, trials.point);
+        if (status == CRUX_OK) adopt(gp, before, trials.point, exact_noise);
     }
     if (status != CRUX_OK) gp->prior.noise.value.number = noise;
     gp_trials_destroy(&trials);

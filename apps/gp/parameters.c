@@ -49,6 +49,7 @@ crux_status crux_gp_get_parameter(const crux_gp_model *gp, int index, crux_gp_pa
 crux_status crux_gp_set_parameter(crux_gp_model *gp, int index, double value) {
     CRUX_TRY(check_index(gp, index));
     CRUX_TRY(gp_parameter_set(gp_parameter_at(gp, index), value));
+    gp->prior.exact_noise = 0;
     gp_drop_fit(gp);
     return CRUX_OK;
 }

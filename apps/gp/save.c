@@ -61,6 +61,7 @@ static void put_inducing(struct writer *w, const crux_gp_model *gp) {
     put_matrix(w, "inverse_L_B", m, m, gp->fit.factors + m * m);
     put_matrix(w, "columns", 3, gp->data.columns, gp->data.centre);
     put_vector(w, "y_variance", 1, &gp->prior.target.v);
+    put_vector(w, "exact_noise", 1, &gp->prior.exact_noise);
 }
 
 static void put_diagnostics(struct writer *w, const crux_gp_model *gp) {

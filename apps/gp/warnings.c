@@ -66,8 +66,7 @@ static void warn_of_bound(crux_text *text, const crux_gp_model *gp, const struct
     end_warning(text);
 }
 
-/* Of D, with `white` taken at the centre of the data. */
-static double mean_noise(const crux_gp_model *gp) {
+double gp_mean_noise(const crux_gp_model *gp) {
     const struct gp_data *data = &gp->data;
     double d =
         gp->prior.noise.value.number + gp_program_white(gp_compile(gp->prior.kernel, data->centre, 1), data->centre);
@@ -78,12 +77,24 @@ static double mean_noise(const crux_gp_model *gp) {
 
 /* The noise bounds the least eigenvalue, which float32 must tell from its errors in the kernel. */
 static void warn_of_precision(crux_text *text, const crux_gp_model *gp) {
-    const double share = mean_noise(gp) / gp_kernel_variance(gp->prior.kernel);
+    const double share = gp_mean_noise(gp) / gp_kernel_variance(gp->prior.kernel);
     if (share > 1e-5) return;
     crux_text_printf(
         text,
         "the noise is only %.2g of the kernel's variance, which float32 cannot resolve well; use 'precision: float64'",
         share);
+    end_warning(text);
+}
+
+/* The bound is highest for a kernel that the inducing points can follow. So the optimiser calls finer detail noise, and
+ * the trace term need not show it. */
+static void warn_of_smoothing(crux_text *text, const crux_gp_model *gp) {
+    const double rise = gp->prior.exact_noise > 0 ? gp_mean_noise(gp) / gp->prior.exact_noise : 0;
+    if (gp->fit.solver != GP_SOLVER_VFE || !(rise > 2)) return;
+    crux_text_printf(text,
+                     "the noise variance is %.3g times what 'exact' learned: %" PRId64 " inducing points cannot follow "
+                     "the detail, which this fit takes for noise; use more (vfe.inducing) or another solver",
+                     rise, gp->report.vfe.inducing);
     end_warning(text);
 }
 
@@ -97,12 +108,13 @@ static void warn_of_approximation(crux_text *text, const crux_gp_model *gp) {
                          report->vfe.trace_term, gp->fit.rows, report->vfe.inducing);
         end_warning(text);
     }
-    if (report->ski.interpolation_error > 0 && report->ski.interpolation_error > mean_noise(gp)) {
+    warn_of_smoothing(text, gp);
+    if (report->ski.interpolation_error > 0 && report->ski.interpolation_error > gp_mean_noise(gp)) {
         crux_text_printf(
             text,
             "the interpolation_error is %.3g, more than the noise of %.3g: the grid is too coarse for this "
             "kernel; use more nodes (ski.grid), or 'solver: cg'",
-            report->ski.interpolation_error, mean_noise(gp));
+            report->ski.interpolation_error, gp_mean_noise(gp));
         end_warning(text);
     }
     if (report->sd_error > 0.05 && gp->grid_error > 0.05) {
