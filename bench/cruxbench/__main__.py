@@ -11,10 +11,11 @@ import sys
 import tempfile
 from pathlib import Path
 
-from . import gp, gp_scale, lens, machine, report, shard, spike
+from . import gp, gp_scale, gp_sparse, lens, machine, report, shard, spike
 from .harness import Bench, Case, Failed, Result, Skipped
 
-CASES: dict[str, Case] = gp.CASES | gp_scale.CASES | lens.CASES | spike.CASES | shard.CASES | machine.CASES
+CASES: dict[str, Case] = gp.CASES | gp_scale.CASES | gp_sparse.CASES
+CASES |= lens.CASES | spike.CASES | shard.CASES | machine.CASES
 
 
 def count(text: str) -> int:

@@ -114,10 +114,14 @@ PEERS: dict[str, Callable[[Inputs], Json]] = {
 }
 
 
-def main(package: str, path: str, device: str) -> None:
+def read_inputs(path: str, device: str) -> Inputs:
     with np.load(path) as saved:
-        x, y, x_test = saved["x"], saved["y"], saved["x_test"]
-        job = Inputs(str(saved["kernel"]), bool(saved["gradient"]), x, y, x_test, "cuda" if device == "cuda" else "cpu")
+        arrays = saved["x"], saved["y"], saved["x_test"]
+        return Inputs(str(saved["kernel"]), bool(saved["gradient"]), *arrays, "cuda" if device == "cuda" else "cpu")
+
+
+def main(package: str, path: str, device: str) -> None:
+    job = read_inputs(path, device)
     serve(package, lambda: PEERS[package](job))
 
 

@@ -61,7 +61,7 @@ const crux_verb gp_fit_verb = {
         "With two numeric columns and no --x or --y, they are x and y. With --y alone, x is every other numeric "
         "column. "
         "Flags win over the model file, and --set reaches its other keys: time_unit, date, where, transform, tile, "
-        "optimize, cg, ski and vfe.\n\n"
+        "optimize, cg, ski, vfe and posterior.\n\n"
         "The solver is exact up to 30 000 rows. Beyond that, auto takes ski, a grid with FFTs, for up to 3 x columns; "
         "cg, which stores no matrix, if there is a GPU; and else vfe, which stands 500 inducing points for the "
         "rows.\n\n"

@@ -1,0 +1,58 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""The cases of crux-gp's solver vfe. With so few inducing points no side is close to the full model, so Crux's time
+counts only if it is as close as the fastest peer."""
+
+import contextlib
+from collections.abc import Callable
+from functools import partial
+
+from . import gp, peer
+from .gp_scale import Job, errors_of, fit, memory, write_model
+from .harness import Bench, Case, Figure, Json, Result, side_of
+
+INDUCING = 200
+AS_ACCURATE = 1.1  # Crux's errors may be this many times the peer's.
+
+JOB = Job(
+    gp.Job("rbf", 50_000, 4, test_rows=1024, precision="float32"),
+    settings={"solver": "vfe", "vfe": {"inducing": INDUCING}},
+    reference={"precision": "float64", "vfe": {"inducing": 10 * INDUCING}},
+    peers=["lightgp", "gpytorch"],
+)
+
+
+def judge(answers: dict[str, list[Json]], reference: Json) -> Result:
+    result = Result(sides=[side_of(name, runs) for name, runs in answers.items()])
+    predicted = {what: reference["values"][what] for what in ("mean", "sd")}
+    errors = {name: errors_of(runs[-1]["values"], predicted) for name, runs in answers.items()}
+    for name, found in errors.items():
+        result.notes.append(f"{name}'s errors, in the reference's sds: mean {found['mean']:.3g}, sd {found['sd']:.3g}")
+    crux, *peers = result.sides
+    if not peers:
+        return result
+    fastest = min(peers, key=lambda side: side.median)
+    if all(errors[crux.name][what] <= AS_ACCURATE * errors[fastest.name][what] for what in predicted):
+        name = f"time over that of {fastest.name}"
+        result.figures.append(Figure(name, crux.median / fastest.median, "x", aim=1, more_is_better=False))
+    else:
+        result.errors.append(f"crux-gp is less accurate than {fastest.name}")
+    return result
+
+
+def against_peers(bench: Bench) -> Result:
+    base = gp.write_inputs(bench, JOB.table)
+    reference = fit(bench, JOB.table, write_model(bench, base, "reference", JOB.settings, JOB.reference))
+    ours = partial(fit, bench, JOB.table, write_model(bench, base, "timed", JOB.settings))
+    ours()  # It leaves the inducing points, which GPyTorch cannot choose.
+    points = (bench.scratch / "fit" / "inducing.csv").rename(bench.scratch / "inducing.csv")
+    arguments = (str(bench.scratch / "job.npz"), str(points), bench.device)
+    sides: dict[str, Callable[[], Json]] = {"crux-gp": ours}
+    with contextlib.ExitStack() as stack:
+        for package in filter(partial(peer.takes_part, bench), JOB.peers):
+            sides[package] = stack.enter_context(peer.started(bench, "cruxbench.gp_sparse_peers", package, *arguments))
+        result = judge(bench.take_turns(sides), reference)
+    result.notes += [peer.absence(bench, package) for package in JOB.peers if package not in sides]
+    return result
+
+
+CASES: dict[str, Case] = {"vfe-50k": against_peers, "vfe-50k-memory": partial(memory, JOB)}
