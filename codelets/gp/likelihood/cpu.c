@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* One point after another, in one matrix: A, then its factor, then its inverse. */
-#include "codelets/gp/features/formula.h"
+#include <math.h> /* NAN and INFINITY, which the formula takes from its compiler. */
 
 #include "codelets/blas/trtri/halves.h"
+#include "codelets/gp/features/formula.h"
 #include "codelets/gp/gradient/tile.h"
 #include "codelets/gp/likelihood/args.h"
 #include "codelets/gp/likelihood/formula.h"
 
-#include <math.h>
 #include <string.h>
 
 enum { ALIGNED = 8 };
