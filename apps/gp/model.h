@@ -75,8 +75,8 @@ struct crux_gp_model {
     struct gp_fit fit;
     struct gp_log log;
     crux_gp_report report;
-    double grid_error;        /* As in gp_prediction. The report's sd_error is at least this. */
-    double draw_jitter_share; /* Of the latest draws' variance, how much was jitter. */
+    double grid_error, solve_error; /* As in gp_prediction. The report's sd_error is at least these. */
+    double draw_jitter_share;       /* Of the latest draws' variance, how much was jitter. */
 
     void (*watch)(void *data, const crux_gp_progress *progress);
     void *watch_data;

@@ -47,8 +47,10 @@ static crux_status predict(struct job *job, crux_gp_model *gp, int64_t rows, con
                                 .exact = gp->exact_variances};
     CRUX_TRY(gp->plan.solver->predict(gp->plan.state, gp_covariance(gp), job->alpha, rows, x, &out));
     gp_note_iteration(gp, out.cg);
-    if (variances && fmax(out.sd_error, out.grid_error) != gp->report.sd_error) {
-        gp->report.sd_error = fmax(out.sd_error, out.grid_error);
+    const double sd_error = fmax(out.sd_error, fmax(out.solve_error, out.grid_error));
+    if (variances && (sd_error > 0 || gp->report.sd_error > 0)) {
+        gp->report.sd_error = sd_error;
+        gp->solve_error = out.solve_error;
         gp->grid_error = out.grid_error;
         gp_collect_warnings(gp);
     }

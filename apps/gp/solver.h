@@ -10,6 +10,7 @@
 #include <crux/gp.h>
 
 #define GP_AUTO_RANK (-1)
+#define GP_SD_ERROR_WARNED 0.05 /* The user is told of any more. */
 
 /* The options `cg.*`, which serve ski too. The tolerance is already the precision's default if none was given. */
 struct gp_cg_settings {
@@ -79,6 +80,7 @@ struct gp_prediction {
 
     bool exact;             /* Given: solve for every row's variance, and estimate none. */
     double sd_error;        /* The largest relative error of the estimate that was kept; 0 if every row was solved. */
+    double solve_error;     /* Likewise, what rounding or too few iterations may have left in the solved rows. */
     double grid_error;      /* ski: the largest relative error of a deviation that the grid is likely to cause. */
     struct gp_iteration cg; /* The worst of the solves that the variances took. */
 };

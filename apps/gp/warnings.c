@@ -117,13 +117,21 @@ static void warn_of_approximation(crux_text *text, const crux_gp_model *gp) {
             report->ski.interpolation_error, gp_mean_noise(gp));
         end_warning(text);
     }
-    if (report->sd_error > 0.05 && gp->grid_error > 0.05) {
+    if (report->sd_error > GP_SD_ERROR_WARNED && gp->grid_error > GP_SD_ERROR_WARNED) {
         crux_text_printf(text,
                          "the standard deviations may be %.0f%% off (sd_error), since the data resolve detail between "
                          "the grid's nodes; use more nodes (ski.grid), or 'solver: cg'",
                          100 * report->sd_error);
         end_warning(text);
-    } else if (!(report->sd_error <= 0.05)) {
+    } else if (report->sd_error > GP_SD_ERROR_WARNED && gp->solve_error > GP_SD_ERROR_WARNED) {
+        const bool ran_out = !report->cg.converged && !report->cg.stalled;
+        crux_text_printf(text, "the standard deviations may be %.0f%% off (sd_error), since %s", 100 * report->sd_error,
+                         ran_out ? "conjugate gradients ran out of cg.iterations"
+                         : gp->plan.problem.precision == CRUX_FLOAT32
+                             ? "they are too small beside the kernel's for float32; use 'precision: float64'"
+                             : "they are too small beside the kernel's to be solved for; use more noise");
+        end_warning(text);
+    } else if (!(report->sd_error <= GP_SD_ERROR_WARNED)) {
         crux_text_printf(text,
                          "the standard deviations are estimates, and were up to %.0f%% off on the rows that were "
                          "checked (sd_error); '--variance exact' solves for every row",

@@ -22,12 +22,12 @@ typedef struct crux_gp_cluster {
     int64_t first_test, tests, first_entry, entries;
 } crux_gp_cluster;
 
-/** For the cluster's rows of the features `tests`, adds k*^T A^-1 k* to those of `explained`, a float64 column. A is
- * the covariance of the listed rows of `features` and of the noise alone; `list` is an int32 column. It may fail with
- *  CRUX_ERR_NOT_SPD. */
+/** For the cluster's rows of the features `tests`, adds k*^T A^-1 [k* Z] to those of `explained`, which is float64. A
+ * is the covariance of the listed rows of `features` and of the noise alone, and Z is those rows of `sides`, which may
+ * be crux_no_tile. `list` is an int32 column. It may fail with CRUX_ERR_NOT_SPD. */
 CRUX_API void crux_submit_gp_local(crux_sequence *sequence, const crux_gp_program *program, crux_gp_cluster cluster,
-                                   crux_tile features, crux_gp_noise noise, crux_tile list, crux_tile tests,
-                                   crux_tile explained);
+                                   crux_tile features, crux_gp_noise noise, crux_tile sides, crux_tile list,
+                                   crux_tile tests, crux_tile explained);
 
 CRUX_END_DECLS
 #endif

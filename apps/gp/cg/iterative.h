@@ -85,8 +85,16 @@ crux_status gp_kernel_cross(const struct gp_system *system, int64_t rows, const 
 
 /* ---- neighbours.c ---- */
 
+/* One or more values at each training row, and what the neighbours predict from them at each test row. */
+struct gp_local_means {
+    int64_t count;
+    const double *sides;
+    double *values;
+};
+
 /* Collective, and waits. The latent variance of each test row given only the training rows nearest to it, which is an
  * upper bound, on every rank. */
-crux_status gp_neighbour_variances(const struct gp_system *system, int64_t rows, const double *x, double *variance);
+crux_status gp_neighbour_variances(const struct gp_system *system, int64_t rows, const double *x,
+                                   struct gp_local_means means, double *variance);
 
 #endif

@@ -12,6 +12,7 @@
 #include <crux/gp_local_codelets.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { MOST_IN_UNION = 1024, TILES_WANTED = 32, MOST_TILE_ROWS = 512, LANES_A_WORKER = 3 };
 
@@ -26,12 +27,13 @@ struct search {
     const struct gp_system *system;
     int64_t count; /* The neighbours of a test row. */
     struct ordered training, tests;
-    crux_array *boxes, *y_variance;
+    struct gp_local_means means;
+    crux_array *boxes, *y_variance, *sides;
     crux_array *lists;     /* A column for each tile in flight on this rank. */
     crux_array *explained; /* Partial sums. */
     int32_t *stamps;       /* For each training row, the last cluster that took it. */
     int32_t cluster;
-    double *staging; /* Room for either set's x. */
+    double *staging; /* Room for either set's x, for the sides, or for the sums. */
 };
 
 static const double *in_order(const struct search *s, const struct gp_cloud *cloud, int64_t width,
@@ -65,7 +67,8 @@ static crux_status prepare(struct search *s, int64_t rows, const double *x) {
     const int64_t even = (rows - 1) / TILES_WANTED + 1, tile = even < MOST_TILE_ROWS ? even : MOST_TILE_ROWS;
     s->count = n < CRUX_GP_NEIGHBOURS ? n : CRUX_GP_NEIGHBOURS;
     s->stamps = crux_allocate(n, sizeof *s->stamps);
-    s->staging = crux_allocate((rows > n ? rows : n + 1) * width, sizeof *s->staging);
+    const int64_t sums = 1 + s->means.count;
+    s->staging = crux_allocate((rows > n ? rows : n + 1) * (width > sums ? width : sums), sizeof *s->staging);
     const crux_status room = crux_agree(problem->group, s->stamps && s->staging ? CRUX_OK : CRUX_ERR_MEMORY);
     if (room != CRUX_OK || !s->staging) return room;
 
@@ -78,11 +81,13 @@ static crux_status prepare(struct search *s, int64_t rows, const double *x) {
     if (problem->y_variance)
         CRUX_TRY(gp_array(problem, &s->y_variance, crux_layout_replicated(problem->precision, n, 1, 0),
                           in_order(s, &s->training.cloud, 1, problem->y_variance)));
+    CRUX_TRY(gp_array(problem, &s->sides, crux_layout_replicated(problem->precision, n, s->means.count, 0),
+                      in_order(s, &s->training.cloud, s->means.count, s->means.sides)));
     const int64_t workers = (s->system->workers.count - 1) / crux_group_size(problem->group) + 1;
     crux_layout lists = crux_layout_partial(problem->group, CRUX_INT32, s->count * tile, LANES_A_WORKER * workers, 0);
     lists.tile[1] = 1;
     CRUX_TRY(gp_array(problem, &s->lists, lists, NULL));
-    return gp_array(problem, &s->explained, crux_layout_partial(problem->group, CRUX_FLOAT64, rows, 1, tile), NULL);
+    return gp_array(problem, &s->explained, crux_layout_partial(problem->group, CRUX_FLOAT64, rows, sums, tile), NULL);
 }
 
 /* The stamp of an entry of a list. After an interruption the lists hold anything. */
@@ -125,8 +130,8 @@ static void submit_clusters(struct search *s, int64_t tile, crux_tile lists, dou
     for (int c = 0; c < clusters; c++)
         crux_submit_gp_local(
             s->system->sequence, s->system->a.program, cluster[c], crux_tile_at(s->training.rows.features, 0, 0),
-            (crux_gp_noise){true, noise, s->y_variance ? crux_tile_at(s->y_variance, 0, 0) : crux_no_tile}, lists,
-            tests, crux_tile_at(s->explained, tile, 0));
+            (crux_gp_noise){true, noise, s->y_variance ? crux_tile_at(s->y_variance, 0, 0) : crux_no_tile},
+            crux_tile_at(s->sides, 0, 0), lists, tests, crux_tile_at(s->explained, tile, 0));
 }
 
 /* The searches run some tiles ahead, so that the workers have clusters to factor while the host waits for a list. */
@@ -158,14 +163,18 @@ static crux_status estimate(struct search *s, const double *prior, double *varia
         status = explain(s, system->a.noise + least * pow(10, power) * prior[0]);
     CRUX_TRY(status);
     CRUX_TRY(crux_array_get(s->explained, s->staging));
-    for (int64_t i = 0; i < s->tests.cloud.rows; i++)
-        variance[s->tests.cloud.row[i]] = fmax(0, prior[2 * i] - s->staging[i]);
+    for (int64_t i = 0, count = s->means.count; i < s->tests.cloud.rows; i++) {
+        const double *sums = s->staging + i * (1 + count);
+        variance[s->tests.cloud.row[i]] = fmax(0, prior[2 * i] - sums[0]);
+        memcpy(s->means.values + s->tests.cloud.row[i] * count, sums + 1, count * sizeof *sums);
+    }
     return CRUX_OK;
 }
 
-crux_status gp_neighbour_variances(const struct gp_system *system, int64_t rows, const double *x, double *variance) {
+crux_status gp_neighbour_variances(const struct gp_system *system, int64_t rows, const double *x,
+                                   struct gp_local_means means, double *variance) {
     if (rows == 0) return CRUX_OK;
-    struct search s = {.system = system};
+    struct search s = {.system = system, .means = means};
     double *prior = NULL;
     crux_status status = prepare(&s, rows, x);
     if (status == CRUX_OK)
@@ -175,6 +184,7 @@ crux_status gp_neighbour_variances(const struct gp_system *system, int64_t rows,
     unload(&s.tests);
     crux_array_destroy(&s.boxes);
     crux_array_destroy(&s.y_variance);
+    crux_array_destroy(&s.sides);
     crux_array_destroy(&s.lists);
     crux_array_destroy(&s.explained);
     free(s.stamps);

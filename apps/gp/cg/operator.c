@@ -31,9 +31,7 @@ static void destroy(void *self) { (void)self; }
 
 static crux_status blocks(void *self, int64_t sides, int64_t probes, crux_layout *layout) {
     const struct gp_problem *problem = &((const struct gp_system *)self)->problem;
-    *layout = crux_layout_replicated(problem->precision, problem->rows, sides + probes, problem->tile);
-    layout->axes = 1;
-    layout->axis[0] = (crux_axis){.spread = CRUX_CYCLIC, .ranks = crux_group_size(problem->group)};
+    *layout = gp_layout_dealt(problem->group, problem->precision, problem->rows, sides + probes, problem->tile);
     return CRUX_OK;
 }
 

@@ -60,14 +60,15 @@ static bool is_taken(const struct factoring *f, struct pivot pivot) {
 
 /* It stops where the pivots are rounding. With `auto` it also stops once what is left of K is far below the noise, and
  * gives up a factor that leaves over half of K's trace. */
-static crux_status factor(struct factoring *f, int64_t *rank) {
+static crux_status factor(struct factoring *f, struct cg_preconditioner *p) {
     const struct gp_system *system = &f->state->system;
     const bool chosen = system->problem.cg.rank != GP_AUTO_RANK;
+    const double negligible = 0.01 * system->least_diagonal;
     struct pivot first, last;
     submit_step(f, -1);
     CRUX_TRY(read_pivot(f, 0, &first));
     f->enough.value = first.value * (system->problem.precision == CRUX_FLOAT64 ? 1e-13 : 1e-5);
-    f->enough.trace = chosen ? 0 : 0.01 * system->least_diagonal;
+    f->enough.trace = chosen ? 0 : negligible;
     int64_t taken = 0, steps = 0;
     for (last = first; steps < f->most && is_taken(f, last);) {
         taken = steps + 1;
@@ -80,7 +81,8 @@ static crux_status factor(struct factoring *f, int64_t *rank) {
         if (!is_taken(f, last)) break;
     }
     CRUX_TRY(read_pivot(f, taken, &last));
-    *rank = chosen || last.trace <= first.trace / 2 ? taken : 0;
+    p->rank = chosen || last.trace <= first.trace / 2 ? taken : 0;
+    p->complete = p->rank > 0 && last.trace <= negligible;
     return CRUX_OK;
 }
 
@@ -118,8 +120,9 @@ crux_status cg_make_preconditioner(struct gp_solver_state *state) {
     struct cg_preconditioner *p = &state->p;
     struct factoring f = {state, .most = cg_most_rank(&state->system.problem, state->op->auto_rank)};
     p->rank = 0;
+    p->complete = false;
     crux_status status = f.most > 0 ? create_arrays(&f) : CRUX_OK;
-    if (f.most > 0 && status == CRUX_OK) status = factor(&f, &p->rank);
+    if (f.most > 0 && status == CRUX_OK) status = factor(&f, p);
     crux_array_destroy(&f.left);
     crux_array_destroy(&f.offers);
     CRUX_TRY(status);

@@ -9,10 +9,7 @@ crux_layout cg_test_layout(const struct gp_system *system, crux_type type, int64
     enum { SMALLEST = 64, TILES_A_WORKER = 4 };
     const double share = (double)rows / (system->workers.accelerated ? 1 : TILES_A_WORKER) / system->workers.count;
     const int64_t tile = SMALLEST * (int64_t)ceil(fmin(share, (double)largest) / SMALLEST);
-    crux_layout layout = crux_layout_replicated(type, rows, 1, tile);
-    layout.axes = 1;
-    layout.axis[0] = (crux_axis){.spread = CRUX_CYCLIC, .ranks = crux_group_size(system->problem.group)};
-    return layout;
+    return gp_layout_dealt(system->problem.group, type, rows, 1, tile);
 }
 
 crux_status cg_read_column(const struct gp_system *system, crux_array *column, double *values) {
@@ -71,8 +68,8 @@ crux_status gp_kernel_cross(const struct gp_system *system, int64_t rows, const 
     return status;
 }
 
-static crux_status predict_means(const struct gp_solver_state *state, const double *alpha, int64_t rows,
-                                 const double *x, double *mean) {
+crux_status cg_means(const struct gp_solver_state *state, const double *alpha, int64_t rows, const double *x,
+                     double *mean) {
     crux_array *weights = NULL;
     crux_status status = cg_replicated(&state->system, &weights, 1, alpha);
     if (status == CRUX_OK) status = state->op->mean(state->self, weights, rows, x, mean);
@@ -112,7 +109,7 @@ crux_status gp_iterative_predict(struct gp_solver_state *state, struct gp_covari
                                  int64_t rows, const double *x, struct gp_prediction *out) {
     if (rows == 0) return CRUX_OK;
     CRUX_TRY(cg_prepare(state, a));
-    if (out->mean) CRUX_TRY(predict_means(state, alpha, rows, x, out->mean));
+    if (out->mean) CRUX_TRY(cg_means(state, alpha, rows, x, out->mean));
     if (!out->variance && !out->white) return CRUX_OK;
     double *prior = NULL;
     crux_status status = find_priors(&state->system, rows, x, &prior, out->white);

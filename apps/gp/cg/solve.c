@@ -19,19 +19,19 @@ struct sides {
     int64_t width;
     crux_array *b, *x, *work;
     crux_array *gram, *mix;
-    double *numbers; /* Room for the rows of B, or for three squares of `width`. */
+    double *numbers; /* Room for three squares of `width`. */
 };
 
 static crux_status create_sides(const struct gp_system *system, struct sides *s) {
     const struct gp_problem *problem = &system->problem;
-    const int64_t bases = problem->bases, width = s->width = bases + 1;
-    s->numbers = crux_allocate((problem->rows + 3 * width) * width, sizeof *s->numbers);
-    for (int64_t i = 0; s->numbers && i < problem->rows; i++) {
-        if (bases > 0) memcpy(&s->numbers[i * width], &problem->h[i * bases], bases * sizeof *s->numbers);
-        s->numbers[i * width + bases] = problem->y[i];
-    }
+    const int64_t width = s->width = problem->bases + 1;
+    double *values = NULL;
+    s->numbers = crux_allocate(3 * width * width, sizeof *s->numbers);
     CRUX_TRY(crux_agree(problem->group, s->numbers ? CRUX_OK : CRUX_ERR_MEMORY));
-    CRUX_TRY(cg_replicated(system, &s->b, width, s->numbers));
+    crux_status status = gp_sides(problem, &values);
+    if (status == CRUX_OK) status = cg_replicated(system, &s->b, width, values);
+    free(values);
+    CRUX_TRY(status);
     CRUX_TRY(cg_replicated(system, &s->x, width, NULL));
     CRUX_TRY(cg_replicated(system, &s->work, width, NULL));
     CRUX_TRY(gp_array(problem, &s->gram, crux_layout_replicated(CRUX_FLOAT64, width, width, 0), NULL));
@@ -44,21 +44,9 @@ static void destroy_sides(struct sides *s) {
     free(s->numbers);
 }
 
-/* Copies a replicated matrix into the first columns of a block, or those into it. */
+/* Copies a replicated matrix into the first columns of a block. */
 static void scatter(crux_sequence *sequence, crux_array *from, crux_array *block) {
     CRUX_FOR_MY_TILES (block, tile) crux_submit_copy(sequence, cg_rows_of(from, tile), tile);
-}
-
-static void gather(crux_sequence *sequence, crux_array *block, crux_array *to) {
-    const int64_t last = crux_array_find(block, 1, crux_array_layout(to)->shape[1] - 1);
-    const crux_box everyone = crux_box_of(to, 0, 1, 0, 1);
-    CRUX_FOR_MY_TILES (to, tile)
-        for (int64_t j = 0; j <= last; j++) {
-            const crux_tile from = crux_tile_at(block, crux_tile_index(tile, 0), j);
-            crux_share(sequence, from, 1, &everyone);
-            crux_submit_copy(sequence, from, tile);
-            crux_unshare(sequence);
-        }
 }
 
 /* Leaves (-beta, 1) in `mix`. */
@@ -67,8 +55,8 @@ static crux_status find_likelihood(const struct gp_solver_state *state, const st
     const struct gp_problem *problem = &state->system.problem;
     const struct cg_blocks *blocks = &state->blocks;
     crux_sequence *sequence = state->system.sequence;
-    gather(sequence, blocks->x, s->x);
-    gather(sequence, crux_cg_residuals(blocks->cg), s->work);
+    cg_gather(sequence, blocks->x, s->x);
+    cg_gather(sequence, crux_cg_residuals(blocks->cg), s->work);
     CRUX_FOR_MY_TILES (s->x, x) {
         crux_submit_dots(sequence, cg_rows_of(s->b, x), x, crux_tile_at(s->gram, 0, 0));
         crux_submit_dots(sequence, x, cg_rows_of(s->work, x), crux_tile_at(s->gram, 0, 0));

@@ -44,6 +44,9 @@ static crux_status solve_batch(struct gp_solver_state *state, struct cg_tests te
     CRUX_TRY(cg_use_blocks(state, tests.rows, 0));
     memcpy(prior, tests.prior, tests.rows * sizeof *prior);
     CRUX_TRY(state->op->cross(state->self, tests.rows, tests.x, state->blocks.b, prior));
+    /* They decide when to stop, and ranks may round differently. */
+    crux_group_broadcast(system->problem.group, 0, prior, tests.rows * sizeof *prior);
+    crux_group_broadcast(system->problem.group, 0, variance, tests.rows * sizeof *variance);
     const crux_cg_column *column = state->blocks.column;
     bool again = true;
     for (int round = 0; again && round < MOST_ROUNDS; round++) {
@@ -61,7 +64,7 @@ static crux_status solve_batch(struct gp_solver_state *state, struct cg_tests te
     for (int64_t c = 0; c < tests.rows; c++) {
         const double doubt = shortfall_of(system, &column[c]) + rounding_of(system, prior[c]);
         const double error = doubt > 0 ? fmin(1, doubt / variance[c] / 2) : 0;
-        if (error > REPORTED) out->sd_error = fmax(out->sd_error, error);
+        if (error > REPORTED) out->solve_error = fmax(out->solve_error, error);
     }
     return CRUX_OK;
 }

@@ -22,6 +22,7 @@ struct cg_blocks {
 /* P = L L^T + D. */
 struct cg_preconditioner {
     int64_t rank;
+    bool complete; /* What L leaves of K is far below the noise. */
     crux_array *l;
     crux_array *pivots;      /* Replicated, with a tile for each. */
     crux_woodbury *woodbury; /* NULL if it is not that of the system's covariance. */
@@ -57,6 +58,8 @@ int64_t cg_most_rank(const struct gp_problem *problem, int64_t auto_rank);
 /* Makes the blocks of this shape, and the preconditioner, ready for a solve. */
 crux_status cg_use_blocks(struct gp_solver_state *state, int64_t sides, int64_t probes);
 void cg_drop_blocks(struct cg_blocks *blocks);
+/* Copies the first columns of a block into a replicated matrix. */
+void cg_gather(crux_sequence *sequence, crux_array *block, crux_array *to);
 /* Solves for the blocks' x. `options` has only what the problem's settings lack. */
 crux_status cg_solve_blocks(struct gp_solver_state *state, crux_cg_options options);
 /* Takes how they ended into `worst`. */
@@ -77,12 +80,17 @@ crux_status cg_add_slot_sums(const struct gp_system *system, crux_array *sums, d
 
 /* ---- predict.c ---- */
 
+/* The operator's `mean`, for weights on the host. */
+crux_status cg_means(const struct gp_solver_state *state, const double *alpha, int64_t rows, const double *x,
+                     double *mean);
 /* A column for test rows, in tiles of at most about `largest` that are dealt to the ranks. */
 crux_layout cg_test_layout(const struct gp_system *system, crux_type type, int64_t rows, int64_t largest);
 /* Waits, and gives every rank the whole of such a column. */
 crux_status cg_read_column(const struct gp_system *system, crux_array *column, double *values);
 
-/* ---- Variances: pivot_variance.c, solved_variance.c and variance.c ---- */
+/* ---- Variances: pivot_variance.c, local_variance.c, solved_variance.c and variance.c ---- */
+
+enum { CG_CHECKS = 16 }; /* The rows that are solved at a time to check an estimate. */
 
 /* Test rows, each with its k** in `prior`. */
 struct cg_tests {
@@ -92,10 +100,13 @@ struct cg_tests {
 
 /* The formula of `vfe` on the preconditioner's pivots. */
 crux_status cg_pivot_variances(struct gp_solver_state *state, struct cg_tests tests, double *variance);
+/* From each row's nearest training rows. `excess` ranks the rows by how much too large that may be. It works in the
+ * blocks, which must be ready for CG_CHECKS rows. */
+crux_status cg_local_variances(struct gp_solver_state *state, struct cg_tests tests, double *variance, double *excess);
 /* Makes the preconditioner, and blocks for the first of so many rows that are to be solved. */
 crux_status cg_expect_rows(struct gp_solver_state *state, int64_t rows);
-/* By conjugate gradients. `variance` comes with a guess. Raises `out->cg`, and `out->sd_error` where rounding leaves a
- * doubt. */
+/* By conjugate gradients. `variance` comes with a guess. Raises `out->cg`, and `out->solve_error` where a doubt is
+ * left. */
 crux_status cg_solved_variances(struct gp_solver_state *state, struct cg_tests tests, double *variance,
                                 struct gp_prediction *out);
 /* By the best way that is good enough. */

@@ -1,64 +1,23 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The choice among the variances. Two estimates are cheap: the pivots' is good for smooth, densely sampled data, and
  * the neighbours' for rough data. A few rows are solved to tell which is better here, and whether it is good enough. */
-#include "apps/gp/cg/state.h"
+#include "apps/gp/cg/checks.h"
 
 #include "base/size.h"
 
-#include <crux/random.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 /* An estimate whose deviations are further off gives way to solving every row, if there are no more than so many. */
 static const double GOOD_ENOUGH = 0.02;
-enum { CHECKS = 16, MOST_SOLVED = 1024 };
+enum { MOST_SOLVED = 1024 };
 
-struct checks {
-    int64_t row[CHECKS];
-    double prior[CHECKS], solved[CHECKS];
-    double *x;
-};
-
-struct ranked {
-    double estimate;
-    int64_t row;
-};
-
-static int compare_ranked(const void *first, const void *second) {
-    const struct ranked *a = first, *b = second;
-    if (a->estimate != b->estimate) return a->estimate < b->estimate ? -1 : 1;
-    return (a->row > b->row) - (a->row < b->row);
-}
-
-/* One seeded row from each sixteenth of them by their estimate, so that both the well and the poorly known are seen. */
-static crux_status choose_checks(const struct gp_problem *problem, struct cg_tests tests, const double *estimate,
-                                 struct checks *checks) {
-    struct ranked *order = crux_allocate(tests.rows, sizeof *order);
-    checks->x = crux_allocate(CHECKS * problem->columns, sizeof *checks->x);
-    const crux_status status = crux_agree(problem->group, order && checks->x ? CRUX_OK : CRUX_ERR_MEMORY);
-    if (order && checks->x && status == CRUX_OK) {
-        for (int64_t i = 0; i < tests.rows; i++) order[i] = (struct ranked){estimate[i], i};
-        qsort(order, tests.rows, sizeof *order, compare_ranked);
-        for (int64_t c = 0; c < CHECKS; c++) {
-            const int64_t from = c * tests.rows / CHECKS, to = (c + 1) * tests.rows / CHECKS;
-            const double draw = crux_random_uniform(problem->seed, crux_random_stream("gp.checks"), c);
-            const int64_t row = checks->row[c] = order[from + (int64_t)(draw * (double)(to - from))].row;
-            checks->prior[c] = tests.prior[row];
-            checks->solved[c] = estimate[row];
-            memcpy(checks->x + c * problem->columns, tests.x + row * problem->columns,
-                   problem->columns * sizeof *checks->x);
-        }
-    }
-    free(order);
-    return status;
-}
-
-/* The largest relative error of the deviations. `estimate` is of all rows, or of the checks alone. */
-static double error_of(const struct checks *checks, const double *estimate, bool of_all) {
+/* The largest relative error of the deviations. */
+static double error_of(const struct cg_checks *checks, const double *estimate) {
     double worst = 0;
-    for (int c = 0; c < CHECKS; c++) {
-        const double value = estimate[of_all ? checks->row[c] : c];
+    for (int c = 0; c < checks->count; c++) {
+        const double value = estimate[checks->row[c]];
         if (value == checks->solved[c]) continue;
         const double error = fabs(sqrt(value / checks->solved[c]) - 1);
         worst = fmax(worst, isfinite(error) ? error : 1);
@@ -66,30 +25,58 @@ static double error_of(const struct checks *checks, const double *estimate, bool
     return worst;
 }
 
-/* Leaves the better estimate in `out`. */
-static crux_status estimate(struct gp_solver_state *state, struct cg_tests tests, struct checks *checks,
-                            struct gp_prediction *out) {
-    const struct gp_system *system = &state->system;
-    double nearby[CHECKS];
-    CRUX_TRY(choose_checks(&system->problem, tests, out->variance, checks));
-    CRUX_TRY(cg_solved_variances(state, (struct cg_tests){CHECKS, checks->x, checks->prior}, checks->solved, out));
-    CRUX_TRY(gp_neighbour_variances(system, CHECKS, checks->x, nearby));
-    if (error_of(checks, nearby, false) < error_of(checks, out->variance, true))
-        CRUX_TRY(gp_neighbour_variances(system, tests.rows, tests.x, out->variance));
-    out->sd_error = fmax(out->sd_error, error_of(checks, out->variance, true));
+/* Solves some more rows, and leaves the better estimate in `out`. `x` has room for them. */
+static crux_status check(struct gp_solver_state *state, struct cg_tests tests, struct cg_estimates e,
+                         struct cg_checks *checks, double *x, struct gp_prediction *out) {
+    const struct gp_problem *problem = &state->system.problem;
+    const int first = checks->count;
+    double prior[CG_CHECKS];
+    CRUX_TRY(cg_add_checks(problem, tests, e, checks));
+    for (int c = 0; c < CG_CHECKS; c++) {
+        const int64_t row = checks->row[first + c];
+        prior[c] = tests.prior[row];
+        checks->solved[first + c] = e.pivots[row];
+        memcpy(x + c * problem->columns, tests.x + row * problem->columns, problem->columns * sizeof *x);
+    }
+    CRUX_TRY(cg_solved_variances(state, (struct cg_tests){CG_CHECKS, x, prior}, checks->solved + first, out));
+    struct {
+        bool local;
+        double error;
+    } kept = {e.local && error_of(checks, e.local) <= error_of(checks, e.pivots), 0};
+    kept.error = error_of(checks, kept.local ? e.local : e.pivots);
+    crux_group_broadcast(problem->group, 0, &kept, sizeof kept);
+    memcpy(out->variance, e.local && kept.local ? e.local : e.pivots, tests.rows * sizeof *out->variance);
+    out->sd_error = kept.error;
     return CRUX_OK;
 }
 
+/* `out` comes with the pivots' estimate. `work` has three numbers a row, and the x of CG_CHECKS rows. */
+static crux_status estimate(struct gp_solver_state *state, struct cg_tests tests, double *work,
+                            struct gp_prediction *out) {
+    struct cg_estimates e = {.pivots = memcpy(work, out->variance, tests.rows * sizeof *work)};
+    struct cg_checks checks = {0};
+    if (!state->p.complete) {
+        e.local = work + tests.rows;
+        e.excess = work + 2 * tests.rows;
+        CRUX_TRY(cg_local_variances(state, tests, e.local, e.excess));
+        for (int64_t i = 0; i < tests.rows; i++) e.pivots[i] = fmin(e.pivots[i], e.local[i]);
+    }
+    CRUX_TRY(check(state, tests, e, &checks, work + 3 * tests.rows, out));
+    /* It is about to pass without a word, and narrowly. */
+    const bool narrow = tests.rows > MOST_SOLVED && out->sd_error > GOOD_ENOUGH && out->sd_error <= GP_SD_ERROR_WARNED;
+    return narrow ? check(state, tests, e, &checks, work + 3 * tests.rows, out) : CRUX_OK;
+}
+
 crux_status cg_variances(struct gp_solver_state *state, struct cg_tests tests, struct gp_prediction *out) {
-    const bool solves_all = out->exact || tests.rows <= CHECKS;
-    out->sd_error = 0;
-    out->cg = (struct gp_iteration){0};
-    CRUX_TRY(cg_expect_rows(state, solves_all ? tests.rows : CHECKS));
+    const struct gp_problem *problem = &state->system.problem;
+    const bool solves_all = out->exact || tests.rows <= CG_CHECKS;
+    CRUX_TRY(cg_expect_rows(state, solves_all ? tests.rows : CG_CHECKS));
     CRUX_TRY(cg_pivot_variances(state, tests, out->variance));
     if (!solves_all) {
-        struct checks checks = {0};
-        const crux_status status = estimate(state, tests, &checks, out);
-        free(checks.x);
+        double *work = crux_allocate(3 * tests.rows + CG_CHECKS * problem->columns, sizeof *work);
+        crux_status status = crux_agree(problem->group, work ? CRUX_OK : CRUX_ERR_MEMORY);
+        if (work && status == CRUX_OK) status = estimate(state, tests, work, out);
+        free(work);
         if (status != CRUX_OK || out->sd_error <= GOOD_ENOUGH || tests.rows > MOST_SOLVED) return status;
         out->sd_error = 0;
     }

@@ -7,7 +7,7 @@
 
 #include <crux/gp_local_codelets.h>
 
-enum { LOCAL_FEATURES, LOCAL_NOISE, LOCAL_LIST, LOCAL_TESTS, LOCAL_EXPLAINED };
+enum { LOCAL_FEATURES, LOCAL_NOISE, LOCAL_SIDES, LOCAL_LIST, LOCAL_TESTS, LOCAL_EXPLAINED };
 
 struct local_args {
     struct gp_args gp;
