@@ -44,6 +44,7 @@ struct gp_fit {
     double *coefficients;   /* The same, with the value at x = 0. */
     double *gradient;       /* Or NULL. */
     struct gp_iteration cg; /* How alpha was found. */
+    bool gave_variances;    /* Only then do warnings speak of them. */
     int64_t draw_count;
     double *draws; /* draw_count x parameters, over which predictions are averaged; or NULL. */
 };

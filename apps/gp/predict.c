@@ -48,7 +48,8 @@ static crux_status predict(struct job *job, crux_gp_model *gp, int64_t rows, con
     CRUX_TRY(gp->plan.solver->predict(gp->plan.state, gp_covariance(gp), job->alpha, rows, x, &out));
     gp_note_iteration(gp, out.cg);
     const double sd_error = fmax(out.sd_error, fmax(out.solve_error, out.grid_error));
-    if (variances && (sd_error > 0 || gp->report.sd_error > 0)) {
+    if (variances && (!gp->fit.gave_variances || sd_error > 0 || gp->report.sd_error > 0)) {
+        gp->fit.gave_variances = true;
         gp->report.sd_error = sd_error;
         gp->solve_error = out.solve_error;
         gp->grid_error = out.grid_error;

@@ -3,6 +3,7 @@
 #include "apps/gp/model.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 /* What it means to end on a default bound, the lower and the upper. %s is the column, or the columns. */
@@ -86,29 +87,48 @@ static void warn_of_precision(crux_text *text, const crux_gp_model *gp) {
     end_warning(text);
 }
 
-/* The bound is highest for a kernel that the inducing points can follow. So the optimiser calls finer detail noise, and
- * the trace term need not show it. */
-static void warn_of_smoothing(crux_text *text, const crux_gp_model *gp) {
-    const double rise = gp->prior.exact_noise > 0 ? gp_mean_noise(gp) / gp->prior.exact_noise : 0;
-    if (gp->fit.solver != GP_SOLVER_VFE || !(rise > 2)) return;
-    crux_text_printf(text,
-                     "the noise variance is %.3g times what 'exact' learned: %" PRId64 " inducing points cannot follow "
-                     "the detail, which this fit takes for noise; use more (vfe.inducing) or another solver",
-                     rise, gp->report.vfe.inducing);
-    end_warning(text);
+/* The mean over the training rows of vfe's variance, over that of its part w^T B^-1 w. The rest is the trace term's,
+ * which dense data would resolve but the inducing points cannot. */
+static double sparse_variance_excess(const crux_gp_model *gp) {
+    const int64_t m = gp->fit.weights;
+    double resolved = (double)m; /* M - tr B^-1 */
+    for (const double *e = gp->fit.factors + m * m; e < gp->fit.factors + 2 * m * m; e++) resolved -= *e * *e;
+    return 1 + 2 * gp->report.vfe.trace_term / fmax(resolved, 1);
 }
 
-static void warn_of_approximation(crux_text *text, const crux_gp_model *gp) {
-    const crux_gp_report *report = &gp->report;
-    if (report->vfe.trace_term > (double)gp->fit.rows / 10) {
+static void warn_of_inducing_points(crux_text *text, const crux_gp_model *gp) {
+    const double trace_term = gp->report.vfe.trace_term;
+    const int64_t points = gp->report.vfe.inducing;
+    const double excess = gp->fit.gave_variances ? sqrt(sparse_variance_excess(gp)) : 1;
+    if (trace_term > (double)gp->fit.rows / 10) {
         crux_text_printf(text,
                          "the trace_term is %.4g, over a tenth of the %" PRId64 " rows: %" PRId64 " inducing points do "
                          "not capture this kernel, so the fit is coarse; use more inducing points (vfe.inducing) or "
                          "another solver",
-                         report->vfe.trace_term, gp->fit.rows, report->vfe.inducing);
+                         trace_term, gp->fit.rows, points);
+        end_warning(text);
+    } else if (excess > 1.5) {
+        crux_text_printf(
+            text,
+            "among the data, the function's sd may be %.1f times too large, since it is mostly what the "
+            "inducing points miss (sd_y is hardly affected); use %smore of them (vfe.inducing) or another solver",
+            excess, gp->plan.problem.precision == CRUX_FLOAT32 ? "'precision: float64', " : "");
         end_warning(text);
     }
-    warn_of_smoothing(text, gp);
+    /* The bound is highest for a kernel that the points can follow, so learning it can hide a large trace term. */
+    const double rise = gp->prior.exact_noise > 0 ? gp_mean_noise(gp) / gp->prior.exact_noise : 1;
+    if (rise > 2) {
+        crux_text_printf(text,
+                         "the noise variance is %.3g times what 'exact' learned: %" PRId64 " inducing points cannot "
+                         "follow the detail, which this fit takes for noise; use more (vfe.inducing) or another solver",
+                         rise, points);
+        end_warning(text);
+    }
+}
+
+static void warn_of_approximation(crux_text *text, const crux_gp_model *gp) {
+    const crux_gp_report *report = &gp->report;
+    if (gp->fit.solver == GP_SOLVER_VFE) warn_of_inducing_points(text, gp);
     if (report->ski.interpolation_error > 0 && report->ski.interpolation_error > gp_mean_noise(gp)) {
         crux_text_printf(
             text,

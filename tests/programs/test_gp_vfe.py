@@ -4,6 +4,7 @@
 import functools
 import itertools
 import json
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from gp_support import (
     Dense,
     assert_gradient,
     assert_predictions,
+    dense_curve,
     needs_data,
     refused,
     run,
@@ -168,6 +170,29 @@ def test_a_refit_keeps_the_inducing_points_and_its_file_runs_again():
     run("fit", "more.csv", "--from", "fit", "-o", "anew", "--no-optimize", "--no-plot", *sets("vfe.inducing=7"))
     assert len(read_inducing("anew")) == 7
     assert set(read_inducing("anew").ravel()) <= set(read_numbers("more.csv")["t"])
+
+
+def test_detail_that_is_learned_as_noise_is_warned_of():
+    t = np.linspace(0, 10, 120)
+    write_table("ripples.csv", t=t, y=t + 0.5 * np.sin(7 * t) + np.random.default_rng(0).normal(0, 0.05, len(t)))
+    found = summary("fit", "ripples.csv", *VFE, *sets("vfe.inducing=6"))
+    assert found["vfe"]["trace_term"] < len(t) / 10
+    assert found["parameters"]["noise"] > 10 * 0.05**2
+    (warning,) = found["warnings"]
+    assert "takes for noise" in warning
+    assert summary("predict", "fit", "--grid", "0:1:2")["warnings"] == [warning]
+
+
+def test_a_deviation_that_the_trace_term_inflates_is_warned_of():
+    t, y = write_curve(rows=600)
+    flags = (*FIXED, "--solver", "vfe", "--test", "curve.csv", "--force")
+    found = summary("fit", "curve.csv", *flags, *sets("vfe.inducing=15"))
+    assert found["vfe"]["trace_term"] < len(t) / 10
+    (warning,) = found["warnings"]
+    sd, exact = read_numbers("fit/predictions.csv")["sd"], dense_curve(t, y).predict(t)["sd"]
+    stated = float(re.findall(r"sd may be (\S+) times", warning)[0])
+    assert 1.2 < np.linalg.norm(sd) / np.linalg.norm(exact) < stated
+    assert summary("fit", "curve.csv", *flags, *sets("vfe.inducing=40"))["warnings"] == []
 
 
 def test_a_table_of_inducing_points_with_dates():

@@ -91,7 +91,8 @@ static void print_likelihood(crux_run *run, const crux_gp_report *report) {
     crux_run_print(run, "  log-likelihood  %.3f", report->log_likelihood);
     if (report->log_likelihood_error > 0) crux_run_print(run, " +- %.2g", report->log_likelihood_error);
     if (report->vfe.inducing)
-        crux_run_print(run, " (a lower bound, from %lld inducing points)", (long long)report->vfe.inducing);
+        crux_run_print(run, " (a lower bound, from %lld inducing point%s)", (long long)report->vfe.inducing,
+                       report->vfe.inducing == 1 ? "" : "s");
     crux_run_print(run, "\n");
 }
 

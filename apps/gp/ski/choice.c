@@ -88,8 +88,7 @@ crux_status ski_choose_grid(const struct gp_problem *problem, const crux_gp_prog
     if (!problem->grid[0]) coarsen(problem, column, axis);
     const double nodes = all_nodes(problem, axis, column);
     if (nodes > CRUX_GRID_MOST_NODES)
-        return CRUX_FAIL(CRUX_ERR_TOO_LARGE,
-                         "the grid would have %.2g nodes, and the most is %.2g; lower ski.grid, or use the solver vfe",
+        return CRUX_FAIL(CRUX_ERR_TOO_LARGE, "the grid would have %.2g nodes, and the most is %.2g; lower ski.grid",
                          nodes, (double)CRUX_GRID_MOST_NODES);
     *grid = (crux_grid){.axes = (int)problem->columns};
     for (int k = 0; k < grid->axes; k++) {

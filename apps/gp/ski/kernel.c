@@ -41,8 +41,7 @@ crux_status ski_require_reals(const struct ski *ski, const crux_grid *grid, doub
     crux_group_max(problem->group, &lacking, 1);
     if (lacking == 0) return CRUX_OK;
     return CRUX_FAIL(CRUX_ERR_TOO_LARGE,
-                     "a grid of %" PRId64
-                     " nodes needs %s, which is more than is free; lower ski.grid, or use the solver vfe",
+                     "a grid of %" PRId64 " nodes needs %s, which is more than is free; lower ski.grid",
                      crux_grid_nodes(grid), CRUX_BYTES(bytes));
 }
 
