@@ -20,7 +20,7 @@ from setuptools.errors import ExecError
 ROOT = Path(__file__).resolve().parent
 LIBRARY = "libcrux-gp"
 # What autogen.sh makes. With these, as in a release tarball, Autotools need not be installed.
-GENERATED = ["configure", "Makefile.in", "config.h.in", "aclocal.m4", "aux-build/*"]
+GENERATED = ["configure", "Makefile.in", "config.h.in", "aclocal.m4", "aux-build/*", "m4/libtool.m4", "m4/lt*.m4"]
 
 
 def version() -> str:
@@ -35,7 +35,7 @@ def run(folder: Path, *words: str) -> None:
 
 
 class BuildLibrary(build_ext):
-    """Builds in a copy of the sources, which may be read-only, configured in place, or in a path with spaces."""
+    """Builds in a copy of the sources, which may be configured in place, or lie in a path with spaces."""
 
     def get_ext_filename(self, fullname: str) -> str:
         return str(Path(*fullname.split("."))) + ".so"

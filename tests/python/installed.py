@@ -16,7 +16,11 @@ assert Path(crux.__file__).with_name("py.typed").exists()
 assert crux.__version__ == version("crux")
 
 with open(sys.argv[1], newline="") as file:
-    table = np.array([[row["Year"], row["CO2"]] for row in csv.DictReader(file)], float)
+    rows = list(csv.DictReader(line for line in file if not line.startswith("#")))
+if "Year" in rows[0]:
+    table = np.array([[row["Year"], row["CO2"]] for row in rows], float)
+else:  # The demo's.
+    table = np.array([[1970 + np.datetime64(row["Date"]).astype(int) / 12, row["CO2 (ppm)"]] for row in rows], float)
 year, co2 = table[:, :1], table[:, 1]
 model = GPRegressor("rbf + rbf*periodic(period=fixed(1)) + rq + rbf").fit(year, co2)
 months = year[-1] + np.arange(1, 13)[:, None] / 12

@@ -37,9 +37,8 @@ def turns_of_the_workers():
 
 
 def assert_the_workers_stand_still():
-    for _ in range(
-        100
-    ):  # They may be on their way to the pause. A worker that polls wakes a hundred times in this sleep.
+    """They may be on their way to the pause. A worker that polls wakes a hundred times in each sleep."""
+    for _ in range(100):
         before = turns_of_the_workers()
         time.sleep(0.05)
         if before[0] and before == turns_of_the_workers():
@@ -167,17 +166,18 @@ def test_opencl_gives_the_same_numbers_and_models_move_between_devices():
 @pytest.mark.parametrize("before", ["import torch", "import crux"])
 def test_it_works_beside_pytorch_and_numpy_whichever_came_first(before):
     script = """
-        import threading, torch
+        import torch
+        from concurrent.futures import ThreadPoolExecutor
         threads, a = torch.get_num_threads(), np.random.default_rng(0).normal(size=(300, 300))
         def multiply():
             for _ in range(20):
                 product = torch.tensor(a) @ torch.tensor(a).T + torch.eye(300)
                 assert np.allclose(torch.linalg.cholesky(product), np.linalg.cholesky(a @ a.T + np.eye(300)))
         wanted = fit().predict(X)
-        other = threading.Thread(target=multiply)
-        other.start()
-        while other.is_alive():
+        other = ThreadPoolExecutor(1).submit(multiply)
+        while not other.done():
             assert np.array_equal(GPRegressor(**FIXED).fit(torch.tensor(X, requires_grad=True), y).predict(X), wanted)
+        other.result()
         assert torch.get_num_threads() == threads
     """
     run_script(script, before)

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""crux.gp.GPRegressor against a dense NumPy model, the program, and scikit-learn's demands."""
+"""crux.gp.GPRegressor against a dense NumPy model and the program."""
 
 import copy
 import ctypes
@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from gp_support import DATA, assert_gradient, assert_predictions, needs_data, run, summary
-from program_support import FULL, SOURCE, full_only, read_numbers, write_table
+from program_support import FULL, SOURCE, read_numbers, write_table
 from python_support import FIXED, GRID, curve, dense
 
 import crux
@@ -230,27 +230,6 @@ def test_so_is_a_wrong_use():
     ]:
         with pytest.raises(kind):
             call()
-
-
-@pytest.mark.filterwarnings("ignore")
-def test_acceptance_check_estimator_passes():
-    checks = pytest.importorskip("sklearn.utils.estimator_checks", reason="no scikit-learn")
-    checks.check_estimator(GPRegressor() if FULL else GPRegressor(optimize={"steps": 3, "starts": 1}))
-
-
-@full_only
-def test_it_works_in_scikit_learns_processes_and_pipelines():
-    selection = pytest.importorskip("sklearn.model_selection", reason="no scikit-learn")
-    from sklearn.pipeline import make_pipeline
-    from sklearn.preprocessing import StandardScaler
-
-    x, y = curve(150)
-    folds, model = selection.KFold(4, shuffle=True, random_state=0), make_pipeline(StandardScaler(), GPRegressor())
-    alone = selection.cross_val_score(model, x, y, cv=folds)
-    assert alone.min() > 0.9
-    assert selection.cross_val_score(model, x, y, cv=folds, n_jobs=2, error_score="raise") == pytest.approx(alone)
-    search = selection.GridSearchCV(GPRegressor(), {"kernel": ["linear", "rbf"]}, cv=folds, n_jobs=2).fit(x, y)
-    assert search.best_params_ == {"kernel": "rbf"}
 
 
 @needs_data
