@@ -57,6 +57,19 @@ step_data() {
 
 step_install() { needs_build && quietly make -C build installcheck; }
 
+# Every route builds from the files of MANIFEST.in. This one needs no autogen.sh, and with the options of build/ it takes
+# each object from ccache.
+step_pip() {
+    needs_build && tools/install-packages python3-venv && quietly build/crux-gp demo -o "$work/demo" --force &&
+        CRUX_CONFIGURE_ARGS=--enable-werror tools/pip-proof "$work/demo/co2.csv" folder
+}
+
+# pytest fails if the whole file is skipped.
+step_sklearn() {
+    needs_build && needs_venv && quietly make -C build python/libcrux-gp.la &&
+        "$work/venv/bin/python" -m pytest --quiet -p no:cacheprovider tests/python/test_sklearn.py
+}
+
 step_oclgrind() { needs_build && tools/install-packages oclgrind && make --silent -C build -j"$jobs" check-oclgrind; }
 
 # ---- With StarPU 1.4, and CUDA where there is an nvcc ----

@@ -8,14 +8,6 @@ sources() { git ls-files --cached --others --exclude-standard -- "$@"; }
 # The scripts whose first line names the interpreter.
 scripts() { sources | xargs -d '\n' grep -HnI -m 1 "^#!.*$1\$" | sed -n 's/:1:#!.*//p'; }
 
-needs_linters() {
-    cmp -s .ci/requirements.txt "$work/venv/requirements.txt" && return
-    tools/install-packages python3-venv &&
-        python3 -m venv --clear "$work/venv" &&
-        "$work/venv/bin/pip" install --quiet --disable-pip-version-check --requirement .ci/requirements.txt &&
-        cp .ci/requirements.txt "$work/venv/"
-}
-
 step_layers() { tools/install-packages python3 && python3 tools/check-layers; }
 
 step_format() {
@@ -46,9 +38,9 @@ step_tidy() (
 
 step_shell() { tools/install-packages shellcheck && { scripts sh && sources '*.sh'; } | sort -u | xargs -d '\n' shellcheck; }
 
-step_ruff() { needs_linters && "$work/venv/bin/ruff" check --no-cache; }
+step_ruff() { needs_venv && "$work/venv/bin/ruff" check --no-cache; }
 
 step_mypy() {
-    needs_linters && { sources '*.py' ':!tests' && scripts python3; } | sort -u |
+    needs_venv && { sources '*.py' ':!tests' && scripts python3; } | sort -u |
         xargs -d '\n' "$work/venv/bin/mypy" --cache-dir "$work/mypy"
 }
