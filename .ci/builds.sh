@@ -61,7 +61,7 @@ step_install() { needs_build && quietly make -C build installcheck; }
 # each object from ccache.
 step_pip() {
     needs_build && tools/install-packages python3-venv && quietly build/crux-gp demo -o "$work/demo" --force &&
-        CRUX_CONFIGURE_ARGS=--enable-werror tools/pip-proof "$work/demo/co2.csv" folder
+        CRUX_CONFIGURE_ARGS=$(build/config.status --config) tools/pip-proof "$work/demo/co2.csv" folder
 }
 
 # pytest fails if the whole file is skipped.

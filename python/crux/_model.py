@@ -280,7 +280,10 @@ class Model:
     def save(self, path: PathLike) -> None:
         _encode(str(path))
         with runtime.session():
-            library.crux_gp_save(self._handle, os.fsencode(path))
+            try:
+                library.crux_gp_save(self._handle, os.fsencode(path))
+            except ValueError as error:  # To the library, a path that cannot be written is wrong input.
+                raise OSError(*error.args) from None
 
     @classmethod
     def load(cls, path: PathLike, device: str) -> "Model":

@@ -9,18 +9,6 @@
 
 CRUX_CPU_DECLARE(tensor_neighbours_cpu);
 
-static void launch_stage(const crux_task *task, crux_view keys, int64_t partner) {
-    crux_launch_from(task, &CRUX_KERNELS, "sort_stage", crux_groups(keys.rows), 1,
-                     CRUX_ARGS(CRUX_INT(keys.rows), CRUX_INT(partner), CRUX_VIEW(keys)));
-}
-
-void tensor_launch_sort(const crux_task *task, crux_view keys) {
-    for (int64_t run = 1; run < keys.rows; run *= 2) {
-        launch_stage(task, keys, 2 * run - 1);
-        for (int64_t step = run / 2; step > 0; step /= 2) launch_stage(task, keys, step);
-    }
-}
-
 static void fit_boxes(const crux_task *task, crux_view table, bool sorted, crux_view keys) {
     const struct tree_args *p = task->args;
     const crux_view cloud = task->operand[TREE_CLOUD], tree = task->operand[TREE_TREE];
