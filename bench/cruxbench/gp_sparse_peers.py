@@ -25,12 +25,12 @@ def with_lightgp(job: Inputs, points: NDArray[Any]) -> Json:
 
 
 def with_gpytorch(job: Inputs, points: NDArray[Any]) -> Json:
-    """Without the diagonal correction it computes Titsias's model, as Crux does."""
+    """With its default diagonal correction, without which its variance would leave out what the points miss."""
     gpytorch, torch = import_gpytorch()
     model = gpytorch_model(job)
     inducing, x_test = (torch.from_numpy(array).to(job.torch_device) for array in (points, job.x_test))
     model.kernel = gpytorch.kernels.InducingPointKernel(model.kernel, inducing, model.likelihood)
-    with gpytorch.settings.sgpr_diagonal_correction(False), torch.no_grad():
+    with torch.no_grad():
         predicted = model.eval()(x_test)
         return {"mean": predicted.mean.cpu(), "sd": predicted.variance.sqrt().cpu()}
 

@@ -116,7 +116,7 @@ def test_the_jitter_has_its_share_in_the_gradient():
     assert found["gradient"] == pytest.approx(model.gradient(model.parameters, step=1e-2), rel=1e-3)
 
 
-@pytest.mark.parametrize(("ranks", "device"), [(2, "cpu"), *([(4, "cpu"), (0, "opencl")] if FULL else [])])
+@pytest.mark.parametrize(("ranks", "device"), [(0, "cpu"), *([(2, "cpu"), (4, "cpu"), (0, "opencl")] if FULL else [])])
 def test_a_saved_model_needs_no_rows(ranks, device):
     x, _, error, *_ = problem()
     model, _ = sparse_problem()
