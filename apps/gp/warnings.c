@@ -126,6 +126,17 @@ static void warn_of_inducing_points(crux_text *text, const crux_gp_model *gp) {
     }
 }
 
+/* The tolerance is relative to y, but it is beside the noise that a residual must be small. */
+static void warn_of_tolerance(crux_text *text, const crux_gp_model *gp) {
+    const double share = gp->fit.cg.residual * sqrt(gp->prior.target.v / mean_noise(gp));
+    if (share <= 0.03) return;
+    crux_text_printf(text,
+                     "cg.tolerance leaves a residual of up to %.0f%% of the noise's standard deviation, and the mean "
+                     "may be as far off; use a smaller one%s",
+                     100 * share, gp->plan.problem.precision == CRUX_FLOAT32 ? ", with 'precision: float64'" : "");
+    end_warning(text);
+}
+
 static void warn_of_approximation(crux_text *text, const crux_gp_model *gp) {
     const crux_gp_report *report = &gp->report;
     if (gp->fit.solver == GP_SOLVER_VFE) warn_of_inducing_points(text, gp);
@@ -169,6 +180,7 @@ void gp_collect_warnings(crux_gp_model *gp) {
         if (gp_parameter_at(gp, i)->at_bound) warn_of_bound(text, gp, gp_parameter_at(gp, i));
     const bool single = gp->plan.problem.precision == CRUX_FLOAT32;
     if (single && gp->data.rows && gp->fit.alpha && gp->report.jitter == 0) warn_of_precision(text, gp);
+    if (gp->data.rows && gp->fit.cg.residual > 0 && !gp->fit.cg.ran_out) warn_of_tolerance(text, gp);
     warn_of_approximation(text, gp);
     if (gp->draw_jitter_share > 0.03) {
         crux_text_printf(

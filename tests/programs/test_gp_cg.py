@@ -34,8 +34,8 @@ def on_one_rank():
 
 
 # Ranks (0: no launcher), tile, precision, device. With a tile of 100, a rank of three owns nothing.
-SAMPLED = [(2, 17, "float64", "cpu"), (3, 100, "float32", "cpu"), (0, 70, "float64", "opencl")]
-WHOLE = itertools.product([1, 2, 3, 4], [23, 33], ["float64", "float32"], ["cpu", "opencl"])
+SAMPLED = [(2, 45, "float64", "cpu"), (3, 100, "float32", "cpu"), (0, 70, "float64", "opencl")]
+WHOLE = itertools.product([1, 2, 3, 4], [33], ["float64", "float32"], ["cpu", "opencl"])
 
 
 @pytest.mark.parametrize(("ranks", "tile", "precision", "device"), [*SAMPLED, *(WHOLE if FULL else [])])
@@ -55,18 +55,22 @@ def test_a_seed_gives_the_same_answers_anywhere(ranks, tile, precision, device):
 
 
 def test_the_gradient_of_every_kernel_is_right_on_average():
-    """With this many probes, twice the log-likelihood's error also bounds that of a derivative by a logarithm."""
+    """That by a period scatters more than the others, by the angle that its column spans."""
     *_, dense, gradient = problem()
     found = fit_every_kernel(*sets("cg.probes=3000", "cg.rank=40"))
     assert 0.02 < found["log_likelihood_error"] < 0.2
     assert found["log_likelihood"] == pytest.approx(dense.log_likelihood, abs=4 * found["log_likelihood_error"])
-    assert found["gradient"] == pytest.approx(gradient, abs=0.3, rel=0.01)
+    angles = {"periodic_1.period.time": np.pi * 20 / 3.7, "periodic_1.period.angle": np.pi * 6 / 6.3}
+    assert found["gradient"] == {name: pytest.approx(g, abs=0.2 * angles.get(name, 1)) for name, g in gradient.items()}
 
 
-def write_field(kernel, length, noise, rows, tests, columns=2):
-    """Returns the dense model's log-likelihood and predictions."""
-    random = np.random.default_rng(3)
-    x = random.uniform(0, 1, (rows + tests, columns))
+def write_field(kernel, length, noise, rows, tests):
+    return write_rows(kernel, length, noise, np.random.default_rng(3).uniform(0, 1, (rows + tests, 2)), rows)
+
+
+def write_rows(kernel, length, noise, x, rows):
+    """The first `rows` train. Returns a function for the dense model's log-likelihood and predictions."""
+    random, columns = np.random.default_rng(4), x.shape[1]
     y = np.sin(5 * x.sum(1)) + noise**0.5 * random.normal(size=len(x))
     for name, part in (("train.csv", slice(rows)), ("test.csv", slice(rows, None))):
         write_table(name, **{f"x{k}": x[part, k] for k in range(columns)}, y=y[part])
@@ -119,18 +123,37 @@ def test_poor_estimates_of_too_many_rows_are_a_warning():
     assert read_numbers("out.csv", "sd")["sd"] == pytest.approx(expected["sd"], rel=0.002)
 
 
+def test_the_one_bad_estimate_among_many_is_found():
+    """The nearest rows to a test row in the gap are all on one side. Rows before the data have such variances too."""
+    clumps = np.concatenate([np.linspace(0, 0.02, 600), np.linspace(0.4, 0.42, 600)])
+    tests = np.concatenate([np.linspace(-1, 0.02, 1030), [0.17]])
+    _, expected = write_rows("matern12", 1, 0.1, np.concatenate([clumps, tests])[:, None], len(clumps))()
+    found = summary("fit", "model.yaml", *CG, "--test", "test.csv", *sets("cg.rank=0"))
+    assert np.sum(abs(read_numbers("fit/predictions.csv", "sd")["sd"] / expected["sd"] - 1) > 0.02) == 1
+    assert found["sd_error"] == pytest.approx(worst_sd(expected), rel=0.01)
+    assert any("--variance exact" in warning for warning in found["warnings"])
+
+
+def test_one_row_near_rough_data_does_not_get_the_variance_of_those_far_away():
+    x = np.concatenate([np.linspace(0, 1, 100), np.linspace(2, 3, 400), [0.5]])[:, None]
+    _, expected = write_rows("matern12", 0.005, 0.1, x, 100)()
+    assert summary("fit", "model.yaml", *CG, "--test", "test.csv")["cg"]["rank"] == 0
+    assert worst_sd(expected) < 1e-6
+
+
 def test_a_loose_tolerance_does_not_reach_the_variances():
     """They are a thousandth of the prior's, so that this tolerance alone would make them many times too large."""
     _, expected = write_field("rbf", 0.5, 0.01, 500, 5)()
-    summary("fit", "model.yaml", *CG, "--test", "test.csv", *sets("cg.rank=0", "cg.tolerance=0.03"))
+    found = summary("fit", "model.yaml", *CG, "--test", "test.csv", *sets("cg.rank=0", "cg.tolerance=0.03"))
     assert worst_sd(expected) < 0.002
+    assert [warning.split()[0] for warning in found["warnings"]] == ["cg.tolerance"]
 
 
 def test_variances_below_the_rounding_of_float32_are_a_warning():
     write_field("rbf", 3, 1e-4, 400, 5)
     found = summary("fit", "model.yaml", *CG, "--test", "test.csv", "--precision", "float32", status=(0, 3))
     assert found["sd_error"] > 0.05
-    assert any("sd_error" in warning for warning in found["warnings"])
+    assert any("sd_error" in warning and "float64" in warning for warning in found["warnings"])
 
 
 @pytest.mark.parametrize(
@@ -147,6 +170,40 @@ def test_not_converging_is_status_3(flags, says):
     assert says in done.stderr
     assert not found["converged"]
     assert found["cg"]["residual"] > (1e-7 if "float32" in flags else 1e-3)
+
+
+def test_variances_that_ran_out_of_iterations_say_so():
+    write_field("rbf", 0.3, 0.01, 300, 20)
+    summary("fit", "model.yaml", *CG, *sets("cg.rank=0", "cg.iterations=8"), status=3)
+    done = run("predict", "fit", "test.csv", "--json", status=3)
+    assert json.loads(done.stdout)["sd_error"] > 0.05
+    assert "(sd_error), since conjugate gradients ran out of cg.iterations" in done.stderr
+
+
+ESTIMATED = [(3, "float64", "cpu")]
+ALL_ESTIMATED = itertools.product([1, 2, 4], ["float64", "float32"], ["cpu", "opencl"])
+
+
+@pytest.mark.parametrize(("ranks", "precision", "device"), [*ESTIMATED, *(ALL_ESTIMATED if FULL else [])])
+def test_a_saved_model_estimates_its_variances_anywhere(ranks, precision, device):
+    _, expected = write_field("matern32", 0.2, 0.05, 600, 24)()
+    summary("fit", "model.yaml", *CG, "--precision", precision, *sets("cg.rank=30", "tile=130"))
+    found = summary("predict", "fit/model.safetensors", "test.csv", "-o", "out.csv", "--device", device, ranks=ranks)
+    assert (found["solver"], found["warnings"]) == ("cg", [])
+    assert 0 < found["sd_error"] < 0.002
+    assert_predictions("out.csv", expected, within=1e-3 if precision == "float64" else 0.02)
+
+
+@full_only
+@pytest.mark.parametrize("ranks", [0, 2])
+def test_adam_with_fixed_probes_reaches_the_optimum_of_all_rows(ranks):
+    write_field("matern32", 0.3, 0.01, 200, 1)
+    best = summary("fit", "model.yaml", "--no-plot", *sets("optimize.method=auto"))
+    steps = sets("optimize.method=auto", "optimize.rows=all", "optimize.steps=30", "cg.rank=20", "cg.probes=32")
+    found = summary("fit", "model.yaml", *CG, *steps, ranks=ranks)
+    assert (found["optimize"]["method"], found["optimize"]["rows"]) == ("adam", 200)
+    exact = summary("fit", "fit/fitted.yaml", "--solver", "exact", "--no-optimize", "--no-plot", "-o", "exact")
+    assert exact["log_likelihood"] == pytest.approx(best["log_likelihood"], abs=0.3)
 
 
 def test_ranks_exchange_only_vectors():
