@@ -128,7 +128,7 @@ static void warn_of_inducing_points(crux_text *text, const crux_gp_model *gp) {
 
 /* The tolerance is relative to y, but it is beside the noise that a residual must be small. */
 static void warn_of_tolerance(crux_text *text, const crux_gp_model *gp) {
-    const double share = gp->fit.cg.residual * sqrt(gp->prior.target.v / mean_noise(gp));
+    const double share = gp->fit.cg.residual * sqrt(gp->prior.target.v / gp_mean_noise(gp));
     if (share <= 0.03) return;
     crux_text_printf(text,
                      "cg.tolerance leaves a residual of up to %.0f%% of the noise's standard deviation, and the mean "

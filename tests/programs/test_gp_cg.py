@@ -206,6 +206,7 @@ def test_adam_with_fixed_probes_reaches_the_optimum_of_all_rows(ranks):
     assert exact["log_likelihood"] == pytest.approx(best["log_likelihood"], abs=0.3)
 
 
+@full_only
 def test_ranks_exchange_only_vectors():
     """A product sends each rank's rows of the block to the other, and their sums back."""
     rows, columns = 1000, 17
