@@ -119,6 +119,18 @@ JOBS = {
         peers=["lightgp", "gpytorch"],
         briefly={"cg": {"iterations": 2}},
     ),
+    "ski-100k": Job(
+        gp.Job("rbf", 100_000, 2, precision="float32"),
+        settings={"solver": "ski"},
+        reference={"solver": "vfe", "precision": "float64"},  # With 500 points its bound is the log-likelihood.
+        peers=["lightgp", "gpytorch"],
+    ),
+    "ski-500k": Job(
+        gp.Job("rbf", 500_000, 1),
+        settings={"solver": "ski"},
+        reference={"solver": "vfe", "vfe": {"inducing": 50}},
+        peers=["gpytorch"],
+    ),
 }
 
 CASES: dict[str, Case] = {name: partial(against_peers, job) for name, job in JOBS.items()}

@@ -15,6 +15,7 @@ from .harness import Json
 from .peer import serve
 
 WARMING_ROWS = 1000
+STEPS_A_LENGTH = 16
 
 
 def lightgp_iterative(job: Inputs, solver: str) -> Json:
@@ -44,9 +45,20 @@ def gpytorch_iterative(model: Any, rank: int) -> Json:
         return {"log_likelihood": model.likelihood(model(*model.train_inputs)).log_prob(model.train_targets).item()}
 
 
+def gpytorch_on_grid(job: Inputs) -> Any:
+    """With Crux's spacing of the nodes."""
+    gpytorch, _ = import_gpytorch()
+    model = gpytorch_model(job)
+    nodes = [int(np.ceil(STEPS_A_LENGTH * width)) + 5 for width in np.ptp(job.x, axis=0)]
+    model.kernel = gpytorch.kernels.GridInterpolationKernel(model.kernel, nodes, num_dims=len(nodes))
+    return model.to(job.torch_device, model.train_targets.dtype)
+
+
 PEERS: dict[tuple[str, str], Callable[[Inputs], Json]] = {
     ("lightgp", "cg"): lambda job: lightgp_iterative(job, "CG"),
     ("gpytorch", "cg"): lambda job: gpytorch_iterative(gpytorch_model(job), rank=500),
+    ("lightgp", "ski"): lambda job: lightgp_iterative(job, "SKI"),
+    ("gpytorch", "ski"): lambda job: gpytorch_iterative(gpytorch_on_grid(job), rank=100),
 }
 
 
