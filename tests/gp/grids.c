@@ -51,14 +51,19 @@ static void regular_samples_with_gaps_are_a_lattice(void **state) {
     const struct {
         double origin, step, scatter;
         int last;
-    } cases[] = {{0, 1, 0, 1}, {-95.9, 0.009274, 6e-5, 499}, {2459000.5, 1.0 / 24, 0, 40000}, {5, 1e-9, 9e-4, 20}, {0, 3, 9e-4, 47000}};
+    } cases[] = {{0, 1, 0, 1},
+                 {-95.9, 0.009274, 6e-5, 499},
+                 {2459000.5, 1.0 / 24, 0, 40000},
+                 {5, 1e-9, 9e-4, 20},
+                 {0, 3, 9e-4, 47000}};
     for (int c = 0; c < CRUX_LEN(cases); c++) {
         sample_lattice(cases[c].origin, cases[c].step, cases[c].last, cases[c].scatter);
         const crux_grid_axis axis = only_axis(2 * cases[c].step);
         assert_false(axis.cubic);
         assert_int_equal(axis.nodes, cases[c].last + 1);
-        assert_close(axis.step, cases[c].step, 1e-6);
-        assert_near(axis.origin, cases[c].origin, 1e-4 * cases[c].step);
+        const double within = (1e-7 + cases[c].scatter / 5) * cases[c].step; /* At both ends. */
+        assert_near(axis.origin, cases[c].origin, within);
+        assert_near(axis.origin + cases[c].last * axis.step, cases[c].origin + cases[c].last * cases[c].step, within);
     }
     for (int i = 0; i < ROWS; i++) x[i] = floor(2.5 * i); /* No two are neighbours. */
     assert_int_equal(only_axis(1).nodes, (int)x[ROWS - 1] + 1);
@@ -136,7 +141,8 @@ static void a_cloud_is_the_rows_in_small_boxes(void **state) {
     struct gp_cloud cloud;
     bool seen[ROWS] = {false};
     double area = 0, box[4];
-    for (uint64_t i = 0; i < (uint64_t)2 * ROWS; i++) x[i] = i % 2 ? gp_test_uniform(i) : floor(50 * gp_test_uniform(i));
+    for (uint64_t i = 0; i < (uint64_t)2 * ROWS; i++)
+        x[i] = i % 2 ? gp_test_uniform(i) : floor(50 * gp_test_uniform(i));
     make_model(&m, 2, 50)->input[1].length = 1;
     assert_ok(gp_cloud_create(&cloud, &m.problem, &m.program, ROWS, x, LEAF));
     for (int64_t i = 0; i < ROWS; i++) {

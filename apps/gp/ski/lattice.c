@@ -37,9 +37,37 @@ static void sort_column(const struct gp_problem *problem, const double *x, const
     for (int64_t b = 0, start = 0; b <= last; start = ends[b++]) sort_run(sorted + start, ends[b] - start);
 }
 
-/* Tries a step that may be off by a few parts in a thousand. */
+/* Whether all the values are near the nodes of this step, wherever these are put. */
+static bool fit_lattice(const double *sorted, int64_t count, double step, struct ski_column *column) {
+    double below = 0, above = 0;
+    for (int64_t i = 0; i < count; i++) {
+        const double position = (sorted[i] - column->low) / step, off = position - rint(position);
+        below = off < below ? off : below;
+        above = off > above ? off : above;
+    }
+    if (above - below > 2 * SKI_ON_NODE) return false;
+    const int64_t nodes = (int64_t)rint((column->high - column->low) / step) + 1;
+    column->lattice = (crux_grid_axis){column->low + step * (below + above) / 2, step, nodes, false};
+    column->scatter = step * (above - below) / 2;
+    return true;
+}
+
+/* The slope of the values against their nodes, by least squares. */
+static double fitted_step(const double *sorted, int64_t count, double step) {
+    double nodes = 0, offs = 0, squares = 0, products = 0;
+    for (int64_t i = 0; i < count; i++) {
+        const double position = (sorted[i] - sorted[0]) / step, node = rint(position);
+        nodes += node;
+        offs += position - node;
+        squares += node * node;
+        products += node * (position - node);
+    }
+    return step * (1 + (products - nodes * offs / (double)count) / (squares - nodes * nodes / (double)count));
+}
+
+/* Tries a step that may be off by a few parts in a thousand. The range refines it, unless its ends are scattered. */
 static bool try_step(const double *sorted, int64_t count, double step, struct ski_column *column) {
-    double steps = 0, below = 0, above = 0;
+    double steps = 0;
     for (int64_t i = 1; i < count; i++) {
         const double gap = (sorted[i] - sorted[i - 1]) / step, whole = rint(gap);
         if (fabs(gap - whole) > 3 * SKI_ON_NODE * (1 + whole)) return false;
@@ -47,15 +75,8 @@ static bool try_step(const double *sorted, int64_t count, double step, struct sk
     }
     if (!(steps >= 1 && steps < SKI_NODES_A_ROW * (double)count)) return false;
     step = (column->high - column->low) / steps;
-    for (int64_t i = 0; i < count; i++) {
-        const double position = (sorted[i] - column->low) / step, off = position - rint(position);
-        below = off < below ? off : below;
-        above = off > above ? off : above;
-    }
-    if (above - below > 2 * SKI_ON_NODE) return false;
-    column->lattice = (crux_grid_axis){column->low + step * (below + above) / 2, step, (int64_t)steps + 1, false};
-    column->scatter = step * (above - below) / 2;
-    return true;
+    return fit_lattice(sorted, count, step, column) ||
+           fit_lattice(sorted, count, fitted_step(sorted, count, step), column);
 }
 
 /* The mean of the gaps that are about the least one from `least` on; 0 if there is none. */
