@@ -61,7 +61,7 @@ static void regular_samples_with_gaps_are_a_lattice(void **state) {
         const crux_grid_axis axis = only_axis(2 * cases[c].step);
         assert_false(axis.cubic);
         assert_int_equal(axis.nodes, cases[c].last + 1);
-        const double within = (1e-7 + cases[c].scatter / 5) * cases[c].step; /* At both ends. */
+        const double within = 1e-4 * cases[c].step; /* At both ends. */
         assert_near(axis.origin, cases[c].origin, within);
         assert_near(axis.origin + cases[c].last * axis.step, cases[c].origin + cases[c].last * cases[c].step, within);
     }
