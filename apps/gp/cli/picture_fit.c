@@ -3,7 +3,7 @@
 #include "apps/gp/cli/drawing.h"
 #include "apps/gp/cli/pictures.h"
 
-enum { CURVE_POINTS = 1200, MAP_POINTS = 160, MOST_MAP_POINTS = 450 };
+enum { CURVE_POINTS = 1200, MAP_POINTS = 160, MOST_MAP_POINTS = 450, MOST_SUMMED_ROWS = 20000 };
 
 /* Rows with what the model predicts for them. */
 typedef struct series {
@@ -100,8 +100,24 @@ static const struct layout {
     {draw_agreement, 720, 720, 0, false},
 };
 
+/* Between the nodes of a lattice, `ski` sums over every row for each point. So if the rows lie on its `nodes` along
+ * column k, the axis is moved onto every one of them, or every few. */
+static void keep_to_lattice(gp_axis *axis, const gp_rows *train, int k, int64_t nodes) {
+    gp_axis data = GP_NO_RANGE;
+    gp_widen(&data, train, k);
+    double step = (data.high - data.low) / (double)(nodes - 1);
+    for (int64_t i = 0; i < train->count; i++)
+        if (!(fabs(remainder((train->x[i * train->columns + k] - data.low) / step, 1)) < 0.01)) return;
+    step *= fmax(1, rint((axis->high - axis->low) / step / MOST_MAP_POINTS));
+    const double first = rint((axis->low - data.low) / step), last = floor((axis->high - data.low) / step + 0.01);
+    if (last > first) *axis = (gp_axis){data.low + first * step, data.low + last * step, (int64_t)(last - first) + 1};
+}
+
 /* It spans the training rows and the test rows. */
-static crux_status make_grid(gp_rows *grid, const gp_columns *columns, const scene *s, int64_t points) {
+static crux_status make_grid(gp_rows *grid, const gp_model *model, const scene *s, int64_t points) {
+    const gp_columns *columns = &model->columns;
+    const crux_gp_report report = crux_gp_get_report(model->gp);
+    const bool large_map = columns->x.count == 2 && s->train.rows->count > MOST_SUMMED_ROWS;
     gp_axis axes[2];
     if (columns->x.count == 2) /* As fine as the rows, up to the picture's pixels. */
         points = (int64_t)fmax((double)points, fmin(1.3 * sqrt((double)s->train.rows->count), MOST_MAP_POINTS));
@@ -111,6 +127,7 @@ static crux_status make_grid(gp_rows *grid, const gp_columns *columns, const sce
         gp_widen(&axes[k], s->test.rows, k);
         const double margin = axes[k].low < axes[k].high ? 0 : fmax(1, fabs(axes[k].low) * 1e-6);
         axes[k] = (gp_axis){axes[k].low - margin, axes[k].high + margin, points};
+        if (large_map && report.ski.grid[k] > 1) keep_to_lattice(&axes[k], s->train.rows, k, report.ski.grid[k]);
     }
     return gp_rows_on_grid(grid, columns, axes);
 }
@@ -135,7 +152,7 @@ crux_status gp_draw_fit(crux_run *run, const gp_model *model, const gp_rows *tes
                      .grid = {&grid, &surface, {0}}};
     crux_status status = gp_predict(run, model, &train, false, &fitted);
     if (status == CRUX_OK && layout->points > 0) {
-        status = crux_run_agree(run, make_grid(&grid, &model->columns, &s, layout->points));
+        status = crux_run_agree(run, make_grid(&grid, model, &s, layout->points));
         if (status == CRUX_OK) status = gp_predict(run, model, &grid, layout->band, &surface);
     }
     if (status == CRUX_OK) {
