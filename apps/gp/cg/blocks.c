@@ -83,8 +83,8 @@ crux_status cg_solve_blocks(struct gp_solver_state *state, crux_cg_options optio
 void cg_report_blocks(const struct gp_solver_state *state, struct gp_iteration *worst) {
     const struct cg_blocks *blocks = &state->blocks;
     for (const crux_cg_column *c = blocks->column; c < blocks->column + blocks->sides + blocks->probes; c++) {
-        if (c->iterations > worst->iterations) worst->iterations = c->iterations;
         if (c->reason == CRUX_CG_SETTLED) continue;
+        if (c->iterations > worst->iterations) worst->iterations = c->iterations;
         worst->residual = fmax(worst->residual, c->residual);
         if (c->reason == CRUX_CG_CONVERGED || c->residual <= state->system.problem.cg.tolerance) continue;
         worst->ran_out = true;
