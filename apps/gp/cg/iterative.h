@@ -54,7 +54,8 @@ struct gp_operator {
     /* Adds the operator's own numbers to a solution. May be NULL. */
     crux_status (*describe)(void *self, struct gp_solution *out);
 
-    /* k*^T alpha for any number of test rows, on every rank. `alpha` is replicated, in blocks of `tile`. */
+    /* k*^T alpha for any number of test rows, on every rank. `alpha` is replicated, in blocks of `tile`, and has a few
+     * columns; `mean` has as many. */
     crux_status (*mean)(void *self, crux_array *alpha, int64_t rows, const double *x, double *mean);
     /* Fills a block of `rows` sides with the k* of as many test rows. `prior` comes with their k** from the kernel
      * itself, and the operator changes those that it sees otherwise, on every rank. */

@@ -36,29 +36,28 @@ static crux_status read_draws(const struct gp_system *system, crux_array *block,
     return status;
 }
 
-/* `work` has DRAWS + 1 numbers for each training row and each test row. */
+/* `work` has DRAWS numbers for each training row, and twice as many for each test row. */
 static crux_status estimate(struct gp_solver_state *state, struct cg_tests tests, double *work, double *variance,
                             double *excess) {
     const struct gp_system *system = &state->system;
     const int64_t rows = system->problem.rows;
-    double *draws = work, *w = draws + rows * DRAWS, *local = w + rows, *whole = local + tests.rows * DRAWS;
+    double *draws = work, *local = draws + rows * DRAWS, *whole = local + tests.rows * DRAWS;
     CRUX_TRY(draw(state));
     CRUX_TRY(read_draws(system, state->blocks.b, draws));
     CRUX_TRY(
         gp_neighbour_variances(system, tests.rows, tests.x, (struct gp_local_means){DRAWS, draws, local}, variance));
     CRUX_TRY(read_draws(system, state->blocks.x, draws));
-    for (int64_t i = 0; i < tests.rows; i++) excess[i] = 0;
-    for (int64_t c = 0; c < DRAWS; c++) {
-        for (int64_t i = 0; i < rows; i++) w[i] = draws[i * DRAWS + c];
-        CRUX_TRY(cg_means(state, w, tests.rows, tests.x, whole));
-        for (int64_t i = 0; i < tests.rows; i++) excess[i] += pow(whole[i] - local[i * DRAWS + c], 2) / DRAWS;
+    CRUX_TRY(cg_means(state, DRAWS, draws, tests.rows, tests.x, whole));
+    for (int64_t i = 0; i < tests.rows; i++) {
+        excess[i] = 0;
+        for (int64_t e = i * DRAWS; e < (i + 1) * DRAWS; e++) excess[i] += pow(whole[e] - local[e], 2) / DRAWS;
     }
     return CRUX_OK;
 }
 
 crux_status cg_local_variances(struct gp_solver_state *state, struct cg_tests tests, double *variance, double *excess) {
     const struct gp_problem *problem = &state->system.problem;
-    double *work = crux_allocate(problem->rows + tests.rows, (DRAWS + 1) * sizeof *work);
+    double *work = crux_allocate(problem->rows + 2 * tests.rows, DRAWS * sizeof *work);
     crux_status status = crux_agree(problem->group, work ? CRUX_OK : CRUX_ERR_MEMORY);
     if (work && status == CRUX_OK) status = estimate(state, tests, work, variance, excess);
     free(work);

@@ -15,8 +15,8 @@ crux_layout cg_test_layout(const struct gp_system *system, crux_type type, int64
 crux_status cg_read_column(const struct gp_system *system, crux_array *column, double *values) {
     const crux_layout *dealt = crux_array_layout(column);
     crux_array *whole = NULL;
-    CRUX_TRY(gp_array(&system->problem, &whole, crux_layout_replicated(dealt->type, dealt->shape[0], 1, dealt->tile[0]),
-                      NULL));
+    CRUX_TRY(gp_array(&system->problem, &whole,
+                      crux_layout_replicated(dealt->type, dealt->shape[0], dealt->shape[1], dealt->tile[0]), NULL));
     crux_copy(system->sequence, column, whole);
     crux_status status = crux_wait(system->sequence);
     if (status == CRUX_OK) status = crux_array_get(whole, values);
@@ -28,8 +28,8 @@ crux_status gp_kernel_mean(const struct gp_system *system, crux_array *alpha, in
                            double *mean) {
     if (rows == 0) return CRUX_OK;
     const struct gp_problem *problem = &system->problem;
-    const crux_layout layout =
-        cg_test_layout(system, problem->precision, rows, system->workers.accelerated ? 32768 : 2048);
+    crux_layout layout = cg_test_layout(system, problem->precision, rows, system->workers.accelerated ? 32768 : 2048);
+    const int64_t columns = layout.shape[1] = crux_array_layout(alpha)->shape[1];
     struct gp_points tests = {0};
     crux_array *means = NULL;
     crux_status status = gp_points_create(problem, &tests, system->a.program, rows, layout.tile[0], x);
@@ -39,7 +39,7 @@ crux_status gp_kernel_mean(const struct gp_system *system, crux_array *alpha, in
         CRUX_FOR_MY_TILES (alpha, weights)
             CRUX_FOR_MY_TILES (means, tile)
                 crux_submit_gp_product(
-                    system->sequence, system->a.program, 1,
+                    system->sequence, system->a.program, columns,
                     (crux_gp_rows){.features = cg_rows_of(tests.features, tile), .v = tile},
                     (crux_gp_rows){.features = cg_rows_of(system->rows.features, weights), .u = weights});
         status = cg_read_column(system, means, mean);
@@ -68,10 +68,10 @@ crux_status gp_kernel_cross(const struct gp_system *system, int64_t rows, const 
     return status;
 }
 
-crux_status cg_means(const struct gp_solver_state *state, const double *alpha, int64_t rows, const double *x,
-                     double *mean) {
+crux_status cg_means(const struct gp_solver_state *state, int64_t columns, const double *alpha, int64_t rows,
+                     const double *x, double *mean) {
     crux_array *weights = NULL;
-    crux_status status = cg_replicated(&state->system, &weights, 1, alpha);
+    crux_status status = cg_replicated(&state->system, &weights, columns, alpha);
     if (status == CRUX_OK) status = state->op->mean(state->self, weights, rows, x, mean);
     crux_array_destroy(&weights);
     return status;
@@ -109,7 +109,7 @@ crux_status gp_iterative_predict(struct gp_solver_state *state, struct gp_covari
                                  int64_t rows, const double *x, struct gp_prediction *out) {
     if (rows == 0) return CRUX_OK;
     CRUX_TRY(cg_prepare(state, a));
-    if (out->mean) CRUX_TRY(cg_means(state, alpha, rows, x, out->mean));
+    if (out->mean) CRUX_TRY(cg_means(state, 1, alpha, rows, x, out->mean));
     if (!out->variance && !out->white) return CRUX_OK;
     double *prior = NULL;
     crux_status status = find_priors(&state->system, rows, x, &prior, out->white);

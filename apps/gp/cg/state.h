@@ -81,8 +81,8 @@ crux_status cg_add_slot_sums(const struct gp_system *system, crux_array *sums, d
 /* ---- predict.c ---- */
 
 /* The operator's `mean`, for weights on the host. */
-crux_status cg_means(const struct gp_solver_state *state, const double *alpha, int64_t rows, const double *x,
-                     double *mean);
+crux_status cg_means(const struct gp_solver_state *state, int64_t columns, const double *alpha, int64_t rows,
+                     const double *x, double *mean);
 /* A column for test rows, in tiles of at most about `largest` that are dealt to the ranks. */
 crux_layout cg_test_layout(const struct gp_system *system, crux_type type, int64_t rows, int64_t largest);
 /* Waits, and gives every rank the whole of such a column. */

@@ -34,11 +34,13 @@ static crux_status interpolate_means(const struct ski *ski, const crux_grid *gri
                                      const double *x, double *mean) {
     const struct gp_problem *problem = &ski->system->problem;
     struct ski_stencils stencils = {0};
+    const int64_t columns = crux_array_layout(field)->shape[1];
     crux_array *points = NULL, *means = NULL;
     crux_status status =
         gp_array(problem, &points, crux_layout_replicated(CRUX_FLOAT64, rows, grid->axes, problem->tile), x);
     if (status == CRUX_OK)
-        status = gp_array(problem, &means, crux_layout_replicated(problem->precision, rows, 1, problem->tile), NULL);
+        status =
+            gp_array(problem, &means, crux_layout_replicated(problem->precision, rows, columns, problem->tile), NULL);
     if (status == CRUX_OK) status = ski_stencils_create(ski, &stencils, grid, points, false);
     if (status == CRUX_OK) {
         CRUX_FOR_MY_TILES (means, tile)
@@ -61,7 +63,7 @@ struct subset {
 
 static crux_status find_means(const struct ski *ski, crux_array *alpha, crux_array *field, struct subset some,
                               int64_t rows, const double *x, double *mean) {
-    const int64_t width = ski->grid.axes;
+    const int64_t width = ski->grid.axes, columns = crux_array_layout(alpha)->shape[1];
     int64_t off_grid = 0;
     for (int64_t i = 0; i < rows; i++) off_grid += !ski_locate(&ski->grid, x + i * width, NULL);
     const crux_grid between = between_nodes(ski, off_grid);
@@ -79,7 +81,8 @@ static crux_status find_means(const struct ski *ski, crux_array *alpha, crux_arr
         CRUX_TRY(way == BY_KERNEL
                      ? gp_kernel_mean(ski->system, alpha, count, some.x, some.mean)
                      : interpolate_means(ski, way == ON_GRID ? &ski->grid : &between, field, count, some.x, some.mean));
-        for (int64_t i = 0; i < count; i++) mean[some.row[i]] = some.mean[i];
+        for (int64_t i = 0; i < count; i++)
+            memcpy(mean + some.row[i] * columns, some.mean + i * columns, columns * sizeof *mean);
     }
     return CRUX_OK;
 }
@@ -87,15 +90,16 @@ static crux_status find_means(const struct ski *ski, crux_array *alpha, crux_arr
 crux_status ski_mean(void *self, crux_array *alpha, int64_t rows, const double *x, double *mean) {
     const struct ski *ski = self;
     const struct gp_problem *problem = &ski->system->problem;
+    const int64_t columns = crux_array_layout(alpha)->shape[1];
     const struct subset some = {crux_allocate(rows, sizeof *some.row),
                                 crux_allocate(rows * problem->columns, sizeof *some.x),
-                                crux_allocate(rows, sizeof *some.mean)};
+                                crux_allocate(rows * columns, sizeof *some.mean)};
     const bool room = some.row && some.x && some.mean;
     crux_array *field = NULL;
     crux_status status = crux_agree(problem->group, room ? CRUX_OK : CRUX_ERR_MEMORY);
     if (status == CRUX_OK)
         status = gp_array(problem, &field,
-                          crux_layout_replicated(problem->precision, crux_grid_nodes(&ski->grid), 1, 0), NULL);
+                          crux_layout_replicated(problem->precision, crux_grid_nodes(&ski->grid), columns, 0), NULL);
     if (room && status == CRUX_OK) status = find_means(ski, alpha, field, some, rows, x, mean);
     crux_array_destroy(&field);
     free(some.row);
