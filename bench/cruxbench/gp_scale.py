@@ -82,12 +82,16 @@ def against_peers(job: Job, bench: Bench) -> Result:
     reference = fit(bench, job.table, write_model(bench, base, "reference", job.settings, job.reference))
     ours = partial(fit, bench, job.table, write_model(bench, base, "timed", job.settings))
     answers = bench.take_turns({"crux-gp": ours})
+    notes = [peer.absence(bench, package) for package in job.peers if not peer.takes_part(bench, package)]
     for package in filter(partial(peer.takes_part, bench), job.peers):
         arguments = (str(bench.scratch / "job.npz"), job.settings["solver"], bench.device)
         with peer.started(bench, "cruxbench.gp_scale_peers", package, *arguments) as ask:
-            answers[package] = [ask() for _ in range(bench.long_repeats)]
+            try:
+                answers[package] = [ask() for _ in range(bench.long_repeats)]
+            except peer.TooSlow as reason:
+                notes.append(f"{reason}, and was stopped")
     result = judge(answers, reference)
-    result.notes += [peer.absence(bench, package) for package in job.peers if package not in answers]
+    result.notes += notes
     crux, *peers = result.sides
     if peers and not result.errors:
         fastest = min(peers, key=lambda side: side.median)

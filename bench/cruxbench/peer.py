@@ -16,6 +16,10 @@ from pathlib import Path
 from .harness import Bench, Failed, Json
 
 
+class TooSlow(Failed):
+    """The peer did not answer within the limit."""
+
+
 def takes_part(bench: Bench, package: str) -> bool:
     try:
         importlib.metadata.version(package)
@@ -45,7 +49,7 @@ def started(bench: Bench, module: str, package: str, *arguments: str) -> Iterato
             with contextlib.suppress(BrokenPipeError):
                 process.stdin.write(b"\n")
             if not select.select([process.stdout], [], [], bench.limit)[0]:
-                raise Failed(f"{package} took over {bench.limit:g} s")
+                raise TooSlow(f"{package} took over {bench.limit:g} s")
             line = process.stdout.readline()
             if not line:
                 raise Failed(f"{package} ended with status {process.wait()}: {log.read_text().strip()[-400:]}")
