@@ -56,19 +56,24 @@ static double quota_of(const char *folder) {
                 read_number(folder, "cpu.cfs_quota_us", "", 0) / read_number(folder, "cpu.cfs_period_us", "", 0));
 }
 
-/* Cached files count against a group's limit too, but give way. */
+static double installed_memory(void) { return (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE); }
+
+/* Cached files count against a group's limit too, but give way. The statistics take as long to read as a small job to
+ * run, so they are left alone where there is no limit. */
 static double room_in(const char *folder) {
+    const double limit =
+        fmin(read_number(folder, "memory.max", "", 0), read_number(folder, "memory.limit_in_bytes", "", 0));
+    if (!(limit < installed_memory())) return INFINITY;
     const double used = fmax(
         0, fmax(read_number(folder, "memory.stat", "anon ", 0), read_number(folder, "memory.stat", "total_rss ", 0)));
-    return fmin(read_number(folder, "memory.max", "", 0), read_number(folder, "memory.limit_in_bytes", "", 0)) - used;
+    return limit - used;
 }
 
 double limits_cpu_quota(void) { return least_over_groups("cpu", quota_of); }
 
 double limits_shared_memory(void) {
-    const double installed = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
     const double available = 1024 * read_number("/proc", "meminfo", "MemAvailable:", 0);
-    return fmin(fmin(installed, available), least_over_groups("memory", room_in));
+    return fmin(fmin(installed_memory(), available), least_over_groups("memory", room_in));
 }
 
 static double room_under(int resource, const char *key) {

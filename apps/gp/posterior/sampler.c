@@ -14,8 +14,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* An optimum on a bound is infinitely far in the engine's coordinates, so the start keeps this share of the prior off.
- */
+/* A bound is infinitely far in the engine's coordinates, so the start keeps this share of the prior from it. */
 static const double START_MARGIN = 0.002;
 enum { SVI_DRAWS = 8, SVI_STEPS = 200 };
 
@@ -156,15 +155,11 @@ static crux_status replicate(const crux_gp_sampler *s, crux_array **array, int64
 
 static crux_status create_rows(crux_gp_sampler *s) {
     const struct gp_problem *problem = &s->gp->plan.problem;
-    const int64_t width = problem->bases + 1;
     CRUX_TRY(replicate(s, &s->x, problem->columns, problem->x));
     if (problem->y_variance) CRUX_TRY(replicate(s, &s->variance, 1, problem->y_variance));
-    double *sides = crux_allocate(problem->rows * width, sizeof *sides);
-    for (int64_t i = 0; sides && i < problem->rows; i++)
-        for (int64_t k = 0; k < width; k++)
-            sides[i * width + k] = k < problem->bases ? problem->h[i * problem->bases + k] : problem->y[i];
-    crux_status status = crux_agree(problem->group, sides ? CRUX_OK : CRUX_ERR_MEMORY);
-    if (status == CRUX_OK) status = replicate(s, &s->sides, width, sides);
+    double *sides = NULL;
+    crux_status status = gp_sides(problem, &sides);
+    if (status == CRUX_OK) status = replicate(s, &s->sides, problem->bases + 1, sides);
     free(sides);
     return status;
 }
