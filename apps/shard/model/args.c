@@ -17,7 +17,7 @@ static int index_of(const crux_yaml *map, int visible, const char *name) {
 }
 
 static crux_status refuse_arg(const crux_shard_model *model, struct shard_term at, const char *name) {
-    const int own = at.scope.visible, count = own + (model->args ? model->args->count : 0);
+    const int own = at.scope.declared ? at.scope.visible : 0, count = own + (model->args ? model->args->count : 0);
     const char **known = crux_allocate(count, sizeof *known);
     if (!known) return CRUX_ERR_MEMORY;
     for (int i = 0; i < count; i++)
@@ -90,7 +90,7 @@ static crux_status evaluate_factor(crux_shard_model *model, struct shard_term pr
         return CRUX_YAML_FAIL(product.node, "in '%s', '%s' is neither a number nor an $arg; only * and / join them",
                               CRUX_EXCERPT(product.node->text), CRUX_EXCERPT(factor));
     }
-    struct shard_term value;
+    struct shard_term value = {0};
     CRUX_TRY(look_up(model, product, factor + 1, &value));
     CRUX_TRY(shard_follow(model, &value));
     if (!value.node) return CRUX_YAML_FAIL(product.node, "the arg '%s' has no value", CRUX_EXCERPT(factor + 1));
