@@ -80,7 +80,7 @@ def crux_shard(bench: Bench, name: str, ranks: int = 1, workers: int | None = No
 
 def pytorch(bench: Bench, name: str, **how: object) -> Json:
     """In a new process each time, as Crux is."""
-    request = {"name": name, "data": JOBS[name].quick if bench.quick else JOBS[name].data}
+    request: Json = {"name": name, "data": JOBS[name].quick if bench.quick else JOBS[name].data}
     request |= {"threads": bench.threads, "cuda": bench.device == "cuda"}
     return bench.run([sys.executable, "-m", "cruxbench.shard_torch", json.dumps(request | how)])
 

@@ -320,7 +320,7 @@ static bool find_squares(struct winograd *p) {
         p->squares.count = p->squares.count / cell->length * field_ceiling(cell->length, EDGE);
         *cell = (struct conv_loop){field_ceiling(cell->length, EDGE), EDGE * cell->a, EDGE * cell->other};
     }
-    return p->squares.count >= LEAST_SQUARES && 2 * p->cells.count >= EDGE * EDGE * p->squares.count;
+    return p->squares.count >= LEAST_SQUARES && 2 * p->cells.count >= p->squares.count * EDGE * EDGE;
 }
 
 /* False, with nothing done, if the product is not of this kind, or would gain nothing. */
