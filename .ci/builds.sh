@@ -68,8 +68,8 @@ has_nvcc() { PATH=$PATH:${CUDA_HOME:-/usr/local/cuda}/bin command -v nvcc >/dev/
 
 needs_second_build() {
     [[ -z ${built_second:-} ]] || return 0
-    local options=(--enable-werror "--prefix=$root/$second/prefix" "--with-starpu=$cache/starpu") state
-    ! has_nvcc || options+=(--with-cuda "--with-cuda-arch=80,90")
+    local options=("${build_options[@]}" "--prefix=$root/$second/prefix" "--with-starpu=$cache/starpu") state
+    ! has_nvcc || options+=(--with-cuda "--with-cuda-arch=$(sample_or_full 80 80,90)")
     needs_build && CCACHE_DISABLE=1 tools/build-starpu --prefix "$cache/starpu" --jobs "$jobs" || return
     state=$(echo "${options[*]}" && cat "$cache/starpu/share/starpu/crux-build.txt" build/quickstart.state)
     if [[ $state != "$(cat "$second/ci.state" 2>/dev/null)" ]]; then
@@ -110,8 +110,12 @@ step_kit() {
 
 # ---- With the sanitizers ----
 
-# The C tests but the two longest, and those of the programs' tests that go down the most paths of failure.
-sanitized_tests() { tests_like '\.test$|bad_input|test_arrays' | sed -E 's,[^ ]*/(scaling|answers)\.test,,g'; }
+# The C tests but the longest, and those of the programs' tests that go down the most paths of failure.
+sanitized_tests() {
+    local longest
+    longest=$(sample_or_full 'scaling|answers|machine' 'scaling|answers')
+    tests_like '\.test$|bad_input|test_arrays' | sed -E "s,[^ ]*/($longest)\.test,,g"
+}
 
 build_and_test_sanitized() (
     cd "$1" || exit
@@ -120,7 +124,7 @@ build_and_test_sanitized() (
     export ASAN_OPTIONS=allocator_may_return_null=1 UBSAN_OPTIONS=print_stacktrace=1
     export LSAN_OPTIONS=suppressions=$root/.ci/leaks.supp:print_suppressions=0
     quietly ./configure --enable-werror --without-opencl \
-        CFLAGS="-O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all" &&
+        CFLAGS="-Og -g1 -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all" &&
         quietly make -j"$jobs" check TESTS= || exit
     # A suppression matches only a whole stack, which the fast unwinder loses in other libraries.
     ASAN_OPTIONS+=:fast_unwind_on_malloc=0 VERBOSE=1 make --silent check TESTS="$(sanitized_tests)" |
@@ -137,5 +141,6 @@ step_sanitizers() {
 }
 
 step_fuzz() {
-    needs_build && tools/install-packages clang libclang-rt-dev && tests/fuzz/run build -seed=1 -runs=20000
+    needs_build && tools/install-packages clang libclang-rt-dev &&
+        tests/fuzz/run build -seed=1 "-runs=$(sample_or_full 8000 200000)"
 }

@@ -35,8 +35,7 @@ step_tidy() (
     cd build || exit
     read -ra flags < <(make_says "\$(DEFS) \$(DEFAULT_INCLUDES) \$(AM_CPPFLAGS) \$(CUDA_CFLAGS)")
     # The analyser's time is in proportion to the states that it may visit in a function.
-    states=10000
-    [[ -z ${CRUX_CHECK_FULL:-} ]] || states=50000
+    states=$(sample_or_full 10000 50000)
     flags+=(-std=gnu11 -fno-caret-diagnostics -Xclang -analyzer-config -Xclang "max-nodes=$states")
     printf '../%s\n' "${files[@]}" | grep -v '/cpu\.c$' | tidy "${flags[@]}"
     status=$?

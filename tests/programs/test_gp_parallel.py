@@ -159,14 +159,16 @@ def test_a_matrix_four_times_the_devices_memory(device, variables):
     t, y = write_curve(rows=1030)  # The triangle takes 4.05 MiB.
     dense = dense_curve(t, y)
     how = {"env": {"STARPU_LIMIT_OPENCL_MEM": "1", **variables}}
-    found = summary("fit", "curve.csv", *FIXED, "--gradient", "--device", device, **how)
+    found = summary("fit", "curve.csv", *FIXED, *(["--gradient"] if FULL else []), "--device", device, **how)
     if found["runtime"]["workers"]["opencl"] == 0:
         pytest.skip("no OpenCL device")
     assert found["log_likelihood"] == pytest.approx(dense.log_likelihood, abs=1e-5)
     used = {kind for kind, count in found["runtime"]["tasks"].items() if count}
     assert used == ({"opencl", "cpu"} if variables else {"opencl"})
-    Path("out.csv").write_text(run("predict", "fit", "curve.csv", "--device", device, **how).stdout)
-    assert_predictions("out.csv", dense.predict(t[:, None]))
+    asked = t if FULL else t[::20]
+    write_table("asked.csv", t=asked)
+    Path("out.csv").write_text(run("predict", "fit", "asked.csv", "--device", device, **how).stdout)
+    assert_predictions("out.csv", dense.predict(asked[:, None]))
 
 
 def test_tiles_too_large_for_the_device_are_one_message():
