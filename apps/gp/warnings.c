@@ -2,6 +2,7 @@
 /* What the user should know about a model. The list is made anew from the model's state whenever that changes. */
 #include "apps/gp/model.h"
 
+#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
@@ -85,6 +86,25 @@ static void warn_of_precision(crux_text *text, const crux_gp_model *gp) {
         "the noise is only %.2g of the kernel's variance, which float32 cannot resolve well; use 'precision: float64'",
         share);
     end_warning(text);
+}
+
+/* Float32 also rounds x over each length. That shift counts beside the distance in which the function changes by as
+ * much as the noise: a share of the length for matern12, and the root of that share for the smoother kernels. */
+static void warn_of_span(crux_text *text, const crux_gp_model *gp) {
+    const crux_gp_program *program = gp_compile(gp->prior.kernel, gp->data.centre, 1);
+    const double share = fmin(1, gp_mean_noise(gp) / gp_kernel_variance(gp->prior.kernel));
+    for (const crux_gp_op *op = program->op; op < program->op + program->ops; op++)
+        for (int k = 0; op->kind >= CRUX_GP_RBF && op->kind < CRUX_GP_PERIODIC && k < op->inputs; k++) {
+            const crux_gp_input *input = &program->input[op->first_input + k];
+            const double lengths = gp->data.range[input->column] / input->length, shift = lengths * FLT_EPSILON / 4;
+            if (lengths < 100 || shift <= 0.04 * (op->kind == CRUX_GP_MATERN12 ? share : sqrt(share))) continue;
+            crux_text_printf(text,
+                             "%s spans %.2g of the kernel's lengths, so float32 moves its values enough to change the "
+                             "predictions; use 'precision: float64'",
+                             CRUX_EXCERPT(gp->data.names[input->column]), lengths);
+            end_warning(text);
+            return;
+        }
 }
 
 /* The mean over the training rows of vfe's variance, over that of its part w^T B^-1 w. The rest is the trace term's,
@@ -180,6 +200,7 @@ void gp_collect_warnings(crux_gp_model *gp) {
         if (gp_parameter_at(gp, i)->at_bound) warn_of_bound(text, gp, gp_parameter_at(gp, i));
     const bool single = gp->plan.problem.precision == CRUX_FLOAT32;
     if (single && gp->data.rows && gp->fit.alpha && gp->report.jitter == 0) warn_of_precision(text, gp);
+    if (single && gp->data.rows && gp->fit.alpha && gp->fit.solver != GP_SOLVER_SKI) warn_of_span(text, gp);
     if (gp->data.rows && gp->fit.cg.residual > 0 && !gp->fit.cg.ran_out) warn_of_tolerance(text, gp);
     warn_of_approximation(text, gp);
     if (gp->draw_jitter_share > 0.03) {

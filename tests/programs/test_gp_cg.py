@@ -156,6 +156,15 @@ def test_variances_below_the_rounding_of_float32_are_a_warning():
     assert any("sd_error" in warning and "float64" in warning for warning in found["warnings"])
 
 
+def test_rows_that_float32_cannot_place_are_a_warning():
+    """The solved rows share the error, so no check can see it."""
+    x = np.random.default_rng(3).uniform(0, 10, 200) + 1e6 * (np.arange(200) % 2)
+    _, expected = write_rows("matern12", 1, 0.01, x[:, None], 160)()
+    found = summary("fit", "model.yaml", *CG, "--test", "test.csv", "--precision", "float32")
+    assert worst_sd(expected) > 0.05
+    assert any(warning.startswith("x0 spans 1e+06 of the kernel's lengths") for warning in found["warnings"])
+
+
 @pytest.mark.parametrize(
     ("flags", "says"),
     [

@@ -64,7 +64,9 @@ static crux_status solve_batch(struct gp_solver_state *state, struct cg_tests te
     for (int64_t c = 0; c < tests.rows; c++) {
         const double doubt = shortfall_of(system, &column[c]) + rounding_of(system, prior[c]);
         const double error = doubt > 0 ? fmin(1, doubt / variance[c] / 2) : 0;
-        if (error > REPORTED) out->solve_error = fmax(out->solve_error, error);
+        if (error <= REPORTED) continue;
+        out->solve_error = fmax(out->solve_error, error);
+        out->cg.ran_out |= column[c].reason == CRUX_CG_RAN_OUT;
     }
     return CRUX_OK;
 }

@@ -78,6 +78,7 @@ crux_status cg_variances(struct gp_solver_state *state, struct cg_tests tests, s
         if (work && status == CRUX_OK) status = estimate(state, tests, work, out);
         free(work);
         if (status != CRUX_OK || out->sd_error <= GOOD_ENOUGH || tests.rows > MOST_SOLVED) return status;
+        if (out->cg.ran_out && !out->cg.stalled) return status; /* So would the other rows, at far more cost. */
         out->sd_error = 0;
     }
     return cg_solved_variances(state, tests, out->variance, out);
