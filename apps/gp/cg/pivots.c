@@ -58,6 +58,22 @@ static bool is_taken(const struct factoring *f, struct pivot pivot) {
     return pivot.value > f->enough.value && pivot.trace > f->enough.trace;
 }
 
+/* Gives L so many columns, or makes it NULL. */
+static crux_status resize(struct gp_solver_state *state, int64_t columns) {
+    struct cg_preconditioner *p = &state->p;
+    crux_array *old = p->l;
+    if (columns == crux_array_layout(old)->shape[1]) return CRUX_OK;
+    crux_status status = CRUX_OK;
+    p->l = NULL;
+    if (columns > 0) status = gp_array(&state->system.problem, &p->l, linalg_rows_layout(old, columns), NULL);
+    if (p->l) {
+        CRUX_FOR_MY_TILES (p->l, l) crux_submit_copy(state->system.sequence, cg_rows_of(old, l), l);
+        status = crux_wait(state->system.sequence);
+    }
+    crux_array_destroy(&old);
+    return status;
+}
+
 /* It stops where the pivots are rounding. With `auto` it also stops once what is left of K is far below the noise, and
  * gives up a factor that leaves over half of K's trace. */
 static crux_status factor(struct factoring *f, struct cg_preconditioner *p) {
@@ -72,6 +88,7 @@ static crux_status factor(struct factoring *f, struct cg_preconditioner *p) {
     int64_t taken = 0, steps = 0;
     for (last = first; steps < f->most && is_taken(f, last);) {
         taken = steps + 1;
+        if (steps > 0) CRUX_TRY(resize(f->state, f->most));
         do submit_step(f, steps++);
         while (steps < f->most && steps % STEPS_A_LOOK != 0);
         CRUX_TRY(read_pivot(f, steps, &last));
@@ -95,25 +112,12 @@ static crux_status create_arrays(struct factoring *f) {
     crux_layout pivots = crux_layout_replicated(CRUX_FLOAT64, length, f->most + 1, 0);
     pivots.tile[1] = 1;
     if (p->l && crux_array_layout(p->l)->shape[1] != f->most) crux_array_destroy(&p->l);
-    if (!p->l) CRUX_TRY(gp_array(problem, &p->l, linalg_rows_layout(block, f->most), NULL));
+    /* A smooth kernel on one column is done by the first look, and would pay most of its time for a wider L. */
+    const int64_t first = f->most < STEPS_A_LOOK ? f->most : STEPS_A_LOOK;
+    if (!p->l) CRUX_TRY(gp_array(problem, &p->l, linalg_rows_layout(block, first), NULL));
     if (!p->pivots) CRUX_TRY(gp_array(problem, &p->pivots, pivots, NULL));
     CRUX_TRY(gp_array(problem, &f->left, linalg_rows_layout(block, 1), NULL));
     return gp_array(problem, &f->offers, linalg_parts_layout(f->left, CRUX_FLOAT64, length), NULL);
-}
-
-/* Leaves L with the columns that were made, or NULL. */
-static crux_status trim(struct gp_solver_state *state) {
-    struct cg_preconditioner *p = &state->p;
-    crux_array *wide = p->l;
-    crux_status status = CRUX_OK;
-    p->l = NULL;
-    if (p->rank > 0) status = gp_array(&state->system.problem, &p->l, linalg_rows_layout(wide, p->rank), NULL);
-    if (p->l) {
-        CRUX_FOR_MY_TILES (p->l, l) crux_submit_copy(state->system.sequence, cg_rows_of(wide, l), l);
-        status = crux_wait(state->system.sequence);
-    }
-    crux_array_destroy(&wide);
-    return status;
 }
 
 crux_status cg_make_preconditioner(struct gp_solver_state *state) {
@@ -126,7 +130,7 @@ crux_status cg_make_preconditioner(struct gp_solver_state *state) {
     crux_array_destroy(&f.left);
     crux_array_destroy(&f.offers);
     CRUX_TRY(status);
-    if (p->rank < f.most) CRUX_TRY(trim(state));
+    if (p->l) CRUX_TRY(resize(state, p->rank));
     return crux_woodbury_create(&p->woodbury, state->system.sequence, p->l, state->system.diagonal);
 }
 

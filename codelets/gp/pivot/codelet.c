@@ -64,11 +64,12 @@ void crux_submit_gp_pivot(crux_sequence *sequence, const crux_gp_program *progra
                           crux_tile pivot, crux_tile features, crux_tile left, crux_tile l, crux_tile next) {
     const crux_type type = crux_tile_type(features);
     const int64_t rows = crux_tile_rows(features), rank = crux_tile_columns(l);
-    const int64_t length = CRUX_GP_PIVOT_FEATURES + crux_tile_columns(features) + rank;
+    const int64_t length = crux_tile_rows(next);
     if (!gp_require_program(sequence, &gp_pivot_codelet, program, features) ||
         !crux_require(sequence, &gp_pivot_codelet,
                       step >= -1 && step < rank && crux_tile_is(l, type, rows, rank) &&
                           crux_tile_is(left, type, rows, crux_tile_columns(left)) &&
+                          length >= CRUX_GP_PIVOT_FEATURES + crux_tile_columns(features) + rank &&
                           crux_tile_is(next, CRUX_FLOAT64, length, 1) &&
                           (step < 0 || crux_tile_is(pivot, CRUX_FLOAT64, length, 1)),
                       "the step must be a column of L, the rows must fit, and a pivot have room for a row of L"))
