@@ -108,6 +108,24 @@ def test_an_automatic_grid_is_close_and_rows_outside_it_use_the_kernel():
     assert_predictions("fit/predictions.csv", dense.predict(new), 2e-3)
 
 
+def test_a_grid_that_is_too_coarse_for_the_deviations_says_so():
+    """It is fine enough beside the noise, and every row is solved, but for a kernel that lacks the detail in a cell."""
+    x, new = np.random.default_rng(2).uniform(0, 1, (800, 1)), np.linspace(0.1, 0.9, 12)[:, None]
+    y = write_rows(x, new)
+    sd = Dense(lambda _, a, b: stationary("matern12", a, b, 1), {"noise": 0.1}, x, y).predict(new)["sd"]
+
+    def errors(*more):
+        found = fit("1*matern12(length=1)", 1, "--test", "new.csv", *more)
+        return found, max(abs(read_numbers("fit/predictions.csv")["sd"] / sd - 1))
+
+    found, worst = errors()
+    assert 0.2 < worst <= found["sd_error"] < 2 * worst
+    assert ["sd_error" in warning and "ski.grid" in warning for warning in found["warnings"]] == [True]
+    found, worst = errors(*sets("ski.grid=2000"))
+    assert (found["sd_error"], found["warnings"]) == (pytest.approx(0.01, abs=0.01), [])
+    assert worst < 0.02
+
+
 # ---- Lattices ----
 
 RICH = "2*matern32(length=[2, 0.7])*periodic(length=2, period=5, on=a) + 0.5*rq(length=0.4, alpha=2) + 0.3 + 0.02*white"
@@ -256,6 +274,8 @@ def test_the_gradient_on_plane_is_unbiased():
 def test_a_satellite_image_at_given_parameters():
     found = summary("fit", DATA / "cases" / "modis.yaml", "--no-plot", timeout=1200)
     assert (found["solver"], found["ski"]["grid"]) == ("ski", [500, 300])
+    assert found["cg"]["iterations"] == pytest.approx(160, rel=0.2)
+    assert (found["sd_error"], found["warnings"]) == (pytest.approx(0.01, abs=0.01), [])
     assert found["scores"] == pytest.approx(expected("modis")["scores"], rel=2e-3)
     assert max(found["runtime"]["peak_rss_bytes"]) < 1e9
     predicted, known = read_numbers("fit/predictions.csv", "mean", "sd"), read_numbers(DATA / "cases" / "modis.csv")
