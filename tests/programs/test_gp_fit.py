@@ -110,6 +110,12 @@ def test_the_choice_of_columns(columns, flags, x, y):
     assert (found["x"], found["y"]) == (x, y)
 
 
+def test_with_ard_the_last_of_several_columns_is_y():
+    write_table("t.csv", **dict(zip(("lon", "lat", "temp"), np.random.default_rng(0).random((3, 9)), strict=True)))
+    found = summary("fit", "t.csv", "--kernel", "matern32(ard)", "--no-optimize", "--no-plot")
+    assert (found["x"], found["y"]) == (["lon", "lat"], "temp")
+
+
 def test_an_array_as_the_table():
     t, y = write_curve()
     np.save("curve.npy", np.column_stack([y, t]))

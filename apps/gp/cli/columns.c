@@ -7,6 +7,7 @@
 #include "formats/date.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 const char *const gp_column_keys[GP_COLUMN_KEYS] = {"x",    "y",         "y_error", "missing",
                                                     "date", "time_unit", "where",   "transform"};
@@ -130,10 +131,18 @@ static crux_status cannot_choose(gp_names *room, const gp_columns *columns, cons
     return CRUX_ERR_INPUT;
 }
 
+/* A third column may as well be y's errors as a second x, unless the kernel wants a length for each of several. */
+static bool expects_several(const crux_yaml *settings) {
+    const crux_yaml *kernel = crux_yaml_get(settings, "kernel");
+    return kernel && kernel->text && strstr(kernel->text, "ard");
+}
+
 static crux_status write_choice(crux_yaml *settings, gp_names *found, const gp_columns *columns,
                                 const crux_table *table) {
     const bool needs_x = columns->x.count == 0, needs_y = !columns->y;
-    if (needs_y ? found->count != 1 + needs_x : found->count == 0) return cannot_choose(found, columns, table);
+    const int fewest = needs_x + needs_y;
+    const bool takes_more = !needs_y || (needs_x && expects_several(settings));
+    if (found->count < fewest || (found->count > fewest && !takes_more)) return cannot_choose(found, columns, table);
     if (needs_y) CRUX_TRY(crux_yaml_set_text(settings, "y", found->name[found->count - 1], NULL));
     return needs_x ? crux_yaml_set_list(settings, "x", found->name, found->count - needs_y, NULL) : CRUX_OK;
 }
