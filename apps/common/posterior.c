@@ -89,10 +89,13 @@ static void print_heading(const crux_posterior_table *p, crux_run *run, int widt
     crux_run_print(run, "\n");
 }
 
+/* A long tail swells the sd, and would leave the median with no digits. */
+static double least_spread(const crux_diagnostics *d) { return fmin(d->sd, fmin(d->q50 - d->q2_5, d->q97_5 - d->q50)); }
+
 static void print_draws(const crux_posterior_table *p, crux_run *run, int64_t i) {
     const crux_diagnostics *d = &p->diagnostics[i];
     const double values[] = {d->q50, d->sd, d->q2_5, d->q97_5};
-    for (int k = 0; k < CRUX_LEN(values); k++) print_value(run, values[k], d->sd);
+    for (int k = 0; k < CRUX_LEN(values); k++) print_value(run, values[k], least_spread(d));
     if (isnan(d->rhat))
         crux_run_print(run, " %7s", "-");
     else

@@ -40,6 +40,8 @@ CRUX_API const char *crux_gp_sampler_identity(const crux_gp_sampler *sampler);
 /** Collective, once the inference is done. Gives the model `posterior.keep` of the draws, evenly spaced along the
  *  chains, whether they have converged or not. */
 CRUX_API crux_status crux_gp_sampler_finish(crux_gp_sampler *sampler, bool *converged);
+/** After that, what the user should know about the chains, one sentence each; NULL past the last. */
+CRUX_API const char *crux_gp_sampler_warning_at(const crux_gp_sampler *sampler, int index);
 
 /** Copies `count` rows of a value for each parameter, fixed ones too, into a fitted model; 0 rows remove them. They are
  *  saved with it, and dropped with its fit. While it has any, its predictions, covariances, leave-one-out and joint

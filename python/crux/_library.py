@@ -109,6 +109,7 @@ _FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "crux_gp_sampler_destroy": (None, _Address),
     "crux_gp_sampler_infer": (c_void_p, c_void_p),
     "crux_gp_sampler_finish": (_STATUS, c_void_p, POINTER(c_bool)),
+    "crux_gp_sampler_warning_at": (c_char_p, c_void_p, c_int),
     "crux_infer_run": (_STATUS, c_void_p),
     "crux_gp_get_draws": (Doubles, c_void_p, POINTER(c_int64)),
     "crux_gp_save": (_STATUS, c_void_p, c_char_p),

@@ -41,6 +41,10 @@ def _encode(text: str) -> bytes:
     return text.encode()
 
 
+def _listed(text_at: Callable[[c_void_p, int], bytes | None], handle: c_void_p) -> list[str]:
+    return [decode(text or b"") for text in takewhile(bool, (text_at(handle, i) for i in count()))]
+
+
 def option_text(value: object) -> str:
     """As the model file would have it."""
     if isinstance(value, str | bool):
@@ -74,6 +78,7 @@ class Model:
         self._handle = c_void_p()
         self._warned: set[str] = set()
         self._chains_converged = c_bool(True)
+        self._chain_warnings: list[str] = []
         weakref.finalize(self, runtime.retire, self._handle).atexit = False
 
     @classmethod
@@ -110,8 +115,7 @@ class Model:
         with runtime.session():
             runtime.attach(self._handle, self.device, library.crux_gp_get_data(self._handle).rows)
             runtime.interruptibly(work)
-            texts = takewhile(bool, (library.crux_gp_warning_at(self._handle, i) for i in count()))
-            warnings = [decode(text) for text in texts]
+            warnings = _listed(library.crux_gp_warning_at, self._handle) + self._chain_warnings
             failures = list(self._failures_to_converge())
         for text in self._unheard(warnings):
             warn(text)
@@ -155,6 +159,7 @@ class Model:
             library.crux_gp_sampler_create(byref(sampler), self._handle)
             library.crux_infer_run(library.crux_gp_sampler_infer(sampler))
             library.crux_gp_sampler_finish(sampler, byref(self._chains_converged))
+            self._chain_warnings = _listed(library.crux_gp_sampler_warning_at, sampler)
         finally:
             library.crux_gp_sampler_destroy(byref(sampler))
 

@@ -81,11 +81,16 @@ def assert_agrees(result, axes, weights, expected):
         assert worst < 4.5 * 0.3 / posterior["kept"] ** 0.5, name  # Draws differ by under 0.3 sd in each.
 
 
-def test_a_posterior_with_priors_agrees_with_quadrature():
+@pytest.mark.parametrize(
+    ("device", "ranks"), [("cpu", 0), pytest.param("cpu", 3, marks=full_only), pytest.param("opencl", 2, marks=full_only)]
+)
+def test_a_posterior_with_priors_agrees_with_quadrature(device, ranks):
     t, y = write_curve()
     write_table("new.csv", t=(new := np.linspace(0, 10.5, 8)))
     kernel = "within(1, 0.1, 20)*matern52(length=lognormal(2, 0.2))"
-    result = summary(*FIT, "--kernel", kernel, "--noise", "normal(0, 0.02)", "--test", "new.csv", "--no-plot")
+    flags = ("--kernel", kernel, "--noise", "normal(0, 0.02)", "--test", "new.csv", "--no-plot", "--device", device)
+    result = summary(*FIT, *flags, ranks=ranks)
+    assert [kind for kind, tasks in result["runtime"]["tasks"].items() if tasks] == [device]
     axes = midpoints(0.1, 20, 40), midpoints(0.7, 7, 40), midpoints(5e-4, 0.1, 40)
 
     def log_prior(_, length, noise):
@@ -195,14 +200,16 @@ def test_the_draws_are_the_same_bytes_on_any_ranks_and_after_an_interruption():
     assert Path("fit/samples.npy").read_bytes() == Path("one/samples.npy").read_bytes()
 
 
-@full_only
-def test_the_chains_run_on_opencl():
-    write_curve()
-    fit = (*FIT, "--no-plot", *SHORT)
-    device, core = summary(*fit, "--device", "opencl", status=3), summary(*fit, "-o", "core", status=3)
-    assert device["runtime"]["tasks"]["cpu"] == 0
-    for name, wanted in core["posterior"]["parameters"].items():
-        assert device["posterior"]["parameters"][name]["q50"] == pytest.approx(wanted["q50"], abs=2 * wanted["sd"])
+def test_a_posterior_that_the_data_cannot_give_is_said_to_be_so():
+    t = np.linspace(0, 6, 20)
+    write_table("curve.csv", t=t, y=np.sin(t))
+    done = run(*FIT, "--kernel", "rbf", "--noise", "fixed(0)", "--no-plot", status=1)
+    assert "singular to rounding" in done.stderr
+    write_table("curve.csv", t=t, u=np.cos(t**3), y=np.sin(t) + 0.1 * np.cos(40 * t**2))
+    kernel, short = "fixed(1)*rbf(length=[fixed(1.5), 30])", sets("posterior.warmup=50", "posterior.draws=50")
+    done = run(*FIT, "--y", "y", "--kernel", kernel, "--no-plot", *SHORT, *short, *sets("posterior.keep=1"), status=3)
+    assert "leave rbf_1.length.u open: its posterior reaches the default upper bound" in done.stderr
+    assert "leave noise open" not in done.stderr
 
 
 @pytest.mark.parametrize(

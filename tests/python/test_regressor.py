@@ -164,6 +164,14 @@ def test_a_posterior_is_averaged_over_its_draws():
     assert covariance == pytest.approx(np.mean(covariances, 0) + np.cov(np.transpose(means), bias=True), abs=1e-7)
 
 
+@pytest.mark.filterwarnings("ignore::crux.ConvergenceWarning")
+def test_the_chains_warnings_reach_python():
+    settings = {"chains": 2, "warmup": 30, "draws": 30, "max_rounds": 1, "keep": 1}
+    with pytest.warns(crux.CruxWarning) as caught:
+        GPRegressor("fixed(1)*rbf(length=within(0.2, 0.1, 0.3))", posterior=settings).fit(*curve(25))
+    assert any("piled against the upper edge" in str(warning.message) for warning in caught)
+
+
 def test_what_the_user_should_know_is_a_warning_at_their_line():
     x, y = curve()
     with pytest.warns(crux.CruxWarning, match="c1 is constant") as caught:

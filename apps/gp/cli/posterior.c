@@ -104,7 +104,8 @@ static crux_status deliver(crux_run *run, const crux_gp_sampler *sampler, const 
     CRUX_TRY(crux_chains_write(run, r));
     CRUX_TRY(crux_posterior_write(table, crux_run_new_file(run, CRUX_PARAMETERS_FILE)));
     summarize(run->summary, sampler, table, kept);
-    for (int i = 0; i < r->warnings; i++) crux_run_warn(run, "%s", r->warning[i]);
+    for (int i = 0; crux_gp_sampler_warning_at(sampler, i); i++)
+        crux_run_warn(run, "%s", crux_gp_sampler_warning_at(sampler, i));
     crux_run_print(run, "\nThe posterior, in which the noise is a variance. Predictions average %lld of its draws.\n",
                    (long long)kept);
     crux_posterior_print(table, run);

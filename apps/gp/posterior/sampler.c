@@ -4,6 +4,7 @@
 #include "apps/gp/algebra.h"
 #include "apps/gp/model.h"
 #include "apps/gp/posterior/priors.h"
+#include "apps/gp/posterior/warnings.h"
 #include "apps/gp/search.h"
 #include "base/size.h"
 
@@ -35,6 +36,7 @@ struct crux_gp_sampler {
     crux_infer_options options;
     crux_infer *infer;
     char identity[32];
+    struct gp_chain_warnings warnings;
 };
 
 bool crux_gp_wants_posterior(const crux_gp_model *gp) {
@@ -171,6 +173,34 @@ static void submit_density(void *context, crux_sequence *sequence, crux_tile poi
                               s->variance ? crux_tile_at(s->variance, 0, 0) : crux_no_tile, points, logp, gradient);
 }
 
+/* With no noise, the optimiser may climb until the matrix is singular to rounding, and no chain can start there. */
+static crux_status check_start(crux_gp_sampler *s) {
+    const struct gp_problem *problem = &s->gp->plan.problem;
+    const crux_layout column = crux_layout_replicated(CRUX_FLOAT64, s->problem.density.dimension, 1, 0);
+    crux_array *point = NULL, *gradient = NULL, *logp = NULL;
+    crux_sequence *sequence = NULL;
+    double value = 0;
+    crux_status status = gp_array(problem, &point, column, s->start);
+    if (status == CRUX_OK) status = gp_array(problem, &gradient, column, NULL);
+    if (status == CRUX_OK) status = gp_array(problem, &logp, crux_layout_replicated(CRUX_FLOAT64, 1, 1, 0), NULL);
+    if (status == CRUX_OK) status = crux_sequence_create(&sequence, problem->group);
+    if (status == CRUX_OK) {
+        submit_density(s, sequence, crux_tile_at(point, 0, 0), crux_tile_at(logp, 0, 0), crux_tile_at(gradient, 0, 0));
+        status = crux_wait(sequence);
+    }
+    if (status == CRUX_OK) status = gp_read_tile(crux_tile_at(logp, 0, 0), &value);
+    if (status == CRUX_OK && !isfinite(value))
+        status = CRUX_FAIL(CRUX_ERR_NOT_SPD,
+                           "at the optimum the covariance is singular to rounding, so it has no posterior that can be "
+                           "computed; fix the noise at a larger value, such as %.1g, or let it be learned",
+                           1e-8 * s->gp->prior.target.v);
+    crux_sequence_destroy(&sequence);
+    crux_array_destroy(&point);
+    crux_array_destroy(&gradient);
+    crux_array_destroy(&logp);
+    return crux_agree(problem->group, status);
+}
+
 static double number(const crux_gp_model *gp, enum gp_option option) { return gp->setting[option].value.number; }
 
 static crux_infer_options options_of(const crux_gp_model *gp) {
@@ -194,6 +224,7 @@ static crux_status create_inference(crux_gp_sampler *s) {
     const crux_gp_program *program = s->covariance.program;
     const double rows = (double)gp->data.rows;
     CRUX_TRY(create_rows(s));
+    CRUX_TRY(check_start(s));
     snprintf(s->identity, sizeof s->identity, "gp %016" PRIx64,
              gp->log.fingerprint ? gp->log.fingerprint : gp_fingerprint(gp));
     s->problem.density.context = s;
@@ -250,5 +281,10 @@ crux_status crux_gp_sampler_finish(crux_gp_sampler *sampler, bool *converged) {
     const crux_status status = crux_agree(gp->group, values ? crux_gp_set_draws(gp, kept, values) : CRUX_ERR_MEMORY);
     free(values);
     *converged = result->hmc.converged;
+    gp_warn_of_chains(&sampler->warnings, gp, result, sampler->index);
     return status;
+}
+
+const char *crux_gp_sampler_warning_at(const crux_gp_sampler *sampler, int index) {
+    return index >= 0 && index < sampler->warnings.count ? sampler->warnings.text[index] : NULL;
 }

@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The engine's warnings, and one for each posterior that depends on a bound which the user did not choose. */
+#include "apps/gp/posterior/warnings.h"
+
+#include "apps/gp/model.h"
+#include "apps/gp/posterior/priors.h"
+
+#include <stdio.h>
+#include <string.h>
+
+/* A posterior reaches a bound if it has more of its draws than this in the prior's outermost such share. */
+static const double EDGE = 0.025;
+
+/* The engine's option hmc.KEY is posterior.KEY here. */
+static void add_engine_warning(struct gp_chain_warnings *warnings, const char *text) {
+    const char *option = strstr(text, "option hmc.");
+    char *out = warnings->text[warnings->count++];
+    if (option)
+        snprintf(out, sizeof warnings->text[0], "%.*sposterior%s", (int)(option - text), text, strchr(option, '.'));
+    else
+        snprintf(out, sizeof warnings->text[0], "%s", text);
+}
+
+static bool engine_has_named(const crux_infer_result *result, const char *name) {
+    char words[128];
+    snprintf(words, sizeof words, "of %.100s is piled", name);
+    for (int i = 0; i < result->warnings; i++)
+        if (strstr(result->warning[i], words)) return true;
+    return false;
+}
+
+static bool reaches(const crux_infer_result *result, int64_t k, const crux_prior *prior, bool upper) {
+    const int64_t draws = result->hmc.chains * result->hmc.draws;
+    const double limit = crux_prior_quantile(prior, upper ? 1 - EDGE : EDGE);
+    int64_t beyond = 0;
+    for (int64_t j = 0; j < draws; j++) beyond += (result->hmc.samples[j * result->dimension + k] > limit) == upper;
+    return (double)beyond > EDGE * (double)draws;
+}
+
+void gp_warn_of_chains(struct gp_chain_warnings *warnings, const crux_gp_model *gp, const crux_infer_result *result,
+                       const int *index) {
+    warnings->count = 0;
+    for (int i = 0; i < result->warnings; i++) add_engine_warning(warnings, result->warning[i]);
+    for (int64_t k = 0; k < result->dimension && warnings->count < CRUX_LEN(warnings->text); k++) {
+        const struct gp_parameter *parameter = gp_parameter_at(gp, index[k]);
+        if (parameter->value.has_prior || parameter->value.bounded || engine_has_named(result, parameter->name))
+            continue;
+        const crux_prior prior = gp_prior_of(parameter);
+        const bool upper = reaches(result, k, &prior, true);
+        if (upper || reaches(result, k, &prior, false))
+            snprintf(warnings->text[warnings->count++], sizeof warnings->text[0],
+                     "the data leave %.100s open: its posterior reaches the default %s bound, %.3g, and depends on it; "
+                     "give it a prior, such as lognormal(median, sd)",
+                     parameter->name, upper ? "upper" : "lower", prior.argument[upper]);
+    }
+}

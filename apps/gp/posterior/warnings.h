@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* What the user should know about finished chains. */
+#ifndef CRUX_APPS_GP_POSTERIOR_WARNINGS_H
+#define CRUX_APPS_GP_POSTERIOR_WARNINGS_H
+
+#include <crux/gp_posterior.h>
+
+struct gp_chain_warnings {
+    int count;
+    char text[2 * CRUX_MAX_WARNINGS][320];
+};
+
+/* `index` has the place of each of the chains' parameters among the model's. */
+void gp_warn_of_chains(struct gp_chain_warnings *warnings, const crux_gp_model *gp, const crux_infer_result *result,
+                       const int *index);
+
+#endif
