@@ -24,7 +24,7 @@ GENERATED = ["configure", "Makefile.in", "config.h.in", "aclocal.m4", "aux-build
 
 
 def version() -> str:
-    return re.findall(r"AC_INIT\(\[Crux\], \[(.+?)\]", (ROOT / "configure.ac").read_text())[0]
+    return str(re.findall(r"AC_INIT\(\[Crux\], \[(.+?)\]", (ROOT / "configure.ac").read_text())[0])
 
 
 def run(folder: Path, *words: str) -> None:
@@ -43,7 +43,8 @@ class BuildLibrary(build_ext):
     def copy_sources(self, tree: Path) -> None:
         self.run_command("egg_info")
         listed = Path(self.get_finalized_command("egg_info").egg_info, "SOURCES.txt").read_text().splitlines()
-        for name in [*listed, *(path.relative_to(ROOT) for pattern in GENERATED for path in ROOT.glob(pattern))]:
+        generated = [str(path.relative_to(ROOT)) for pattern in GENERATED for path in ROOT.glob(pattern)]
+        for name in listed + generated:
             (tree / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy2(ROOT / name, tree / name)
 

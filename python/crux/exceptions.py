@@ -28,11 +28,11 @@ class NotFittedError(ValueError, AttributeError):
 
 
 @functools.cache
-def _joined(ours: type[Exception], theirs: type[Exception]) -> Any:
+def _joined(ours: type, theirs: type) -> Any:
     return type(ours.__name__, (ours, theirs), {"__module__": __name__})
 
 
-def _compatible(kind: type[Exception]) -> Any:
+def _compatible(kind: type) -> Any:
     """The class, which is also scikit-learn's class of that name if the program has imported scikit-learn."""
     theirs = getattr(sys.modules.get("sklearn.exceptions"), kind.__name__, None)
     return _joined(kind, theirs) if theirs else kind

@@ -111,7 +111,7 @@ class GPRegressor:
     def _options(self) -> dict[str, Any]:
         if not isinstance(self.kernel, str):
             raise TypeError(f"kernel: expected an expression such as 'rbf + matern32', not {self.kernel!r}")
-        groups = {name: {} if getattr(self, name) is None else getattr(self, name) for name in _SOLVER_KEYS}
+        groups: dict[str, Any] = {name: given for name in _SOLVER_KEYS if (given := getattr(self, name)) is not None}
         groups["optimize"] = _stage("optimize", self.optimize, "auto")
         groups["posterior"] = _stage("posterior", self.posterior, "hmc")
         options = {key: getattr(self, key) for key in _PLAIN_KEYS}

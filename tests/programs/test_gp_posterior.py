@@ -82,7 +82,8 @@ def assert_agrees(result, axes, weights, expected):
 
 
 @pytest.mark.parametrize(
-    ("device", "ranks"), [("cpu", 0), pytest.param("cpu", 3, marks=full_only), pytest.param("opencl", 2, marks=full_only)]
+    ("device", "ranks"),
+    [("cpu", 0), pytest.param("cpu", 3, marks=full_only), pytest.param("opencl", 2, marks=full_only)],
 )
 def test_a_posterior_with_priors_agrees_with_quadrature(device, ranks):
     t, y = write_curve()
