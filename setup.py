@@ -11,6 +11,7 @@ import shutil
 import subprocess
 import tempfile
 from pathlib import Path
+from typing import Any
 
 from setuptools import Extension, setup
 from setuptools.command.bdist_wheel import bdist_wheel
@@ -42,7 +43,8 @@ class BuildLibrary(build_ext):
 
     def copy_sources(self, tree: Path) -> None:
         self.run_command("egg_info")
-        listed = Path(self.get_finalized_command("egg_info").egg_info, "SOURCES.txt").read_text().splitlines()
+        metadata: Any = self.get_finalized_command("egg_info")
+        listed = Path(metadata.egg_info, "SOURCES.txt").read_text().splitlines()
         generated = [str(path.relative_to(ROOT)) for pattern in GENERATED for path in ROOT.glob(pattern)]
         for name in listed + generated:
             (tree / name).parent.mkdir(parents=True, exist_ok=True)
