@@ -134,6 +134,7 @@ JOBS = {
         settings={"solver": "ski"},
         reference={"solver": "vfe", "vfe": {"inducing": 50}},
         peers=["gpytorch"],
+        briefly={"cg": {"tolerance": CG_TOLERANCE, "rank": 32}},  # It takes fewer, but would ask for room for 100.
     ),
 }
 

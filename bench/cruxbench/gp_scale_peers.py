@@ -19,15 +19,13 @@ STEPS_A_LENGTH = 16
 
 
 def lightgp_iterative(job: Inputs, solver: str) -> Json:
-    """It has no settings for its iterations."""
+    """It has no settings for its iterations. If it gives up, the time that it took stands, with no answer."""
     import lightgp
 
     model = lightgp.GPExact(
         lightgp.RBF(), noise_var=NOISE, backend=lightgp.Backend.CPU, solver=getattr(lightgp.Solver, solver)
     )
-    if not model.fit(job.x, job.y):
-        raise RuntimeError("LightGP's fit failed")
-    return {"log_likelihood": model.log_marginal_likelihood()}
+    return {"log_likelihood": model.log_marginal_likelihood() if model.fit(job.x, job.y) else np.nan}
 
 
 def gpytorch_iterative(model: Any, rank: int) -> Json:
@@ -58,7 +56,7 @@ PEERS: dict[tuple[str, str], Callable[[Inputs], Json]] = {
     ("lightgp", "cg"): lambda job: lightgp_iterative(job, "CG"),
     ("gpytorch", "cg"): lambda job: gpytorch_iterative(gpytorch_model(job), rank=500),
     ("lightgp", "ski"): lambda job: lightgp_iterative(job, "SKI"),
-    ("gpytorch", "ski"): lambda job: gpytorch_iterative(gpytorch_on_grid(job), rank=100),
+    ("gpytorch", "ski"): lambda job: gpytorch_iterative(gpytorch_on_grid(job), rank=15),  # Its default.
 }
 
 
