@@ -63,7 +63,8 @@ def test_the_last_stage_is_adam_on_every_row(solver):
     flags = ("--solver", solver, "--no-plot", "--force")
     subset = summary("fit", "curve.csv", *flags, *sets("optimize.rows=20"))
     assert (subset["optimize"]["method"], subset["optimize"]["rows"]) == ("lbfgs", 20)
-    found = summary("fit", "--from", "fit", *flags, *sets("optimize.rows=all", "optimize.steps=40", "optimize.rate=0.1"))
+    adam = sets("optimize.rows=all", "optimize.steps=40", "optimize.rate=0.1")
+    found = summary("fit", "--from", "fit", *flags, *adam)
     assert (found["optimize"]["method"], found["optimize"]["rows"], found["converged"]) == ("adam", 150, True)
     judged = summary("fit", "--from", "fit", "--solver", "exact", "--no-optimize", "-o", "judged", "--no-plot")
     assert subset["log_likelihood"] < best["log_likelihood"] - 1 < judged["log_likelihood"]

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""The solver vfe against its bound in dense NumPy, on any ranks, tiles and devices; its inducing points and its files."""
+"""The solver vfe against its bound in dense NumPy, on any ranks, tiles and devices; its inducing points and files."""
 
 import functools
 import itertools
@@ -148,7 +148,8 @@ def test_ties_go_to_the_earlier_row_until_none_is_distinct():
 def test_only_picks_and_sums_are_sent(ranks, rows):
     table = np.random.default_rng(3).normal(size=(rows, 20))
     np.save("wide.npy", table)
-    flags = ("--y", "c19", *FIXED, "--solver", "vfe", *sets("vfe.inducing=12", f"tile={'auto' if rows > 6000 else 1000}"))
+    tile = "auto" if rows > 6000 else 1000
+    flags = ("--y", "c19", *FIXED, "--solver", "vfe", *sets("vfe.inducing=12", f"tile={tile}"))
     found = summary("fit", "wide.npy", *flags, ranks=ranks, env={"STARPU_NCPU": "3"})
     assert np.array_equal(read_inducing(), table[farthest_rows(table[:, :19], 12), :19])
     assert found["runtime"]["mpi_bytes"] < 15_000 * max(ranks, 1)
@@ -240,8 +241,9 @@ def test_the_gradient_of_kin4k_matches_differences():
 @full_only
 def test_memory_does_not_grow_as_rows_times_inducing_points():
     rows, peak = 400_000, []
+    flags = (*FIXED, "--solver", "vfe", "--gradient", "--force", *sets("vfe.inducing=300"))
     for count in (2000, rows):
         np.save("rows.npy", np.random.default_rng(0).random((count, 2)))
-        found = summary("fit", "rows.npy", *FIXED, "--solver", "vfe", "--gradient", "--force", *sets("vfe.inducing=300"))
+        found = summary("fit", "rows.npy", *flags)
         peak += found["runtime"]["peak_rss_bytes"]
     assert peak[1] - peak[0] < 400 * rows  # K_fu would take 2400 bytes a row.

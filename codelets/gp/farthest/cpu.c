@@ -29,9 +29,10 @@ CRUX_INLINE void least_distances(const struct search *s, int64_t first, int64_t 
         real sum[LANES];
 #pragma omp simd
         for (int64_t i = 0; i < n; i++) sum[i] = gp_distance_term(x[i], pick[0], s->scales[0]);
-        for (int64_t k = 1; k < s->x.columns; k++)
+        for (int64_t k = 1; k < s->x.columns; k++) {
 #pragma omp simd
             for (int64_t i = 0; i < n; i++) sum[i] += gp_distance_term(x[i + k * s->x.ld], pick[k], s->scales[k]);
+        }
 #pragma omp simd
         for (int64_t i = 0; i < n; i++) least[i] = sum[i] < least[i] ? sum[i] : least[i];
     }

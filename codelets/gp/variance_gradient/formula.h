@@ -12,6 +12,7 @@ CRUX_INLINE void gp_variance_slopes(CRUX_GLOBAL const real *table, int ops, CRUX
     gp_op_variances(table, ops, a, lda, values, whites);
     by_value[ops - 1] = on_value;
     by_white[ops - 1] = on_white;
+    /* NOLINTBEGIN(clang-analyzer-core.*): the program is a tree, so each op is set before it is read. */
     for (int o = ops - 1; o >= 0; o--) {
         const struct gp_op op = gp_op_at(table, o);
         slope[o] = op.kind < CRUX_GP_SUM ? by_value[o] * values[o] + by_white[o] * whites[o] : 0;
@@ -23,6 +24,7 @@ CRUX_INLINE void gp_variance_slopes(CRUX_GLOBAL const real *table, int ops, CRUX
             by_white[child] = by_white[o] * (value + white);
         }
     }
+    /* NOLINTEND(clang-analyzer-core.*) */
 }
 
 #endif

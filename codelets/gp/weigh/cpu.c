@@ -24,10 +24,11 @@ CRUX_CPU_FUNCTION(gp_weigh_cpu) {
                 column[i] *= weight[i];
             }
         }
-        for (int64_t j = 0; j < sides.columns; j++)
+        for (int64_t j = 0; j < sides.columns; j++) {
 #pragma omp simd
             for (int64_t i = 0; i < n; i++)
                 CRUX_VIEW_AT(real, weighed, first + i, j) = weight[i] * CRUX_VIEW_AT(real, sides, first + i, j);
+        }
 #pragma omp simd reduction(+ : logs, trace)
         for (int64_t i = 0; i < n; i++) {
             logs += crux_log(d[i]);
