@@ -164,7 +164,7 @@ static void warn_of_approximation(crux_text *text, const crux_gp_model *gp) {
         crux_text_printf(
             text,
             "the interpolation_error is %.3g, more than the noise of %.3g: the grid is too coarse for this "
-            "kernel; use more nodes (ski.grid), or 'solver: cg'",
+            "kernel, and the mean may be off too; use more nodes (ski.grid), or 'solver: cg'",
             report->ski.interpolation_error, gp_mean_noise(gp));
         end_warning(text);
     }
