@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from gp_support import DATA, Dense, assert_predictions, needs_data, run, stationary, summary
+from gp_support import DATA, Dense, assert_predictions, needs_data, periodic, run, stationary, summary
 from program_support import FULL, full_only, read_numbers, sets, write_table
 from test_gp_parallel import problem, write_problem
 
@@ -132,6 +132,20 @@ def test_the_one_bad_estimate_among_many_is_found():
     assert np.sum(abs(read_numbers("fit/predictions.csv", "sd")["sd"] / expected["sd"] - 1) > 0.02) == 1
     assert found["sd_error"] == pytest.approx(worst_sd(expected), rel=0.01)
     assert any("--variance exact" in warning for warning in found["warnings"])
+
+
+@full_only
+def test_a_few_variances_that_the_pivots_make_too_small_are_noticed():
+    """Beside a pivot they take the rough term for known. The neighbours span too few periods to do better."""
+    x = np.concatenate([np.random.default_rng(5).uniform(0, 300, 2000), np.linspace(-20, 350, 1000)])[:, None]
+    write_rows("rbf", 1, 0.01, x, 2000)
+    kernel = "1*periodic(length=0.7, period=11)*rbf(length=200) + 0.05*matern32(length=2)"
+    assert summary("fit", "model.yaml", *CG, "--kernel", kernel, "--test", "test.csv")["sd_error"] == 0
+
+    def covariance(_, a, b):
+        return periodic(a, b, 0.7, 11) * stationary("rbf", a, b, 200) + 0.05 * stationary("matern32", a, b, 2)
+
+    assert worst_sd(Dense(covariance, {"noise": 0.01}, x[:2000], np.zeros(2000), 0.0).predict(x[2000:])) < 0.002
 
 
 def test_one_row_near_rough_data_does_not_get_the_variance_of_those_far_away():

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* An estimate that fails mostly does so in a few rows, in a gap or beyond the data, which rows taken at random would
- * miss. So only some checks are typical rows. The others are suspects, whose neighbours seem to leave the most out, and
+ * miss. So only some checks are typical rows. The others are suspects, for which an estimate is most in doubt, and
  * oddities, whose two estimates are least like those of any row that is checked. */
 #include "apps/gp/cg/checks.h"
 
@@ -11,13 +11,13 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { TYPICAL = 4, SUSPECTS = 8 };
+enum { TYPICAL = 4 };
 
 /* A test row. The squared distances are to the nearest check. */
 struct candidate {
     int64_t row;
     double size, gap;     /* The logarithms of the pivots' estimate, and of the neighbours' over that. */
-    double doubt;         /* Its excess, as a share of the neighbours' estimate. */
+    double local, pivots; /* Each estimate's doubt, as a share of it. */
     double unlike, apart; /* In size and gap; and in x over its spread, up to 1. */
 };
 
@@ -30,8 +30,14 @@ struct choice {
 
 static struct candidate candidate_at(struct cg_tests tests, struct cg_estimates e, int64_t i) {
     const double least = fmax(DBL_MIN, DBL_EPSILON * tests.prior[i]);
-    const double pivots = fmax(least, e.pivots[i]), local = e.local ? fmax(least, e.local[i]) : pivots;
-    return (struct candidate){i, log(pivots), log(local / pivots), e.local ? e.excess[i] / local : 0, INFINITY, 1};
+    const double pivots = fmax(least, e.pivots.variance[i]);
+    struct candidate c = {.row = i, .size = log(pivots), .unlike = INFINITY, .apart = 1};
+    if (!e.local.variance) return c;
+    const double local = fmax(least, e.local.variance[i]);
+    c.gap = log(local / pivots);
+    c.local = e.local.doubt[i] / local;
+    c.pivots = pivots < local ? e.pivots.doubt[i] / pivots : 0; /* Else it has given way to the other. */
+    return c;
 }
 
 static int compare_sizes(const void *first, const void *second) {
@@ -69,14 +75,19 @@ static void take_typical(const struct choice *choice) {
 }
 
 /* The root is mild: it keeps the suspects from crowding one place, and still lets a much worse one stand close by. */
-static double suspicion(const struct candidate *c) { return c->doubt * sqrt(sqrt(c->apart)); }
+static double local_suspicion(const struct candidate *c) { return c->local * sqrt(sqrt(c->apart)); }
+static double pivot_suspicion(const struct candidate *c) { return c->pivots * sqrt(sqrt(c->apart)); }
 static double oddity(const struct candidate *c) { return c->unlike; }
+
+/* They take turns, and a suspicion passes if no row has any. */
+static double (*const scores[])(const struct candidate *) = {local_suspicion, pivot_suspicion, local_suspicion,
+                                                             pivot_suspicion, oddity};
 
 static void take_highest(const struct choice *choice, double (*score)(const struct candidate *)) {
     const struct candidate *best = choice->all;
     for (const struct candidate *c = best; c < choice->all + choice->tests.rows; c++)
         if (score(c) > score(best)) best = c;
-    take(choice, best);
+    if (score == oddity || score(best) > 0) take(choice, best);
 }
 
 static void choose(const struct choice *choice, struct cg_estimates estimates) {
@@ -85,8 +96,7 @@ static void choose(const struct choice *choice, struct cg_estimates estimates) {
     for (int64_t i = 0; i < choice->tests.rows; i++) choice->all[i] = candidate_at(choice->tests, estimates, i);
     for (int c = 0; c < checks->count; c++) measure_from(choice, choice->all[checks->row[c]]);
     if (checks->count == 0) take_typical(choice);
-    for (int c = 0; estimates.local && c < SUSPECTS; c++) take_highest(choice, suspicion);
-    while (checks->count < end) take_highest(choice, oddity);
+    for (int turn = 0; checks->count < end; turn++) take_highest(choice, scores[turn % CRUX_LEN(scores)]);
 }
 
 crux_status cg_add_checks(const struct gp_problem *problem, struct cg_tests tests, struct cg_estimates estimates,

@@ -7,12 +7,6 @@
 
 enum { CG_MOST_CHECKS = 2 * CG_CHECKS };
 
-/* A number for each test row. */
-struct cg_estimates {
-    double *pivots;         /* Held to the neighbours' estimate, which is an upper bound. */
-    double *local, *excess; /* Of cg_local_variances(). NULL where the pivots are enough. */
-};
-
 struct cg_checks {
     int count;
     int64_t row[CG_MOST_CHECKS];

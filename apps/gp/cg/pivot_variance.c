@@ -9,12 +9,14 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { TILE = 512, TILES_A_WORKER = 4 };
 
 /* Replicated. */
 struct inducing {
     crux_array *features, *factor;
+    double *x; /* On the host. */
 };
 
 /* From the pivots as they lie in `numbers`: a row for each field, and a column for each of `count` pivots. */
@@ -22,6 +24,10 @@ static crux_status load_inducing(const struct gp_solver_state *state, struct ind
                                  int64_t count, double *matrix) {
     const struct gp_problem *problem = &state->system.problem;
     const int64_t rank = state->p.rank, features = crux_gp_feature_count(state->system.a.program);
+    for (int64_t k = 0; k < rank; k++)
+        memcpy(u->x + k * problem->columns,
+               problem->x + (int64_t)numbers[CRUX_GP_PIVOT_ROW * count + k] * problem->columns,
+               problem->columns * sizeof *u->x);
     const double *own = numbers + CRUX_GP_PIVOT_FEATURES * count;
     for (int64_t k = 0; k < rank; k++)
         for (int64_t f = 0; f < features; f++) matrix[k * features + f] = own[f * count + k];
@@ -36,11 +42,18 @@ static crux_status load_inducing(const struct gp_solver_state *state, struct ind
 static crux_status create_inducing(const struct gp_solver_state *state, struct inducing *u) {
     const int64_t *shape = crux_array_layout(state->p.pivots)->shape, size = shape[0] * shape[1];
     double *numbers = crux_allocate(2 * size, sizeof *numbers);
-    crux_status status = crux_agree(state->system.problem.group, numbers ? CRUX_OK : CRUX_ERR_MEMORY);
+    u->x = crux_allocate(state->p.rank * state->system.problem.columns, sizeof *u->x);
+    crux_status status = crux_agree(state->system.problem.group, numbers && u->x ? CRUX_OK : CRUX_ERR_MEMORY);
     if (status == CRUX_OK) status = crux_array_get(state->p.pivots, numbers);
-    if (numbers && status == CRUX_OK) status = load_inducing(state, u, numbers, shape[1], numbers + size);
+    if (numbers && u->x && status == CRUX_OK) status = load_inducing(state, u, numbers, shape[1], numbers + size);
     free(numbers);
     return status;
+}
+
+static void destroy_inducing(struct inducing *u) {
+    crux_array_destroy(&u->features);
+    crux_array_destroy(&u->factor);
+    free(u->x);
 }
 
 /* The arrays for some test rows. `w` has a tile of columns for each of their tiles. */
@@ -103,7 +116,37 @@ crux_status cg_pivot_variances(struct gp_solver_state *state, struct cg_tests te
         status = explain_chunk(state, u, tests.rows - first < most ? tests.rows - first : most,
                                tests.x + first * state->system.problem.columns, variance + first);
     for (int64_t i = 0; i < tests.rows; i++) variance[i] = fmax(0, tests.prior[i] - (any ? variance[i] : 0));
-    crux_array_destroy(&u.features);
-    crux_array_destroy(&u.factor);
+    destroy_inducing(&u);
+    return status;
+}
+
+/* `known` has the values at the pivots. */
+static crux_status interpolate(const struct gp_solver_state *state, struct inducing u, int64_t columns,
+                               const double *known, struct cg_tests tests, double *mean) {
+    struct gp_system sparse = state->system;
+    crux_array *weights = NULL;
+    sparse.rows = (struct gp_points){.features = u.features};
+    crux_status status = gp_array(&sparse.problem, &weights,
+                                  crux_layout_replicated(sparse.problem.precision, state->p.rank, columns, 0), known);
+    if (status == CRUX_OK) {
+        const crux_tile factor = crux_tile_at(u.factor, 0, 0), solved = crux_tile_at(weights, 0, 0);
+        crux_submit_trsm(sparse.sequence, CRUX_LEFT, CRUX_PLAIN, 1, factor, solved);
+        crux_submit_trsm(sparse.sequence, CRUX_LEFT, CRUX_TRANSPOSED, 1, factor, solved);
+        status = gp_kernel_mean(&sparse, weights, tests.rows, tests.x, mean);
+    }
+    crux_array_destroy(&weights);
+    return status;
+}
+
+crux_status cg_pivot_means(const struct gp_solver_state *state, int64_t columns, const double *alpha,
+                           struct cg_tests tests, double *mean) {
+    struct inducing u = {0};
+    double *known = crux_allocate(state->p.rank * columns, sizeof *known);
+    crux_status status = crux_agree(state->system.problem.group, known ? CRUX_OK : CRUX_ERR_MEMORY);
+    if (status == CRUX_OK) status = create_inducing(state, &u);
+    if (status == CRUX_OK) status = cg_means(state, columns, alpha, state->p.rank, u.x, known);
+    if (status == CRUX_OK) status = interpolate(state, u, columns, known, tests, mean);
+    destroy_inducing(&u);
+    free(known);
     return status;
 }

@@ -88,7 +88,7 @@ crux_layout cg_test_layout(const struct gp_system *system, crux_type type, int64
 /* Waits, and gives every rank the whole of such a column. */
 crux_status cg_read_column(const struct gp_system *system, crux_array *column, double *values);
 
-/* ---- Variances: pivot_variance.c, local_variance.c, solved_variance.c and variance.c ---- */
+/* ---- Variances: pivot_variance.c, survey.c, solved_variance.c and variance.c ---- */
 
 enum { CG_CHECKS = 16 }; /* The rows that are solved at a time to check an estimate. */
 
@@ -98,11 +98,25 @@ struct cg_tests {
     const double *x, *prior;
 };
 
+/* A variance for each test row, and a doubt that ranks the rows by how wrong it may be. */
+struct cg_estimate {
+    double *variance, *doubt;
+};
+
+/* The pivots', and the nearest rows'. Where the preconditioner is complete, all but the first array are NULL. */
+struct cg_estimates {
+    struct cg_estimate pivots, local;
+};
+
 /* The formula of `vfe` on the preconditioner's pivots. */
 crux_status cg_pivot_variances(struct gp_solver_state *state, struct cg_tests tests, double *variance);
-/* From each row's nearest training rows. `excess` ranks the rows by how much too large that may be. It works in the
- * blocks, which must be ready for CG_CHECKS rows. */
-crux_status cg_local_variances(struct gp_solver_state *state, struct cg_tests tests, double *variance, double *excess);
+/* cg_means() as the pivots see it: K_*u K_uu^-1 K_uf alpha. There must be some. */
+crux_status cg_pivot_means(const struct gp_solver_state *state, int64_t columns, const double *alpha,
+                           struct cg_tests tests, double *mean);
+/* Fills in the neighbours' estimate, and the doubts; without pivots it leaves theirs alone. It works in the blocks,
+ * which must be ready for CG_CHECKS rows.
+ */
+crux_status cg_survey(struct gp_solver_state *state, struct cg_tests tests, struct cg_estimates estimates);
 /* Makes the preconditioner, and blocks for the first of so many rows that are to be solved. */
 crux_status cg_expect_rows(struct gp_solver_state *state, int64_t rows);
 /* By conjugate gradients. `variance` comes with a guess. Raises `out->cg`, and `out->solve_error` where a doubt is

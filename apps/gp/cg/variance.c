@@ -35,36 +35,38 @@ static crux_status check(struct gp_solver_state *state, struct cg_tests tests, s
     for (int c = 0; c < CG_CHECKS; c++) {
         const int64_t row = checks->row[first + c];
         prior[c] = tests.prior[row];
-        checks->solved[first + c] = e.pivots[row];
+        checks->solved[first + c] = e.pivots.variance[row];
         memcpy(x + c * problem->columns, tests.x + row * problem->columns, problem->columns * sizeof *x);
     }
     CRUX_TRY(cg_solved_variances(state, (struct cg_tests){CG_CHECKS, x, prior}, checks->solved + first, out));
+    const double *pivots = e.pivots.variance, *local = e.local.variance ? e.local.variance : pivots;
     struct {
         bool local;
         double error;
-    } kept = {e.local && error_of(checks, e.local) <= error_of(checks, e.pivots), 0};
-    kept.error = error_of(checks, kept.local ? e.local : e.pivots);
+    } kept = {error_of(checks, local) <= error_of(checks, pivots),
+              fmin(error_of(checks, local), error_of(checks, pivots))};
     crux_group_broadcast(problem->group, 0, &kept, sizeof kept);
-    memcpy(out->variance, e.local && kept.local ? e.local : e.pivots, tests.rows * sizeof *out->variance);
+    memcpy(out->variance, kept.local ? local : pivots, tests.rows * sizeof *out->variance);
     out->sd_error = kept.error;
     return CRUX_OK;
 }
 
-/* `out` comes with the pivots' estimate. `work` has three numbers a row, and the x of CG_CHECKS rows. */
+/* `out` comes with the pivots' estimate. `work` has four numbers a row, and the x of CG_CHECKS rows. */
 static crux_status estimate(struct gp_solver_state *state, struct cg_tests tests, double *work,
                             struct gp_prediction *out) {
-    struct cg_estimates e = {.pivots = memcpy(work, out->variance, tests.rows * sizeof *work)};
+    struct cg_estimates e = {.pivots.variance = memcpy(work, out->variance, tests.rows * sizeof *work)};
     struct cg_checks checks = {0};
     if (!state->p.complete) {
-        e.local = work + tests.rows;
-        e.excess = work + 2 * tests.rows;
-        CRUX_TRY(cg_local_variances(state, tests, e.local, e.excess));
-        for (int64_t i = 0; i < tests.rows; i++) e.pivots[i] = fmin(e.pivots[i], e.local[i]);
+        e.pivots.doubt = work + tests.rows;
+        e.local = (struct cg_estimate){work + 2 * tests.rows, work + 3 * tests.rows};
+        CRUX_TRY(cg_survey(state, tests, e));
+        for (int64_t i = 0; i < tests.rows; i++) /* The neighbours' is an upper bound. */
+            e.pivots.variance[i] = fmin(e.pivots.variance[i], e.local.variance[i]);
     }
-    CRUX_TRY(check(state, tests, e, &checks, work + 3 * tests.rows, out));
+    CRUX_TRY(check(state, tests, e, &checks, work + 4 * tests.rows, out));
     /* It is about to pass without a word, and narrowly. */
     const bool narrow = tests.rows > MOST_SOLVED && out->sd_error > GOOD_ENOUGH && out->sd_error <= GP_SD_ERROR_WARNED;
-    return narrow ? check(state, tests, e, &checks, work + 3 * tests.rows, out) : CRUX_OK;
+    return narrow ? check(state, tests, e, &checks, work + 4 * tests.rows, out) : CRUX_OK;
 }
 
 crux_status cg_variances(struct gp_solver_state *state, struct cg_tests tests, struct gp_prediction *out) {
@@ -73,7 +75,7 @@ crux_status cg_variances(struct gp_solver_state *state, struct cg_tests tests, s
     CRUX_TRY(cg_expect_rows(state, solves_all ? tests.rows : CG_CHECKS));
     CRUX_TRY(cg_pivot_variances(state, tests, out->variance));
     if (!solves_all) {
-        double *work = crux_allocate(3 * tests.rows + CG_CHECKS * problem->columns, sizeof *work);
+        double *work = crux_allocate(4 * tests.rows + CG_CHECKS * problem->columns, sizeof *work);
         crux_status status = crux_agree(problem->group, work ? CRUX_OK : CRUX_ERR_MEMORY);
         if (work && status == CRUX_OK) status = estimate(state, tests, work, out);
         free(work);
