@@ -37,7 +37,9 @@ def write_rows(x, new, **more):
 
 def fit(kernel, columns, *more, solver="ski", **how):
     fixed = ("--noise", "0.1", "--no-optimize", "--no-plot", "--force", "--solver", solver)
-    return summary("fit", "rows.csv", "--x", ",".join("abc"[:columns]), "--y", "y", "--kernel", kernel, *fixed, *more, **how)
+    return summary(
+        "fit", "rows.csv", "--x", ",".join("abc"[:columns]), "--y", "y", "--kernel", kernel, *fixed, *more, **how
+    )
 
 
 def assert_likelihood(found, expected):
@@ -212,7 +214,12 @@ def test_a_grid_that_cannot_be_is_refused(grid, says):
 
 @pytest.mark.parametrize(
     ("solver", "settings", "ranks"),
-    [("ski", (), 0), full("cg", (), 3), full("ski", ("--precision", "float32"), 2), full("ski", ("--device", "opencl"), 0)],
+    [
+        ("ski", (), 0),
+        full("cg", (), 3),
+        full("ski", ("--precision", "float32"), 2),
+        full("ski", ("--device", "opencl"), 0),
+    ],
     ids=str,
 )
 def test_rough_data_get_the_variances_of_the_nearest_rows(solver, settings, ranks):
