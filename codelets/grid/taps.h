@@ -41,7 +41,7 @@ CRUX_INLINE int64_t taps_first(const struct taps *taps, int64_t i) {
 #define TAPS_DISPATCH(taps, CASE, OTHER)                                                                               \
     do {                                                                                                               \
         if ((taps).s0 != 1)                                                                                            \
-            OTHER;                                                                                                     \
+            (OTHER);                                                                                                   \
         else if ((taps).cubic == 1)                                                                                    \
             CASE(1);                                                                                                   \
         else if ((taps).cubic == 2)                                                                                    \

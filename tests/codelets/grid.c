@@ -18,6 +18,7 @@ static const crux_grid grids[] = {
     {2, {{0, 0, 1, false}, {-1, 0.02, 101, false}}},
     {1, {{0, 0, 1, false}}},
 };
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): it declares `grid`. */
 #define FOR_GRIDS(grid, count) for (const crux_grid *grid = grids; (grid) < grids + (count); (grid)++)
 
 enum { COLUMNS = 6, SOME_COLUMNS = 0x2D };

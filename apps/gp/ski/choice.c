@@ -58,7 +58,7 @@ static crux_status plan_axes(const struct gp_problem *problem, const crux_gp_pro
 
 crux_status ski_wanted_grid(const struct gp_problem *problem, const crux_gp_program *program, struct gp_grid *grid) {
     struct ski_column column[CRUX_GRID_MOST_AXES];
-    struct axis axis[CRUX_GRID_MOST_AXES];
+    struct axis axis[CRUX_GRID_MOST_AXES] = {0};
     CRUX_TRY(ski_survey(problem, column));
     CRUX_TRY(plan_axes(problem, program, column, axis));
     *grid = (struct gp_grid){.lattice = true};
@@ -83,7 +83,7 @@ static void coarsen(const struct gp_problem *problem, const struct ski_column *c
 
 crux_status ski_choose_grid(const struct gp_problem *problem, const crux_gp_program *program,
                             const struct ski_column *column, crux_grid *grid) {
-    struct axis axis[CRUX_GRID_MOST_AXES];
+    struct axis axis[CRUX_GRID_MOST_AXES] = {0};
     CRUX_TRY(plan_axes(problem, program, column, axis));
     if (!problem->grid[0]) coarsen(problem, column, axis);
     const double nodes = all_nodes(problem, axis, column);
