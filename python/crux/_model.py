@@ -118,7 +118,7 @@ class Model:
             warnings = _listed(library.crux_gp_warning_at, self._handle) + self._chain_warnings
             failures = list(self._failures_to_converge())
         for text in self._unheard(warnings):
-            warn(text)
+            warn(text.replace("--variance exact", "exact_variances=True"))
         for text in self._unheard(failures):
             warn(text, ConvergenceWarning)
 

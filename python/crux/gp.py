@@ -70,7 +70,8 @@ class GPRegressor:
         mean_coefficients_: The intercept at x = 0, then a slope for each column if the mean is linear.
         inducing_points_: Those of "vfe", or None.
         draws_: With `posterior`, the draws of each free parameter that predictions average.
-        report_: The solver that was chosen, convergence, errors of approximation and timings.
+        report_: The solver that was chosen, convergence, errors of approximation and timings. Its "sd_error" is that
+            of the last standard deviations that were predicted.
     """
 
     _estimator_type = "regressor"
@@ -155,9 +156,9 @@ class GPRegressor:
         self.parameters_ = model.parameters()
         self.kernel_ = model.kernel()
         self.mean_coefficients_ = model.mean_coefficients()
-        self.inducing_points_ = model.inducing()
+        self._report = model.report()
+        self.inducing_points_ = model.inducing() if self._report["solver"] == "vfe" else None
         self.draws_ = model.draws()
-        self.report_ = model.report()
         self.n_features_in_ = len(model.names())
         vars(self).pop("feature_names_in_", None)
         if names:
@@ -169,6 +170,11 @@ class GPRegressor:
         if not self.__sklearn_is_fitted__():
             raise not_fitted(self)
         return self._model
+
+    @property
+    def report_(self) -> dict[str, Any]:
+        sd_error = self._fitted().report()["sd_error"]
+        return {**self._report, "sd_error": sd_error}
 
     def _rows(self, X: ArrayLike) -> Array:
         self._fitted()
@@ -280,7 +286,7 @@ class GPRegressor:
 
     def log_marginal_likelihood(self, *, eval_gradient: bool = False) -> float | tuple[float, dict[str, float]]:
         """The total over all rows, at `parameters_`; and if asked its derivative by the logarithm of each free one."""
-        model, value = self._fitted(), float(self.report_["log_likelihood"])
+        model, value = self._fitted(), float(self._report["log_likelihood"])
         return (value, model.gradient()) if eval_gradient else value
 
     # ---- Files ----

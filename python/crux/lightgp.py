@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """LightGP's interface over Crux: `import crux.lightgp as gp`. doc/gp-python.md lists what differs."""
 
+import copy
 import enum
 import math
 from collections.abc import Sequence
@@ -93,6 +94,15 @@ class Kernel:
         self._values = [values.pop(0) for _ in self._values]
         for part in self._parts:
             part._take(values)
+
+    def _untie(self, seen: set[int]) -> None:
+        """A part that occurs again becomes a copy, since each occurrence learns values of its own."""
+        parts = []
+        for part in self._parts:
+            parts.append(copy.copy(part) if id(part) in seen else part)
+            seen.add(id(parts[-1]))
+            parts[-1]._untie(seen)
+        self._parts = tuple(parts)
 
     def _expression(self, as_factor: bool = False) -> str:
         is_sum = isinstance(self, SumKernel)
@@ -266,6 +276,7 @@ class GPExact(_Process):
         learner = self._create(self._x, self._y, {**self._options, **adam, "mean": self._mean.name().lower()})
         learner.fit(optimize=True)
         *values, self._noise = learner.parameters().values()
+        self._kernel._untie(set())
         self._kernel._take(values)
         self._mean._coefficients = learner.mean_coefficients()
         del learner  # Frees its matrix for the next.

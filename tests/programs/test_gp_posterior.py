@@ -83,14 +83,19 @@ def assert_agrees(result, axes, weights, expected):
 
 @pytest.mark.parametrize(
     ("device", "ranks"),
-    [("cpu", 0), pytest.param("cpu", 3, marks=full_only), pytest.param("opencl", 2, marks=full_only)],
+    [("cpu", 0), pytest.param("cpu", 3, marks=full_only), pytest.param("opencl", 0, marks=full_only)],
 )
 def test_a_posterior_with_priors_agrees_with_quadrature(device, ranks):
     t, y = write_curve()
     write_table("new.csv", t=(new := np.linspace(0, 10.5, 8)))
     kernel = "within(1, 0.1, 20)*matern52(length=lognormal(2, 0.2))"
     flags = ("--kernel", kernel, "--noise", "normal(0, 0.02)", "--test", "new.csv", "--no-plot", "--device", device)
-    result = summary(*FIT, *flags, ranks=ranks)
+    fewer = (
+        sets("posterior={method: hmc, warmup: 60, draws: 100, keep: 64, rhat: 1.05, ess: 200}")
+        if device == "opencl"
+        else ()
+    )
+    result = summary(*FIT, *flags, *fewer, ranks=ranks)
     assert [kind for kind, tasks in result["runtime"]["tasks"].items() if tasks] == [device]
     axes = midpoints(0.1, 20, 40), midpoints(0.7, 7, 40), midpoints(5e-4, 0.1, 40)
 

@@ -31,6 +31,17 @@ def test_optimize_reaches_lightgps_optimum_and_changes_the_kernel_in_place():
     assert found["mean"] == pytest.approx(OPTIMUM["mean"], abs=0.005)
 
 
+def test_a_kernel_that_occurs_twice_keeps_what_each_occurrence_learned():
+    def learned(a, b):
+        kernel = a + b * gp.Linear()
+        model = gp.GPExact(kernel)
+        assert model.fit(cases.X, cases.Y) and model.optimize(steps=10)
+        return [*kernel.get_params(), model.log_marginal_likelihood()]
+
+    twice = gp.Scale(gp.RBF())
+    assert learned(twice, twice) == pytest.approx(learned(gp.Scale(gp.RBF()), gp.Scale(gp.RBF())))
+
+
 def test_a_learned_mean_serves_later_fits():
     x, y = curve()
     model = gp.GPExact(gp.Scale(gp.RBF()), gp.LinearMean(1))

@@ -147,6 +147,18 @@ def test_each_solver_predicts_and_survives_pickling_and_files(solver):
         assert np.array(twin.predict(GRID, return_std=True)) == pytest.approx(np.array([mean, sd]), rel=1e-6)
 
 
+def test_poor_standard_deviations_are_reported_in_pythons_terms():
+    x, y = curve(150)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", crux.CruxWarning)
+        model = GPRegressor(**FIXED, solver="ski", ski={"grid": 9}, vfe={"inducing": x[:3]}).fit(x, y)
+    assert (model.report_["sd_error"], model.inducing_points_) == (0, None)
+    with pytest.warns(crux.CruxWarning, match="standard deviations") as caught:
+        model.predict(GRID, return_std=True)
+    assert model.report_["sd_error"] > 0.05
+    assert not any("--" in str(warning.message) for warning in caught)
+
+
 def test_a_posterior_is_averaged_over_its_draws():
     x, y = curve(25)
     settings = {"chains": 2, "warmup": 20, "draws": 10, "max_rounds": 1, "keep": 5}
