@@ -93,7 +93,11 @@ static void take_highest(const struct choice *choice, double (*score)(const stru
 static void choose(const struct choice *choice, struct cg_estimates estimates) {
     const struct cg_checks *checks = choice->checks;
     const int end = checks->count + CG_CHECKS;
-    for (int64_t i = 0; i < choice->tests.rows; i++) choice->all[i] = candidate_at(choice->tests, estimates, i);
+    for (int64_t i = 0; i < choice->tests.rows; i++) {
+        struct candidate *c = &choice->all[i];
+        *c = candidate_at(choice->tests, estimates, i);
+        if (checks->count > 0) *(checks->local ? &c->pivots : &c->local) = 0;
+    }
     for (int c = 0; c < checks->count; c++) measure_from(choice, choice->all[checks->row[c]]);
     if (checks->count == 0) take_typical(choice);
     for (int turn = 0; checks->count < end; turn++) take_highest(choice, scores[turn % CRUX_LEN(scores)]);

@@ -5,15 +5,16 @@
 
 #include "apps/gp/cg/state.h"
 
-enum { CG_MOST_CHECKS = 2 * CG_CHECKS };
+enum { CG_MOST_CHECKS = 4 * CG_CHECKS };
 
 struct cg_checks {
     int count;
+    bool local; /* The neighbours' estimate has agreed better with them. */
     int64_t row[CG_MOST_CHECKS];
     double solved[CG_MOST_CHECKS];
 };
 
-/* Collective. Adds CG_CHECKS rows, the same on every rank. */
+/* Collective. Adds CG_CHECKS rows, the same on every rank. After the first, only the better estimate has suspects. */
 crux_status cg_add_checks(const struct gp_problem *problem, struct cg_tests tests, struct cg_estimates estimates,
                           struct cg_checks *checks);
 

@@ -113,9 +113,8 @@ crux_status cg_pivot_variances(struct gp_solver_state *state, struct cg_tests te
 /* cg_means() as the pivots see it: K_*u K_uu^-1 K_uf alpha. There must be some. */
 crux_status cg_pivot_means(const struct gp_solver_state *state, int64_t columns, const double *alpha,
                            struct cg_tests tests, double *mean);
-/* Fills in the neighbours' estimate, and the doubts; without pivots it leaves theirs alone. It works in the blocks,
- * which must be ready for CG_CHECKS rows.
- */
+/* Fills in the neighbours' estimate, and the doubts; without pivots it leaves theirs alone. The blocks must be ready
+ * for CG_CHECKS rows, and are overwritten. */
 crux_status cg_survey(struct gp_solver_state *state, struct cg_tests tests, struct cg_estimates estimates);
 /* Makes the preconditioner, and blocks for the first of so many rows that are to be solved. */
 crux_status cg_expect_rows(struct gp_solver_state *state, int64_t rows);

@@ -40,14 +40,11 @@ static crux_status check(struct gp_solver_state *state, struct cg_tests tests, s
     }
     CRUX_TRY(cg_solved_variances(state, (struct cg_tests){CG_CHECKS, x, prior}, checks->solved + first, out));
     const double *pivots = e.pivots.variance, *local = e.local.variance ? e.local.variance : pivots;
-    struct {
-        bool local;
-        double error;
-    } kept = {error_of(checks, local) <= error_of(checks, pivots),
-              fmin(error_of(checks, local), error_of(checks, pivots))};
-    crux_group_broadcast(problem->group, 0, &kept, sizeof kept);
-    memcpy(out->variance, kept.local ? local : pivots, tests.rows * sizeof *out->variance);
-    out->sd_error = kept.error;
+    double errors[] = {error_of(checks, local), error_of(checks, pivots)};
+    crux_group_broadcast(problem->group, 0, errors, sizeof errors);
+    checks->local = errors[0] <= errors[1];
+    out->sd_error = fmin(errors[0], errors[1]);
+    memcpy(out->variance, checks->local ? local : pivots, tests.rows * sizeof *out->variance);
     return CRUX_OK;
 }
 
@@ -63,10 +60,14 @@ static crux_status estimate(struct gp_solver_state *state, struct cg_tests tests
         for (int64_t i = 0; i < tests.rows; i++) /* The neighbours' is an upper bound. */
             e.pivots.variance[i] = fmin(e.pivots.variance[i], e.local.variance[i]);
     }
-    CRUX_TRY(check(state, tests, e, &checks, work + 4 * tests.rows, out));
-    /* It is about to pass without a word, and narrowly. */
-    const bool narrow = tests.rows > MOST_SOLVED && out->sd_error > GOOD_ENOUGH && out->sd_error <= GP_SD_ERROR_WARNED;
-    return narrow ? check(state, tests, e, &checks, work + 4 * tests.rows, out) : CRUX_OK;
+    /* The checks go on while it is about to pass without a word, and narrowly. The neighbours' worst rows are found at
+     * once, so there they end when no worse turn up; the pivots' are scattered. */
+    for (double before = 0; checks.count < CG_MOST_CHECKS; before = out->sd_error) {
+        CRUX_TRY(check(state, tests, e, &checks, work + 4 * tests.rows, out));
+        const bool narrow = out->sd_error > GOOD_ENOUGH && out->sd_error <= GP_SD_ERROR_WARNED;
+        if (tests.rows <= MOST_SOLVED || !narrow || (checks.local && out->sd_error <= before)) break;
+    }
+    return CRUX_OK;
 }
 
 crux_status cg_variances(struct gp_solver_state *state, struct cg_tests tests, struct gp_prediction *out) {
