@@ -16,7 +16,7 @@ static long double squared_distance(const struct operand *a, int64_t i, const st
 static struct operand *make_points(struct trial *t, int64_t rows, int64_t width, double slope) {
     struct operand *points = trial_operand(t, t->type, rows, width, 0);
     FOR_ELEMENTS (points, i, k)
-        BEFORE(points, i, k) = rintl(16 * (BEFORE(points, i, k) + (k ? 0 : slope * i / rows))) / 16;
+        BEFORE(points, i, k) = rintl(16 * (BEFORE(points, i, k) + (k ? 0 : slope * (double)i / (double)rows))) / 16;
     trial_load(points);
     return points;
 }

@@ -125,7 +125,7 @@ static void solves_in_every_layout_and_spares_the_columns_that_are_done(void **s
         const double ceilings[COLUMNS] = {ceiling, 1, 1, 1, 1, 1, 1};
         crux_cg_column columns[COLUMNS];
         struct rig rig;
-        set_up(&rig, type, deal, COLUMNS, 2 * TILE);
+        set_up(&rig, type, deal, COLUMNS, (int64_t)2 * TILE);
         solve(&rig, (crux_cg_options){.tolerance = tolerance, .ceilings = ceilings}, columns);
         assert_honest(&rig, columns, ceiling / 10);
         for (int c = 0; c < COLUMNS; c++) {

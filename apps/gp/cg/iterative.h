@@ -69,10 +69,10 @@ struct gp_operator {
 
 /* What the solver itself needs on a rank. `by_rows` tells that the ranks share out the rows of blocks. */
 double gp_iterative_memory(const struct gp_problem *problem, int64_t auto_rank, bool by_rows);
-crux_status gp_iterative_create(struct gp_solver_state **state, const struct gp_problem *problem,
+crux_status gp_iterative_create(struct gp_solver_state **created, const struct gp_problem *given,
                                 const struct gp_operator *op);
 crux_status gp_iterative_admit(const struct gp_solver_state *state);
-void gp_iterative_destroy(struct gp_solver_state **state);
+void gp_iterative_destroy(struct gp_solver_state **address);
 crux_status gp_iterative_solve(struct gp_solver_state *state, struct gp_covariance a, bool jitter,
                                struct gp_solution *out);
 crux_status gp_iterative_predict(struct gp_solver_state *state, struct gp_covariance a, const double *alpha,

@@ -62,7 +62,8 @@ static crux_status estimate(struct gp_solver_state *state, struct cg_tests tests
     }
     /* The checks go on while it is about to pass without a word, and narrowly. The neighbours' worst rows are found at
      * once, so there they end when no worse turn up; the pivots' are scattered. */
-    for (double before = 0; checks.count < CG_MOST_CHECKS; before = out->sd_error) {
+    while (checks.count < CG_MOST_CHECKS) {
+        const double before = out->sd_error;
         CRUX_TRY(check(state, tests, e, &checks, work + 4 * tests.rows, out));
         const bool narrow = out->sd_error > GOOD_ENOUGH && out->sd_error <= GP_SD_ERROR_WARNED;
         if (tests.rows <= MOST_SOLVED || !narrow || (checks.local && out->sd_error <= before)) break;
