@@ -35,6 +35,8 @@ def download(repository: str, name: str = "model.safetensors") -> str:
 
 
 def resnet18() -> Peer:
+    for gone in ("interface", "script"):  # PyTorch 2.16 lacks them, and older timms decorate with them.
+        vars(torch.jit).setdefault(gone, lambda decorated: decorated)
     import timm
 
     net = timm.create_model("resnet18")
