@@ -147,7 +147,7 @@ class GPRegressor:
             device=self.device,
             seed=self.seed,
         )
-        model.fit(optimize=True)
+        model.fit(optimize=model.option("optimize.method") != "none")
         self._adopt(model, names)
         return self
 
