@@ -31,7 +31,8 @@ class Tap:
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, session):
         print(f"1..{self.count}", flush=True)
-        if session.exitstatus == pytest.ExitCode.TESTS_FAILED:
+        skipped_whole = session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED and self.count > 0
+        if session.exitstatus == pytest.ExitCode.TESTS_FAILED or skipped_whole:
             session.exitstatus = pytest.ExitCode.OK  # The lines above have said so, once.
 
 

@@ -26,8 +26,8 @@ CRUX_INLINE real nearest_gap(real x, real low, real high) {
 }
 
 CRUX_INLINE real nearest_reach(real x, real low, real high) {
-    const real reach = x - low > high - x ? x - low : high - x;
-    return CRUX_R(1.001) * reach * reach;
+    const real to_low = (x - low) * (x - low), to_high = (high - x) * (high - x);
+    return CRUX_R(1.001) * (to_low > to_high ? to_low : to_high);
 }
 
 /* The boxes that hold at least `count` points come first, and are so many. */
