@@ -102,9 +102,11 @@ check_second() {
 
 # Only the tests that lean on StarPU. The rest is the same code as in the first build.
 step_starpu14() {
+    local more
+    more=$(sample_or_full 'graphs/devices' 'graphs/.*\.test|programs/test_info')
     needs_second_build && links_starpu "$second" 1.4 &&
-        check_second '^tests/(runtime/|graphs/.*\.test|programs/test_(info|gp_parallel))' &&
-        quietly make -C "$second" install installcheck
+        check_second "^tests/(runtime/|programs/test_gp_parallel|$more)" || return
+    [[ -z ${CRUX_CHECK_FULL:-} ]] || quietly make -C "$second" install installcheck
 }
 
 # nvcc's warnings are errors in that build, and tests/cuda finds the code for each GPU in the library.
@@ -126,7 +128,7 @@ step_kit() {
 # The C tests but the longest, and those of the programs' tests that go down the most paths of failure.
 sanitized_tests() {
     local longest
-    longest=$(sample_or_full 'scaling|answers|machine' 'scaling|answers')
+    longest=$(sample_or_full 'scaling|answers|machine|spike/model|learn|optima' 'scaling|answers')
     tests_like '\.test$|bad_input|test_arrays' | sed -E "s,[^ ]*/($longest)\.test,,g"
 }
 

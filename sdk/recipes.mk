@@ -5,6 +5,7 @@
 #   CRUX_PORTABLE, CRUX_FLOAT64   patterns of the folders that need no vector paths, and of those that need no float32
 #   CRUX_EXACT                    patterns of those whose arithmetic must give the same bits on every device
 #   CRUX_FLOAT32                  patterns of those that need no float64
+#   CRUX_UNOPTIMIZED              the instruction sets, if any, to compile quickly into slow code; from the environment
 #   crux_all_objects              every object that these rules are to make
 #   crux_source                   the folder that the codelets' folders are relative to
 #   crux_o, crux_compile          the suffix of an object, and the compiler with its flags
@@ -28,6 +29,7 @@ crux_products = $(crux_all_objects) $(crux_embedded) $(crux_dependencies) .crux-
 
 # The two -fno- options change no result: they only let loops with a square root or a choice in them vectorise.
 crux_cpu_flags = -O3 -fopenmp-simd -fno-math-errno -fno-trapping-math -ffp-contract=$(if $(call crux_is_exact,$*),off,fast)
+crux_flags_of = $(crux_cpu_flags) $(if $(filter $1,$(CRUX_UNOPTIMIZED)),-Og)
 crux_avx2_flags = -mavx2 -mfma
 crux_avx512_flags = $(crux_avx2_flags) -mavx512f -mavx512dq -mavx512vl -mprefer-vector-width=512
 
@@ -40,18 +42,18 @@ crux_embed = $(crux_embedder) $(call crux_symbol,$*) $< $(crux_includes) --bits 
 	    $(if $(filter $(CRUX_PORTABLE),$*),-DCRUX_ONLY_PORTABLE) $(if $(filter $(CRUX_FLOAT64),$*),-DCRUX_ONLY_FLOAT64) \
 	    $(if $(filter $(CRUX_FLOAT32),$*),-DCRUX_ONLY_FLOAT32)
 
-%/cpu-generic64.$(crux_o): %/cpu.c
-	$(crux_make_object) $(crux_cpu_flags) -DCRUX_REAL_BITS=64 -DCRUX_CPU_SUFFIX=generic64
-%/cpu-generic32.$(crux_o): %/cpu.c
-	$(crux_make_object) $(crux_cpu_flags) -DCRUX_REAL_BITS=32 -DCRUX_CPU_SUFFIX=generic32
-%/cpu-avx2_64.$(crux_o): %/cpu.c
-	$(crux_make_object) $(crux_cpu_flags) -DCRUX_REAL_BITS=64 -DCRUX_CPU_SUFFIX=avx2_64 $(crux_avx2_flags)
-%/cpu-avx2_32.$(crux_o): %/cpu.c
-	$(crux_make_object) $(crux_cpu_flags) -DCRUX_REAL_BITS=32 -DCRUX_CPU_SUFFIX=avx2_32 $(crux_avx2_flags)
-%/cpu-avx512_64.$(crux_o): %/cpu.c
-	$(crux_make_object) $(crux_cpu_flags) -DCRUX_REAL_BITS=64 -DCRUX_CPU_SUFFIX=avx512_64 $(crux_avx512_flags)
-%/cpu-avx512_32.$(crux_o): %/cpu.c
-	$(crux_make_object) $(crux_cpu_flags) -DCRUX_REAL_BITS=32 -DCRUX_CPU_SUFFIX=avx512_32 $(crux_avx512_flags)
+%/cpu-generic64.$(crux_o): %/cpu.c .crux-settings
+	$(crux_make_object) $(call crux_flags_of,generic) -DCRUX_REAL_BITS=64 -DCRUX_CPU_SUFFIX=generic64
+%/cpu-generic32.$(crux_o): %/cpu.c .crux-settings
+	$(crux_make_object) $(call crux_flags_of,generic) -DCRUX_REAL_BITS=32 -DCRUX_CPU_SUFFIX=generic32
+%/cpu-avx2_64.$(crux_o): %/cpu.c .crux-settings
+	$(crux_make_object) $(call crux_flags_of,avx2) -DCRUX_REAL_BITS=64 -DCRUX_CPU_SUFFIX=avx2_64 $(crux_avx2_flags)
+%/cpu-avx2_32.$(crux_o): %/cpu.c .crux-settings
+	$(crux_make_object) $(call crux_flags_of,avx2) -DCRUX_REAL_BITS=32 -DCRUX_CPU_SUFFIX=avx2_32 $(crux_avx2_flags)
+%/cpu-avx512_64.$(crux_o): %/cpu.c .crux-settings
+	$(crux_make_object) $(call crux_flags_of,avx512) -DCRUX_REAL_BITS=64 -DCRUX_CPU_SUFFIX=avx512_64 $(crux_avx512_flags)
+%/cpu-avx512_32.$(crux_o): %/cpu.c .crux-settings
+	$(crux_make_object) $(call crux_flags_of,avx512) -DCRUX_REAL_BITS=32 -DCRUX_CPU_SUFFIX=avx512_32 $(crux_avx512_flags)
 
 %.embed.c: %.cl $(crux_embedder) .crux-settings
 	$(AM_V_GEN)mkdir -p $(@D) && $(crux_embed) --depend $@ $(if $(crux_nvcc),-- $(crux_nvcc)) >$@.tmp && mv $@.tmp $@
@@ -61,7 +63,8 @@ crux_embed = $(crux_embedder) $(call crux_symbol,$*) $< $(crux_includes) --bits 
 $(crux_embedded):
 
 # It is rewritten only when a setting changes.
-crux_settings = nvcc: $(crux_nvcc); portable: $(CRUX_PORTABLE); float64: $(CRUX_FLOAT64); float32: $(CRUX_FLOAT32); exact: $(CRUX_EXACT)
+crux_settings = nvcc: $(crux_nvcc); portable: $(CRUX_PORTABLE); float64: $(CRUX_FLOAT64); float32: $(CRUX_FLOAT32); exact: $(CRUX_EXACT); \
+    unoptimized: $(CRUX_UNOPTIMIZED)
 .crux-settings: crux-always
 	@echo '$(crux_settings)' | cmp -s - $@ || echo '$(crux_settings)' >$@
 crux-always:
