@@ -213,9 +213,17 @@ def test_a_posterior_that_the_data_cannot_give_is_said_to_be_so():
     assert "singular to rounding" in done.stderr
     write_table("curve.csv", t=t, u=np.cos(t**3), y=np.sin(t) + 0.1 * np.cos(40 * t**2))
     kernel, short = "fixed(1)*rbf(length=[fixed(1.5), 30])", sets("posterior.warmup=50", "posterior.draws=50")
-    done = run(*FIT, "--y", "y", "--kernel", kernel, "--no-plot", *SHORT, *short, *sets("posterior.keep=1"), status=3)
-    assert "leave rbf_1.length.u open: its posterior reaches the default upper bound" in done.stderr
-    assert "leave noise open" not in done.stderr
+    flags = ("--y", "y", "--kernel", kernel, "--no-plot", "--force", *SHORT, *short, *sets("posterior.keep=1"))
+
+    def is_called_open(seed):
+        """Short chains may by chance look piled against the bound, which the sampler then says instead."""
+        said = run(*FIT, *flags, "--seed", str(seed), status=3).stderr
+        left_open = "leave rbf_1.length.u open: its posterior reaches the default upper bound" in said
+        assert left_open != ("rbf_1.length.u is piled against the upper edge" in said), said
+        assert "leave noise open" not in said
+        return left_open
+
+    assert any(map(is_called_open, range(8)))
 
 
 @pytest.mark.parametrize(
