@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 gp_program_tests = %D%/test_gp_fit.py %D%/test_gp_predict.py %D%/test_gp_bad_input.py %D%/test_gp_parallel.py \
-    %D%/test_gp_acceptance.py %D%/test_gp_solvers.py %D%/test_gp_cg.py %D%/test_gp_ski.py %D%/test_gp_vfe.py \
+    %D%/test_gp_acceptance.py %D%/test_gp_solvers.py %D%/test_gp_cg_acceptance.py \
+    %D%/test_gp_ski_acceptance.py %D%/test_gp_vfe_acceptance.py \
     %D%/test_gp_posterior.py
 TESTS += $(gp_program_tests)
 EXTRA_DIST += $(gp_program_tests) %D%/gp_support.py %D%/program_support.py %D%/conftest.py
