@@ -49,7 +49,7 @@ CRUX_KERNEL void nearest(int64_t rows, int64_t width, int64_t count, int64_t tes
                 }
             }
             CRUX_BARRIER();
-            if (CRUX_ITEM == 0 && !collects && wanted > 0) {
+            if (CRUX_ITEM == 0 && !collects && end > 0) {
                 int digit = 0;
                 for (; digit < 255 && tally[digit] < wanted; digit++) wanted -= tally[digit];
                 limit |= (int64_t)digit << shift;
