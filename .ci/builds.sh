@@ -148,7 +148,12 @@ build_and_test_sanitized() (
 
 # Also shows that the release tarball is whole, and that Crux builds in its source tree and without OpenCL.
 step_sanitizers() {
-    local tree=$work/sanitized status=0
+    local tree=$work/sanitized status=0 latest_start=1330
+    # This step and the later ones take a third as long as all before, and the usual run must end within 30 minutes.
+    if [[ ${usual_run:-} && -z ${CRUX_CHECK_FULL:-} ]] && ((SECONDS > latest_start)); then
+        echo "This machine is too slow to leave time for the sanitizers. Run: bash .ci/run sanitizers"
+        return "$SKIP"
+    fi
     rm -rf "$tree" && mkdir "$tree" && needs_build && quietly make -C build dist &&
         tar -xf "build/$(cd build && make_says "\$(distdir)").tar.gz" -C "$tree" --strip-components=1 || return
     build_and_test_sanitized "$tree" || status=1
