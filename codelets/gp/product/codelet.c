@@ -55,8 +55,11 @@ static void submit_example(crux_sequence *sequence, crux_example *example, crux_
     crux_submit_gp_product(sequence, &stationary, 2, alone, (crux_gp_rows){0});
     crux_gp_op deep[2 * PRODUCT_DEPTH + 1]; /* More terms on the stack than stay in registers. */
     const int ops = (int)(sizeof deep / sizeof *deep);
-    for (int o = 0; o < ops; o++) deep[o] = o <= PRODUCT_DEPTH ? program->op[0] : (crux_gp_op){.kind = CRUX_GP_SUM};
-    crux_submit_gp_product(sequence, &(crux_gp_program){ops, 2, deep, program->input}, 2, alone, (crux_gp_rows){0});
+    for (int o = 0; o < ops; o++)
+        deep[o] = o <= PRODUCT_DEPTH ? program->op[0] : (crux_gp_op){.kind = CRUX_GP_SUM, .left = ops - 1 - o};
+    const crux_gp_program nested = {ops, 2, deep, program->input};
+    const crux_tile features = crux_example_tile(example, type, 70, crux_gp_feature_count(&nested), 0);
+    crux_submit_gp_product(sequence, &nested, 2, (crux_gp_rows){features, a.u, a.v}, (crux_gp_rows){0});
 }
 
 const crux_codelet gp_product_codelet = {
