@@ -77,10 +77,10 @@ void crux_context_destroy(crux_context **address) {
         workers_stop(context);
         ranks_leave(&context->ranks, starpu_is_initialized());
         placement_destroy(&context->placement);
-        map_clear(&context->peers, free);
         pthread_cond_destroy(&context->changed);
         context_exists = false;
     }
+    map_clear(&context->peers, free);
     pthread_mutex_destroy(&context->mutex);
     free(context);
     *address = NULL;
@@ -119,6 +119,8 @@ void crux_context_watch(crux_context *context, void (*watch)(void *data, double 
 }
 
 crux_group *crux_context_group(crux_context *context) { return &context->all; }
+
+bool crux_context_is_dry(const crux_context *context) { return context->dry; }
 
 crux_device crux_context_device(const crux_context *context) { return context->device; }
 

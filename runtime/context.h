@@ -55,7 +55,6 @@ struct crux_context {
     void *spare; /* A freed private tile's memory, kept because it is pinned. */
     size_t spare_bytes;
     struct store *patches;
-    double flops_submitted;
 
     /* These guard and announce the counts of tasks and messages in flight, here and in the sequences. */
     pthread_mutex_t mutex;

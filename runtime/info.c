@@ -21,6 +21,7 @@ void crux_context_counts(const crux_context *context, crux_counts *counts) {
         counts->tasks[CRUX_DEVICE_AUTO] += counts->tasks[kind];
     }
     counts->bytes_sent += atomic_load(&context->buffer_bytes_sent);
+    counts->peers = (int64_t)context->peers.count;
     counts->bytes_held = atomic_load(&context->bytes_held);
     counts->peak_bytes_held = atomic_load(&context->peak_bytes_held);
     counts->peak_rss_bytes = (int64_t)limits_peak_resident();

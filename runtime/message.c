@@ -49,8 +49,8 @@ static void post(crux_group *group, starpu_data_handle_t handle, size_t size, in
     const int rank = group_world_rank(group, peer), me = group_world_rank(group, group->rank);
     context->counts.messages += sends;
     context->counts.bytes_sent += sends ? (int64_t)size : 0;
-    if (context->dry) return; /* What was to arrive keeps its zeros. */
     struct peer *counts = find_peer(context, rank);
+    if (context->dry) return; /* What was to arrive keeps its zeros. */
     const starpu_mpi_tag_t tag = sends ? tag_of(counts->sent++, me, rank) : tag_of(counts->received++, rank, me);
     if (!sends)
         starpu_mpi_irecv_detached(handle, rank, tag, context->ranks.comm, ended, argument);

@@ -113,7 +113,8 @@ crux_status crux_array_write_npy(crux_array *array, const char *path) {
     crux_group *group = array->group;
     crux_output *output = NULL;
     char temporary[PATH_MAX] = "";
-    crux_status status = crux_agree(group, group->rank == 0 ? create_temporary(&output, path, temporary) : CRUX_OK);
+    const bool creates = group->rank == 0 || group->context->dry;
+    crux_status status = crux_agree(group, creates ? create_temporary(&output, path, temporary) : CRUX_OK);
     if (status == CRUX_OK) {
         crux_group_broadcast(group, 0, temporary, sizeof temporary);
         status = crux_agree(group, write_temporary(array, path, temporary));

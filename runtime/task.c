@@ -346,6 +346,7 @@ static bool hand_over(crux_sequence *sequence, const crux_call *call, starpu_dat
 
 void task_submit(crux_sequence *sequence, const crux_call *call, starpu_data_handle_t *handle) {
     crux_context *context = sequence->group->context;
+    context->counts.flops += call->flops;
     struct starpu_task *task = starpu_task_create();
     task->cl = find_bridge(context, call->codelet, call->type);
     task->cl_arg = task->callback_arg = make_job(sequence, call, handle);

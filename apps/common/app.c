@@ -45,8 +45,9 @@ static crux_status run_verb(crux_run *run) {
     run->summary = json_object();
     state->warnings = json_array();
     if (!run->summary || !state->warnings) return CRUX_FAIL(CRUX_ERR_MEMORY, "out of memory");
+    CRUX_TRY(crux_dry_begin(run));
     const char *terminal = getenv("TERM");
-    state->progress.stream = run->rank == 0 && !run->quiet ? stderr : NULL;
+    state->progress.stream = crux_run_leads(run) && !run->quiet ? stderr : NULL;
     state->progress.terminal = isatty(STDERR_FILENO) && !(terminal && strcmp(terminal, "dumb") == 0);
 
     const crux_status status = run->verb->run(run);
@@ -56,7 +57,7 @@ static crux_status run_verb(crux_run *run) {
 
 static crux_status deliver(crux_run *run) {
     CRUX_TRY(crux_text_status(&run->state->report));
-    CRUX_TRY(crux_deliver_folder(run));
+    if (!run->dry_ranks) CRUX_TRY(crux_deliver_folder(run));
     if (run->json) CRUX_TRY(crux_write_summary(&run->state->report, run->summary));
     return write_stdout(&run->state->report);
 }
@@ -68,8 +69,9 @@ static crux_status finish(crux_run *run, crux_status status) {
         status = crux_run_start_after(run, status);
     }
     CRUX_TRY(crux_run_agree(run, status));
+    if (run->dry_ranks) crux_dry_report(run);
     CRUX_TRY(crux_finish_summary(run));
-    return crux_run_agree(run, run->rank == 0 ? deliver(run) : CRUX_OK);
+    return crux_run_agree(run, crux_run_leads(run) ? deliver(run) : CRUX_OK);
 }
 
 static const char *signal_name(int number) {
@@ -87,20 +89,21 @@ static int judge(crux_run *run, crux_status status) {
     const int number = status == CRUX_ERR_INTERRUPTED ? crux_run_signal(run) : 0;
     if (number == 0) return CRUX_EXIT_FAILED;
     crux_error_set("interrupted by %s; %s", signal_name(number),
-                   crux_run_has_checkpoint(run) ? "run the same command with --resume to go on"
-                                                : "no result was written");
+                   crux_run_has_checkpoint(run) && !run->dry_ranks ? "run the same command with --resume to go on"
+                                                                   : "no result was written");
     return CRUX_EXIT_SIGNAL + number;
 }
 
 /* A launcher kills the other ranks when one exits with a failure, so none leaves before rank 0 is done. */
 static int leave(crux_run *run, crux_status status) {
     int exit_status = judge(run, status);
-    if (exit_status != CRUX_EXIT_DONE && run->rank == 0)
+    if (exit_status != CRUX_EXIT_DONE && crux_run_leads(run))
         fprintf(stderr, "%s: %s\n", run->app->name, crux_error_message());
     crux_folder_close(&run->state->folder);
+    crux_dry_end(run);
     if (run->group)
         crux_group_broadcast(run->group, 0, &exit_status, sizeof exit_status);
-    else if (run->rank != 0) /* The context could not start, and time is the only way left to wait. */
+    else if (!crux_run_leads(run)) /* The context could not start, and time is the only way left to wait. */
         nanosleep(&(struct timespec){.tv_nsec = 500000000}, NULL);
     crux_run_stop(run);
     return exit_status;
@@ -108,7 +111,7 @@ static int leave(crux_run *run, crux_status status) {
 
 int crux_app_main(const crux_app *app, int argc, char **argv) {
     guard_streams();
-    struct crux_run_state state = {.began = crux_clock()};
+    struct crux_run_state state = {.began = crux_clock(), .starting_seconds = crux_thread_clock()};
     crux_run run = {.app = app, .rank = crux_launcher_rank(), .state = &state};
     const crux_status status = crux_parse_arguments(&run, argc, argv);
     const int exit_status = crux_run_given(&run, "help") || crux_run_given(&run, "version")

@@ -35,8 +35,9 @@ typedef struct crux_flag {
 
 /** Every verb has --help, --version, --json, --quiet, --seed and --device. These add the other common options. */
 enum {
-    CRUX_TAKES_SET = 1,   /**< --set */
-    CRUX_TAKES_RESUME = 2 /**< --resume and --checkpoint-every */
+    CRUX_TAKES_SET = 1,    /**< --set */
+    CRUX_TAKES_RESUME = 2, /**< --resume and --checkpoint-every */
+    CRUX_TAKES_DRY = 4     /**< --dry-rank, for a verb whose output is a folder. */
 };
 
 typedef struct crux_verb {

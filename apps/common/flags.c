@@ -18,6 +18,7 @@ static const struct {
     {CRUX_TAKES_RESUME, {"resume", .help = "go on from the checkpoint in the output folder"}},
     {CRUX_TAKES_RESUME,
      {"checkpoint-every", "SECONDS", "the time between checkpoints (default 600)", .kind = CRUX_FLAG_NUMBER}},
+    {CRUX_TAKES_DRY, {"dry-rank", "R/N", .help = "play rank R of N alone, and report its costs in place of results"}},
     {0, {"seed", "N", "every random draw follows from it (default 0)", .kind = CRUX_FLAG_TEXT}},
     {0, {"device", "auto|cpu|opencl|cuda", "which workers compute (default auto)", .kind = CRUX_FLAG_CHOICE}},
     {0, {"json", .help = "print only the run's summary, as one JSON object"}},

@@ -71,7 +71,7 @@ crux_status crux_run_claim_folder(crux_run *run, const char *path, const char *c
     crux_run_catch_signals(run); /* There is now something to tidy up. */
     run->state->folder_path = crux_run_keep(run, strdup(path));
     crux_status status = run->state->folder_path ? CRUX_OK : CRUX_FAIL(CRUX_ERR_MEMORY, "out of memory");
-    if (status == CRUX_OK && run->rank == 0) status = claim_folder(run, path, names);
+    if (status == CRUX_OK && crux_run_leads(run)) status = claim_folder(run, path, names);
     CRUX_TRY(crux_run_agree(run, status));
     if (run->group) crux_group_broadcast(run->group, 0, &run->resuming, sizeof run->resuming);
     return CRUX_OK;

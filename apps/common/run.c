@@ -37,12 +37,17 @@ crux_status crux_run_start_after(crux_run *run, crux_status status) {
     char message[CRUX_MESSAGE_SIZE];
     snprintf(message, sizeof message, "%s", crux_error_message());
     run->state->start_tried = true;
-    CRUX_TRY(
-        crux_context_create(&run->context, &(crux_options){.device = run->device, .cpu_workers = run->cpu_workers}));
+    const crux_options options = {.device = run->device,
+                                  .cpu_workers = run->cpu_workers,
+                                  .dry_rank = run->dry_ranks ? run->rank : 0,
+                                  .dry_ranks = run->dry_ranks};
+    const double before = crux_thread_clock();
+    CRUX_TRY(crux_context_create(&run->context, &options));
+    run->state->starting_seconds += crux_thread_clock() - before;
     run->group = crux_context_group(run->context);
     run->rank = crux_group_rank(run->group);
     crux_run_catch_signals(run);
-    if (run->rank == 0 && run->state->progress.stream) crux_context_watch(run->context, crux_run_watch, run);
+    if (run->state->progress.stream) crux_context_watch(run->context, crux_run_watch, run);
 
     if (status != CRUX_OK) crux_error_set("%s", message);
     CRUX_TRY(crux_agree(run->group, status));
@@ -88,7 +93,7 @@ void crux_run_note(crux_run *run, const char *format, ...) {
 }
 
 void crux_run_warn(crux_run *run, const char *format, ...) {
-    if (run->rank != 0) return;
+    if (run->rank != 0 || run->dry_ranks) return; /* A dry run's values are false. */
     char message[CRUX_MESSAGE_SIZE];
     va_list arguments;
     va_start(arguments, format);

@@ -39,6 +39,8 @@ struct crux_run {
     crux_device device; /**< --device. A verb may change it, and `cpu_workers`, before crux_run_start(). */
     int cpu_workers;
 
+    /** --dry-rank: this process plays one rank of `dry_ranks`, and `output` is a temporary folder. Otherwise 0. */
+    int dry_ranks;
     int rank;              /**< Valid from the beginning. */
     crux_context *context; /**< NULL, like `group`, until crux_run_start(). */
     crux_group *group;

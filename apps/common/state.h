@@ -19,6 +19,7 @@ struct crux_run_state {
     int argument_count;
 
     double began, checkpoint_at;
+    double starting_seconds; /**< Of this thread's processor time: what loading and the context's start took. */
     bool start_tried;
     bool signals_deferred; /**< Signals are recorded, but interrupt no task. */
     bool inner;            /**< The run of a member of a batch: it borrows the arguments, and is silent. */
@@ -38,6 +39,7 @@ struct crux_run_state {
     char **claimed_files; /**< Absolute paths, among `strings`. */
     int64_t claimed_count, claimed_capacity;
     bool out_of_memory;
+    const char *dry_folder; /**< Among `strings`. */
 };
 
 /* flags.c */
@@ -78,6 +80,17 @@ void crux_run_catch_signals(crux_run *run);
 bool crux_signal_caught(void);
 /** Collective. The number of the signal that any rank has had, or 0. */
 int crux_run_signal(crux_run *run);
+
+/* dry.c */
+
+/** If --dry-rank was given: takes the rank from it, and makes the folder that stands in for the output. */
+crux_status crux_dry_begin(crux_run *run);
+/** Replaces the report and the summary by the costs of the rank that was played. */
+void crux_dry_report(crux_run *run);
+/** Removes the folder. */
+void crux_dry_end(crux_run *run);
+/** Whether this process prints, and keeps the folder of results. */
+static inline bool crux_run_leads(const crux_run *run) { return run->rank == 0 || run->dry_ranks > 0; }
 
 /* summary.c */
 

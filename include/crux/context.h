@@ -89,7 +89,9 @@ typedef struct crux_counts {
     int64_t workers[CRUX_DEVICE_COUNT];  /**< By kind; the entry of CRUX_DEVICE_AUTO is the total. */
     int64_t tasks[CRUX_DEVICE_COUNT];    /**< Executed, likewise. */
     int64_t messages, bytes_sent;        /**< Sent to other ranks. */
+    int64_t peers;                       /**< The ranks that a message went to or came from. */
     int64_t handles;                     /**< Registered with StarPU. */
+    double flops;                        /**< The sum of the submitted tasks' `flops`. */
     int64_t steps;                       /**< Loop steps and calls that the submitting thread spent on graphs. */
     int64_t bytes_held, peak_bytes_held; /**< In tiles, borrowed ones included, and in buffers. */
     int64_t peak_rss_bytes;
@@ -103,6 +105,8 @@ CRUX_API int64_t crux_context_memory(const crux_context *context);
 CRUX_API int64_t crux_context_device_memory(const crux_context *context);
 /** The kind of worker that computes: the one named in the options, or CRUX_DEVICE_AUTO where several kinds may. */
 CRUX_API crux_device crux_context_device(const crux_context *context);
+/** Whether this process only plays a rank (`dry_ranks`), so that nothing arrives from the others. */
+CRUX_API bool crux_context_is_dry(const crux_context *context);
 /** Whether every worker of this rank computes in float64. */
 CRUX_API bool crux_context_has_float64(const crux_context *context);
 

@@ -16,8 +16,6 @@ CRUX_BEGIN_DECLS
  *  them, and its counts are those of a real run with so many workers. */
 CRUX_API crux_status crux_context_create_on_paper(crux_context **context, int rank, int ranks, int workers);
 CRUX_API bool crux_context_is_on_paper(const crux_context *context);
-/** The `flops` of all the tasks that this rank has submitted. */
-CRUX_API double crux_context_flops(const crux_context *context);
 
 /* ---- Patches and pieces ---- */
 

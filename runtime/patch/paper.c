@@ -23,5 +23,3 @@ crux_status crux_context_create_on_paper(crux_context **created, int rank, int r
 }
 
 bool crux_context_is_on_paper(const crux_context *context) { return context->on_paper; }
-
-double crux_context_flops(const crux_context *context) { return context->flops_submitted; }

@@ -13,7 +13,6 @@
 
 bool patches_admit(crux_sequence *sequence, const crux_call *call) {
     crux_context *context = sequence->group->context;
-    context->flops_submitted += call->flops;
     bool present = true;
     for (const crux_operand *operand = call->operand; operand < call->operand + call->operands; operand++) {
         if (!tile_is_patch(operand->tile)) continue;
@@ -21,10 +20,12 @@ bool patches_admit(crux_sequence *sequence, const crux_call *call) {
         patch->written |= operand->access != CRUX_READ;
         present &= patch->handle != NULL;
     }
-    if (context->on_paper)
+    if (context->on_paper) {
         atomic_fetch_add(&context->tasks[CRUX_DEVICE_CPU], 1);
-    else if (!present)
+        context->counts.flops += call->flops;
+    } else if (!present) {
         crux_sequence_fail(sequence, CRUX_ERR_MEMORY, "out of memory for an operand of %s", call->codelet->name);
+    }
     return present && !context->on_paper;
 }
 

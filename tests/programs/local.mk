@@ -5,6 +5,7 @@ gp_program_tests = %D%/test_gp_fit.py %D%/test_gp_predict.py %D%/test_gp_bad_inp
     %D%/test_gp_posterior.py
 TESTS += $(gp_program_tests)
 EXTRA_DIST += $(gp_program_tests) %D%/gp_support.py %D%/program_support.py %D%/conftest.py
+EXTRA_DIST += %D%/cluster_support.py
 TESTS += %D%/test_info.py
 EXTRA_DIST += %D%/test_info.py
 lens_fit_tests = %D%/test_lens_fit.py %D%/test_lens_batch.py %D%/test_lens_diagnose.py %D%/test_lens_fit_acceptance.py

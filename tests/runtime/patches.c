@@ -203,7 +203,7 @@ static int64_t check_summed(const struct scene *scene, const crux_piece *summed)
     return surface;
 }
 
-static void check_on_paper(const struct scene *scene, crux_counts before, crux_counts after, double flops) {
+static void check_on_paper(const struct scene *scene, crux_counts before, crux_counts after) {
     crux_context *paper = NULL;
     crux_sequence *sequence = NULL;
     assert_ok(crux_context_create_on_paper(&paper, world.rank, world.size, 2));
@@ -219,7 +219,7 @@ static void check_on_paper(const struct scene *scene, crux_counts before, crux_c
     assert_int_equal(counts.messages, after.messages - before.messages);
     assert_int_equal(counts.bytes_sent, after.bytes_sent - before.bytes_sent);
     assert_int_equal(counts.bytes_held, 0);
-    assert_true(crux_context_flops(paper) == flops);
+    assert_true(counts.flops == after.flops - before.flops);
     crux_sequence_destroy(&sequence);
     crux_context_destroy(&paper);
 }
@@ -228,7 +228,6 @@ static void check_scene(const struct scene *scene) {
     const int64_t start = counts_now().bytes_sent;
     assert_ok(crux_wait(world.sequence));
     const crux_counts before = counts_now();
-    const double flops = crux_context_flops(world.context);
     crux_piece fetched, summed;
     play(world.sequence, scene, &fetched, &summed);
     const crux_counts after = counts_now();
@@ -238,7 +237,7 @@ static void check_scene(const struct scene *scene) {
     crux_piece_drop(&fetched);
     crux_piece_drop(&summed);
     assert_int_equal(counts_now().bytes_held, 0);
-    check_on_paper(scene, before, after, crux_context_flops(world.context) - flops);
+    check_on_paper(scene, before, after);
 }
 
 static void test_boxes_move_under_every_border(void **state) {

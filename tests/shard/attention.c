@@ -101,7 +101,7 @@ static crux_counts cost_of(const crux_shape *shape, crux_attention options, bool
     }
     crux_counts counts;
     crux_context_counts(context, &counts);
-    *flops = crux_context_flops(context);
+    *flops = counts.flops;
     crux_mesh_destroy(&mesh);
     crux_context_destroy(&context);
     return counts;

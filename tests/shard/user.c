@@ -127,7 +127,7 @@ static void paper_foresees_what_each_rule_sends(void **state) {
         const crux_counts real = counts_of(world.context, op, &gathered), plan = counts_of(paper, op, &foreseen);
         assert_int_equal(plan.messages, real.messages);
         assert_int_equal(plan.bytes_sent, real.bytes_sent);
-        assert_true(crux_context_flops(paper) > 0 || world.rank > 0);
+        assert_true(plan.flops > 0 || world.rank > 0);
         const bool gathers = world.size > 1 && (op->rule == CRUX_RULE_NONE || op->place == decline);
         assert_int_equal(gathered, gathers ? SIZE * sizeof(float) : 0);
         assert_int_equal(foreseen, gathered);

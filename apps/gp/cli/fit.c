@@ -72,6 +72,6 @@ const crux_verb gp_fit_verb = {
                 "crux-gp fit co2.csv --x Year --y CO2 --kernel \"rbf + rbf*periodic(period=fixed(1)) + rq + rbf\"\n"
                 "crux-gp fit model.yaml --test later.csv --set transform=log -o second",
     .output = "the folder for the fitted model (default fit)",
-    .takes = CRUX_TAKES_SET | CRUX_TAKES_RESUME,
+    .takes = CRUX_TAKES_SET | CRUX_TAKES_RESUME | CRUX_TAKES_DRY,
     .flags = flags,
     .run = run_fit};

@@ -46,5 +46,5 @@ const crux_verb lens_fit_verb = {
                 "crux-lens fit model.yaml --set 'fit.stages=[map]' -o first-look\n"
                 "mpirun -np 4 crux-lens fit model.yaml --set fit.hmc.chains=32 -o fit --resume",
     .output = "the folder for the results (default fit)",
-    .takes = CRUX_TAKES_SET | CRUX_TAKES_RESUME,
+    .takes = CRUX_TAKES_SET | CRUX_TAKES_RESUME | CRUX_TAKES_DRY,
     .run = run_fit};

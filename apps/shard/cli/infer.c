@@ -135,6 +135,6 @@ const crux_verb job_infer_verb = {
     .examples = "crux-shard infer job.yaml -o out\n"
                 "mpirun -np 4 crux-shard infer job.yaml --mesh domain=2x2 --set data.x=large.npy -o large",
     .output = "the folder for the results (default infer)",
-    .takes = CRUX_TAKES_SET,
+    .takes = CRUX_TAKES_SET | CRUX_TAKES_DRY,
     .flags = flags,
     .run = run_infer};

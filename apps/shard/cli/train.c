@@ -168,6 +168,6 @@ const crux_verb job_train_verb = {
     .examples = "crux-shard train job.yaml -o out\n"
                 "mpirun -np 8 crux-shard train job.yaml --mesh data=2,domain=2x2 --recompute -o out --resume",
     .output = "the folder for the results (default train)",
-    .takes = CRUX_TAKES_SET | CRUX_TAKES_RESUME,
+    .takes = CRUX_TAKES_SET | CRUX_TAKES_RESUME | CRUX_TAKES_DRY,
     .flags = flags,
     .run = run_train};

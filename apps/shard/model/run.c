@@ -30,7 +30,9 @@ int64_t shard_input_length(const struct shard_turn *turn, int dimension) {
 /* ---- Ops ---- */
 
 static double flops_so_far(const crux_shard_net *net) {
-    return crux_context_flops(crux_group_context(shard_mesh_group(net->mesh)));
+    crux_counts counts;
+    crux_context_counts(crux_group_context(shard_mesh_group(net->mesh)), &counts);
+    return counts.flops;
 }
 
 static void trace(crux_shard_net *net, const struct shard_instruction *layer, const crux_tensor *y, double flops) {
@@ -46,7 +48,7 @@ static void run_op(const struct run *run, int index, crux_tensor **x, crux_tenso
     const struct shard_instruction *layer = &run->program->instruction[index];
     const bool folds = run->may_fold && (layer->feeds_norm || (index > 0 && layer[-1].feeds_norm));
     struct shard_turn turn = {run->net, run->net->mesh, &run->call, layer, run->again, folds, x, result};
-    const double before = flops_so_far(run->net);
+    const double before = run->traces ? flops_so_far(run->net) : 0;
     crux_mesh_label(turn.mesh, layer->label);
     result[0] = layer->op->run(&turn);
     if (run->traces && result[0]) trace(run->net, layer, result[0], flops_so_far(run->net) - before);

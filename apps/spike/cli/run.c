@@ -34,6 +34,6 @@ const crux_verb spike_run_verb = {
                 "crux-spike run model.yaml -o out --set t_sim=5000 --resume\n"
                 "mpirun -np 4 crux-spike run model.yaml --set args.g=4.5 --seed 7 -o g4.5",
     .output = "the folder for the results (default run)",
-    .takes = CRUX_TAKES_SET | CRUX_TAKES_RESUME,
+    .takes = CRUX_TAKES_SET | CRUX_TAKES_RESUME | CRUX_TAKES_DRY,
     .flags = flags,
     .run = run_model};

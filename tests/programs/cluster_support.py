@@ -1,0 +1,79 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""What the tests of many ranks share: playing one rank of a large job, and harming a job while it runs."""
+
+import contextlib
+import os
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+MANY = (4, 64, 1024)
+PATIENCE = 120  # Seconds, after which a job counts as hung.
+
+
+def dry(program, *arguments, rank, ranks, **how):
+    """The costs of one rank."""
+    return program.summary(*arguments, "--dry-rank", f"{rank}/{ranks}", **how)["dry"]
+
+
+def dry_total(program, *arguments, ranks, **how):
+    """The counts of a whole job, from playing each of its ranks."""
+    played = [dry(program, *arguments, rank=rank, ranks=ranks, **how) for rank in range(ranks)]
+    return {key: sum(costs[key] for costs in played) for key in ("tasks", "flops", "messages", "bytes_sent")}
+
+
+def descendants(pid):
+    found = []
+    for children in Path(f"/proc/{pid}/task").glob("*/children"):
+        with contextlib.suppress(OSError):
+            found += map(int, children.read_text().split())
+    return found + [later for child in found for later in descendants(child)]
+
+
+def name_of(pid):
+    """Empty once the process has ended."""
+    with contextlib.suppress(OSError):
+        name, state = Path(f"/proc/{pid}/stat").read_text().split("(", 1)[1].rsplit(") ", 1)
+        return "" if state[0] in "ZX" else name
+    return ""
+
+
+def wait_until(holds, or_else):
+    deadline = time.monotonic() + PATIENCE
+    while not holds():
+        assert time.monotonic() < deadline, or_else
+        time.sleep(0.002)
+
+
+def harm(words, name, number, when, victim=None):
+    """Runs a launcher's command line. Once `when()` holds, the signal goes to the launcher, or to the process of the
+    program `name` at place `victim` in the order of their start. Returns the status and the messages, when no rank is
+    left."""
+    ranks = []
+    with subprocess.Popen(
+        words, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
+    ) as launcher:
+        try:
+            wait_until(lambda: when() or launcher.poll() is not None, "the moment for the signal never came")
+            assert launcher.poll() is None, f"the job ended before the signal: {launcher.stderr.read()}"
+            ranks = sorted(pid for pid in descendants(launcher.pid) if name in name_of(pid))
+            os.kill(launcher.pid if victim is None else ranks[victim], number)
+            errors = launcher.communicate(timeout=PATIENCE)[1]
+            wait_until(lambda: not any(name in name_of(pid) for pid in ranks), "a rank has outlived its launcher")
+        finally:
+            for pid in [pid for pid in ranks if name in name_of(pid)] + descendants(launcher.pid):
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(pid, signal.SIGKILL)
+            launcher.kill()
+    return launcher.returncode, errors
+
+
+def kill_a_rank(program, arguments, ranks, when, victim=-1):
+    status, errors = harm(program.command(arguments, ranks), program.path.name, signal.SIGKILL, when, victim)
+    assert status != 0, errors
+
+
+def signal_the_launcher(program, arguments, ranks, number, when):
+    """Returns the status and the messages."""
+    return harm(program.command(arguments, ranks), program.path.name, number, when)
