@@ -120,7 +120,7 @@ void crux_context_watch(crux_context *context, void (*watch)(void *data, double 
 
 crux_group *crux_context_group(crux_context *context) { return &context->all; }
 
-bool crux_context_is_dry(const crux_context *context) { return context->dry; }
+bool crux_context_is_dry(const crux_context *context) { return context->dry && context->all.size > 1; }
 
 crux_device crux_context_device(const crux_context *context) { return context->device; }
 
