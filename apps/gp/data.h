@@ -70,7 +70,8 @@ crux_status gp_find_period(int64_t rows, const double *t, int64_t stride, const 
 
 /* ---- subset.c ---- */
 
-/* Sets `count` entries of `chosen`, which is all false: half in clusters of neighbours, and half at random. */
-void gp_choose_rows(const struct gp_data *data, int64_t count, uint64_t seed, bool *chosen);
+/* Collective, unless `group` is NULL. Sets `count` entries of `chosen`, which is all false: half in clusters of
+ * neighbours, and half at random. The choice does not depend on the ranks. */
+void gp_choose_rows(crux_group *group, const struct gp_data *data, int64_t count, uint64_t seed, bool *chosen);
 
 #endif

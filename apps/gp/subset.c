@@ -4,14 +4,20 @@
 #include "apps/gp/data.h"
 
 #include <crux/random.h>
+#include <string.h>
 
-enum { CLUSTER = 25 };
+/* Ranks share out the search for a cluster, if each then has this many rows. */
+enum { CLUSTER = 25, LEAST_SLICE = 4096, MOST_SLICES = 128 };
 
-struct neighbour {
-    int64_t row;
-    float distance; /* Rounded, so that the ties of a lattice are ties in any units. */
+/* The nearest rows so far, in order. All are doubles, so that ranks can add them up. */
+struct nearest {
+    double count;
+    struct neighbour {
+        double row, distance;
+    } at[CLUSTER + 1];
 };
 
+/* Rounded, so that the ties of a lattice are ties in any units. */
 static float squared_distance(const struct gp_data *data, int64_t a, int64_t b) {
     double sum = 0;
     for (int k = 0; k < data->columns; k++) {
@@ -21,27 +27,37 @@ static float squared_distance(const struct gp_data *data, int64_t a, int64_t b) 
     return (float)sum;
 }
 
-/* Chooses the `size` free rows nearest to `centre`; ties go to the earlier row. */
-static void choose_cluster(const struct gp_data *data, int64_t centre, int size, bool *chosen) {
-    struct neighbour nearest[CLUSTER + 1];
-    int found = 0;
-    for (int64_t row = 0; row < data->rows; row++) {
-        if (chosen[row]) continue;
-        const float distance = squared_distance(data, centre, row);
-        int place = found;
-        for (; place > 0 && nearest[place - 1].distance > distance; place--) nearest[place] = nearest[place - 1];
-        nearest[place] = (struct neighbour){row, distance};
-        found += found < size;
-    }
-    for (int i = 0; i < found; i++) chosen[nearest[i].row] = true;
+/* Keeps `size` at most; ties go to the one that was offered first. */
+static void offer(struct nearest *nearest, int size, struct neighbour other) {
+    int place = (int)nearest->count;
+    for (; place > 0 && nearest->at[place - 1].distance > other.distance; place--)
+        nearest->at[place] = nearest->at[place - 1];
+    nearest->at[place] = other;
+    if (nearest->count < size) nearest->count++;
 }
 
-void gp_choose_rows(const struct gp_data *data, int64_t count, uint64_t seed, bool *chosen) {
+/* Chooses the `size` free rows nearest to `centre`; ties go to the earlier row. */
+static void choose_cluster(crux_group *group, const struct gp_data *data, int64_t centre, int size, bool *chosen) {
+    const int64_t worth = data->rows / LEAST_SLICE < MOST_SLICES ? data->rows / LEAST_SLICE : MOST_SLICES;
+    const int64_t slices = !group || worth < 2 ? 1 : worth < crux_group_size(group) ? worth : crux_group_size(group);
+    const int64_t mine = slices > 1 ? crux_group_rank(group) : 0;
+    struct nearest part[MOST_SLICES], all = {0};
+    memset(part, 0, slices * sizeof *part);
+    for (int64_t row = mine * data->rows / slices; mine < slices && row < (mine + 1) * data->rows / slices; row++)
+        if (!chosen[row])
+            offer(&part[mine], size, (struct neighbour){(double)row, squared_distance(data, centre, row)});
+    if (slices > 1) crux_group_sum(group, (double *)part, (int)(slices * sizeof *part / sizeof(double)));
+    for (int64_t s = 0; s < slices; s++)
+        for (int i = 0; i < (int)part[s].count; i++) offer(&all, size, part[s].at[i]);
+    for (int i = 0; i < (int)all.count; i++) chosen[(int64_t)all.at[i].row] = true;
+}
+
+void gp_choose_rows(crux_group *group, const struct gp_data *data, int64_t count, uint64_t seed, bool *chosen) {
     const uint64_t centres = crux_random_stream("gp.subset.centres"), singles = crux_random_stream("gp.subset.rows");
     const int64_t clustered = count / 2;
     for (int64_t done = 0; done < clustered; done += CLUSTER) {
         const int64_t centre = (int64_t)(crux_random_uniform(seed, centres, (uint64_t)done) * (double)data->rows);
-        choose_cluster(data, centre % data->rows, clustered - done < CLUSTER ? (int)(clustered - done) : CLUSTER,
+        choose_cluster(group, data, centre % data->rows, clustered - done < CLUSTER ? (int)(clustered - done) : CLUSTER,
                        chosen);
     }
     /* Selection sampling (Knuth's algorithm S) over the rows that are left. */

@@ -17,15 +17,20 @@ static void close_stage(struct gp_trials *trials) {
     *stage = (struct gp_stage){0};
 }
 
+/* Collective. */
 static crux_status copy_subset(struct gp_stage *stage, const crux_gp_model *gp, int64_t rows) {
     const struct gp_data *data = &gp->data;
     const struct gp_target *target = &gp->prior.target;
     stage->x = crux_allocate(rows * (data->columns + 2), sizeof(double));
     bool *chosen = stage->x ? crux_allocate(data->rows, sizeof *chosen) : NULL;
-    if (!chosen) return CRUX_ERR_MEMORY;
+    const crux_status room = crux_agree(gp->group, chosen ? CRUX_OK : CRUX_ERR_MEMORY);
+    if (!chosen || room != CRUX_OK) {
+        free(chosen);
+        return room;
+    }
     stage->y = stage->x + rows * data->columns;
     stage->y_variance = target->y_variance ? stage->y + rows : NULL;
-    gp_choose_rows(data, rows, gp->seed, chosen);
+    gp_choose_rows(gp->group, data, rows, gp->seed, chosen);
     for (int64_t i = 0, j = 0; i < data->rows; i++) {
         if (!chosen[i]) continue;
         memcpy(stage->x + j * data->columns, data->x + i * data->columns, (size_t)data->columns * sizeof(double));
@@ -34,7 +39,7 @@ static crux_status copy_subset(struct gp_stage *stage, const crux_gp_model *gp, 
     }
     free(chosen);
     /* A column may be constant on the subset, so it needs a basis of its own. */
-    return gp_basis_create(&stage->basis, target->basis.terms, data, rows, stage->x);
+    return crux_agree(gp->group, gp_basis_create(&stage->basis, target->basis.terms, data, rows, stage->x));
 }
 
 static crux_status open_stage(struct gp_trials *trials, int64_t rows) {
@@ -44,7 +49,7 @@ static crux_status open_stage(struct gp_trials *trials, int64_t rows) {
     close_stage(trials);
     if (trials->refining || (rows == gp->data.rows && gp->plan.word == GP_SOLVER_EXACT))
         return CRUX_OK; /* The model's own state serves. */
-    CRUX_TRY(crux_agree(gp->group, copy_subset(stage, gp, rows)));
+    CRUX_TRY(copy_subset(stage, gp, rows));
     stage->problem = gp->plan.problem;
     stage->problem.rows = rows;
     if (gp->plan.word != GP_SOLVER_EXACT) stage->problem.tile = 0; /* The option is for the other solver. */

@@ -165,7 +165,7 @@ static void subsets_hold_clusters_and_scattered_rows(void **state) {
     for (int c = 0; c < CRUX_LEN(counts); c++) {
         bool chosen[ROWS] = {0};
         int total = 0, adjacent = 0, late = 0;
-        gp_choose_rows(&data, counts[c], (uint64_t)c, chosen);
+        gp_choose_rows(NULL, &data, counts[c], (uint64_t)c, chosen);
         for (int i = 0; i < ROWS; i++) {
             total += chosen[i];
             adjacent += i > 0 && chosen[i] && chosen[i - 1];
