@@ -42,12 +42,22 @@ double exact_memory(const struct gp_problem *problem) {
     return 1.25 * share_bytes(problem) + panels + vectors + HANDLE_BYTES * handles + SPARE_BYTES;
 }
 
-int64_t exact_chunk_rows(const struct gp_solver_state *state) {
+/* A chunk is one column of tiles or a few, so only the solve with the factor would reach the grid's other columns. */
+crux_layout exact_chunk_layout(const struct gp_solver_state *state, bool solves, int64_t rows, int64_t tile) {
+    const struct gp_problem *problem = &state->problem;
+    crux_layout layout = solves
+                             ? exact_cross_layout(state, rows, tile)
+                             : gp_layout_dealt(problem->group, problem->precision, problem->rows, rows, problem->tile);
+    layout.tile[1] = tile;
+    return layout;
+}
+
+int64_t exact_chunk_rows(const struct gp_solver_state *state, bool solves) {
     enum { MOST = 1 << 16, LEAST = 64 };
     const struct gp_problem *problem = &state->problem;
-    const crux_layout layout = exact_cross_layout(state, 1, 1);
+    const crux_layout layout = exact_chunk_layout(state, solves, 1, 1);
     /* For each test row a rank may hold its rows of the cross-covariance, or its terms of them, and a handle a tile. */
-    const double my_rows = (double)problem->rows / layout.axis[0].ranks;
+    const double my_rows = fmax((double)problem->tile, (double)problem->rows / layout.axis[0].ranks);
     const double bytes = my_rows * (double)crux_type_size(problem->precision) + 64 * (double)problem->columns;
     return (int64_t)fmin(MOST, fmax(LEAST, ((state->matrix ? 0.2 * share_bytes(problem) : 0) + 20e6) / bytes));
 }

@@ -7,6 +7,7 @@
 
 /* The arrays for a number of test rows. All chunks but the last use the same. */
 struct chunk {
+    bool solves;
     int64_t rows;
     struct gp_points points;
     crux_array *cross, *mean, *explained;
@@ -27,7 +28,7 @@ static crux_status load_chunk(const struct gp_solver_state *state, struct chunk 
     const int64_t tile = exact_test_tile(state, rows);
     const crux_layout sums = crux_layout_partial(state->problem.group, CRUX_FLOAT64, rows, 1, tile);
     CRUX_TRY(gp_points_create(&state->problem, &chunk->points, program, rows, tile, x));
-    CRUX_TRY(gp_array(&state->problem, &chunk->cross, exact_cross_layout(state, rows, tile), NULL));
+    CRUX_TRY(gp_array(&state->problem, &chunk->cross, exact_chunk_layout(state, chunk->solves, rows, tile), NULL));
     CRUX_TRY(gp_array(&state->problem, &chunk->mean, sums, NULL));
     return gp_array(&state->problem, &chunk->explained, sums, NULL);
 }
@@ -76,9 +77,9 @@ crux_status exact_predict(struct gp_solver_state *state, struct gp_covariance a,
     if (out->mean) CRUX_TRY(crux_array_set(state->alpha, alpha));
     gp_submit_features(state->sequence, a.program, state->rows);
 
-    const int64_t most = exact_chunk_rows(state), chunks = (rows + most - 1) / most,
-                  each = (rows + chunks - 1) / chunks;
-    struct chunk chunk = {0};
+    struct chunk chunk = {.solves = out->variance != NULL};
+    const int64_t most = exact_chunk_rows(state, chunk.solves), chunks = (rows + most - 1) / most;
+    const int64_t each = (rows + chunks - 1) / chunks;
     crux_status status = CRUX_OK;
     for (int64_t first = 0; first < rows && status == CRUX_OK; first += each) {
         status = load_chunk(state, &chunk, a.program, rows - first < each ? rows - first : each,

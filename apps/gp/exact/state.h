@@ -28,8 +28,10 @@ double exact_memory(const struct gp_problem *problem);
 /* Collective. The side of the largest tiles that every accelerator has room to work on. */
 int64_t exact_largest_tile(crux_group *group, crux_type precision);
 int64_t exact_choose_tile(int64_t rows, int workers, bool accelerated, int64_t largest);
+/* The layout of the covariance between the training rows and a chunk of test rows, which variances are to `solve`. */
+crux_layout exact_chunk_layout(const struct gp_solver_state *state, bool solves, int64_t rows, int64_t tile);
 /* How many test rows to take at a time, and how many of them in a tile. */
-int64_t exact_chunk_rows(const struct gp_solver_state *state);
+int64_t exact_chunk_rows(const struct gp_solver_state *state, bool solves);
 int64_t exact_test_tile(const struct gp_solver_state *state, int64_t rows);
 
 /* ---- state.c ---- */
