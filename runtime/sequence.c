@@ -95,6 +95,7 @@ static bool is_before(struct moment a, struct moment b) { return a.step != b.ste
 void sequence_record(crux_sequence *sequence, struct moment moment, crux_status status, const char *format,
                      va_list arguments) {
     struct failure *failure = &sequence->failure;
+    if (status == CRUX_ERR_NOT_SPD && crux_context_is_dry(sequence->group->context)) return; /* A false matrix. */
     if (status == CRUX_ERR_MEMORY || status == CRUX_ERR_DEVICE) atomic_store(&sequence->broken, true);
     pthread_mutex_lock(&sequence->group->context->mutex);
     if (failure->status == CRUX_OK || is_before(moment, failure->moment)) {

@@ -22,7 +22,9 @@ crux_layout gp_layout_dealt(const crux_group *group, crux_type type, int64_t row
 
 crux_status gp_gather(crux_array *array, double *values) {
     enum { SUMMED_AT_ONCE = 1 << 20 };
-    const int64_t *shape = crux_array_layout(array)->shape, total = shape[0] * shape[1];
+    const crux_layout *layout = crux_array_layout(array);
+    const int64_t total = layout->shape[0] * layout->shape[1];
+    if (layout->axes == 1 && layout->axis[0].spread == CRUX_REPLICATED) return crux_array_get(array, values);
     memset(values, 0, (size_t)total * sizeof *values);
     CRUX_TRY(crux_array_get(array, values));
     for (int64_t first = 0; first < total; first += SUMMED_AT_ONCE)
@@ -50,12 +52,24 @@ crux_status gp_sides(const struct gp_problem *problem, double **sides) {
     return crux_agree(problem->group, values ? CRUX_OK : CRUX_ERR_MEMORY);
 }
 
+bool gp_is_dry(const crux_group *group) { return crux_context_is_dry(crux_group_context(group)); }
+
+crux_status gp_require_finite(const struct gp_problem *problem, double log_likelihood) {
+    if (isfinite(log_likelihood) || gp_is_dry(problem->group)) return CRUX_OK;
+    return CRUX_FAIL(CRUX_ERR_NOT_SPD, "the matrix is singular to working precision");
+}
+
+double gp_count_over_ranks(crux_group *group, int64_t count) {
+    double sum = (double)count;
+    crux_group_sum(group, &sum, 1);
+    return gp_is_dry(group) ? (double)count * crux_group_size(group) : sum;
+}
+
 struct gp_workers gp_count_workers(crux_group *group) {
     crux_counts counts;
     crux_context_counts(crux_group_context(group), &counts);
-    double workers[] = {(double)counts.workers[CRUX_DEVICE_AUTO], (double)counts.workers[CRUX_DEVICE_CPU]};
-    crux_group_sum(group, workers, CRUX_LEN(workers));
-    return (struct gp_workers){(int)workers[0], workers[1] < workers[0]};
+    const double all = gp_count_over_ranks(group, counts.workers[CRUX_DEVICE_AUTO]);
+    return (struct gp_workers){(int)all, gp_count_over_ranks(group, counts.workers[CRUX_DEVICE_CPU]) < all};
 }
 
 crux_status gp_require_memory(crux_group *group, double bytes, const char *what, int64_t rows) {

@@ -16,12 +16,20 @@ crux_status gp_array(const struct gp_problem *problem, crux_array **array, crux_
 
 /* A matrix in blocks of `tile` whole rows, dealt to the ranks in turn. */
 crux_layout gp_layout_dealt(const crux_group *group, crux_type type, int64_t rows, int64_t columns, int64_t tile);
-/* Collective. Leaves all of a matrix whose tiles have one holder each in `values`, on every rank. */
+/* Collective. Leaves all of a matrix in `values`, on every rank. It is replicated, or its tiles have one holder each.
+ */
 crux_status gp_gather(crux_array *array, double *values);
 /* A float64 tile of this rank's, column by column. It cannot fail once tasks have used the tile. */
 crux_status gp_read_tile(crux_tile tile, double *values);
 /* Collective. [H y], a row for each row. The caller frees it. */
 crux_status gp_sides(const struct gp_problem *problem, double **sides);
+
+/* Whether one process plays a rank of many, so that values mean nothing and must not cut the work short. */
+bool gp_is_dry(const crux_group *group);
+/* CRUX_ERR_NOT_SPD unless the log-likelihood is finite, or the run is dry. */
+crux_status gp_require_finite(const struct gp_problem *problem, double log_likelihood);
+/* Collective. The sum of a count that each rank has; in a dry run the others are taken to be like this one. */
+double gp_count_over_ranks(crux_group *group, int64_t count);
 
 struct gp_workers {
     int count;        /* Of all ranks. */
@@ -41,14 +49,17 @@ double gp_fit_mean(int64_t bases, double *gram, double *mix);
 
 /* ---- points.c ---- */
 
-/* A set of rows, which every rank holds, in blocks of `tile`. */
+/* A set of rows, in blocks of `tile`. */
 struct gp_points {
     crux_array *x, *features;
 };
 
-/* Collective. Destroy `points` after a failure too. */
+/* Collective. Every rank holds them all. Destroy `points` after a failure too. */
 crux_status gp_points_create(const struct gp_problem *problem, struct gp_points *points, const crux_gp_program *program,
                              int64_t rows, int64_t tile, const double *x);
+/* Likewise, but with the blocks dealt to the ranks. */
+crux_status gp_points_deal(const struct gp_problem *problem, struct gp_points *points, const crux_gp_program *program,
+                           int64_t rows, int64_t tile, const double *x);
 void gp_points_destroy(struct gp_points *points);
 void gp_submit_features(crux_sequence *sequence, const crux_gp_program *program, struct gp_points points);
 /* The lower triangle of the points with themselves, plus the noise; `variance` may be NULL. */

@@ -2,6 +2,7 @@
 /* Learning the parameters: the ranks share out the roles, and the model takes the result or stays as it was. */
 #include "apps/gp/search.h"
 
+#include "apps/gp/algebra.h"
 #include "base/clock.h"
 #include "base/size.h"
 
@@ -104,7 +105,7 @@ crux_status crux_gp_optimize(crux_gp_model *gp) {
     const double began = crux_clock();
     CRUX_TRY(gp_plan(gp));
     struct gp_search_result result = {.method = GP_METHOD_NONE, .converged = true};
-    const bool works = has_work(gp);
+    const bool works = has_work(gp) && !gp_is_dry(gp->group); /* Its path hangs on values, which are then false. */
     open_log(gp, works ? gp_fingerprint(gp) : 0);
     const crux_status status = works ? learn(gp, &result) : CRUX_OK;
     gp->report.timing.optimize += crux_clock() - began;

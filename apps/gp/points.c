@@ -6,11 +6,24 @@
 
 #include <stdlib.h>
 
+/* `layout` is that of x. */
+static crux_status create(const struct gp_problem *problem, struct gp_points *points, const crux_gp_program *program,
+                          crux_layout layout, const double *x) {
+    CRUX_TRY(gp_array(problem, &points->x, layout, x));
+    layout.type = problem->precision;
+    layout.shape[1] = crux_gp_feature_count(program);
+    return gp_array(problem, &points->features, layout, NULL);
+}
+
 crux_status gp_points_create(const struct gp_problem *problem, struct gp_points *points, const crux_gp_program *program,
                              int64_t rows, int64_t tile, const double *x) {
-    CRUX_TRY(gp_array(problem, &points->x, crux_layout_replicated(CRUX_FLOAT64, rows, problem->columns, tile), x));
-    return gp_array(problem, &points->features,
-                    crux_layout_replicated(problem->precision, rows, crux_gp_feature_count(program), tile), NULL);
+    return create(problem, points, program, crux_layout_replicated(CRUX_FLOAT64, rows, problem->columns, tile), x);
+}
+
+crux_status gp_points_deal(const struct gp_problem *problem, struct gp_points *points, const crux_gp_program *program,
+                           int64_t rows, int64_t tile, const double *x) {
+    return create(problem, points, program, gp_layout_dealt(problem->group, CRUX_FLOAT64, rows, problem->columns, tile),
+                  x);
 }
 
 void gp_points_destroy(struct gp_points *points) {
@@ -65,7 +78,7 @@ crux_status gp_variances(const struct gp_problem *problem, crux_sequence *sequen
         CRUX_FOR_MY_TILES (both, tile) crux_submit_gp_variance(sequence, program, features_for(points, tile, 0), tile);
         status = crux_wait(sequence);
     }
-    if (status == CRUX_OK) status = crux_array_get(both, *variances);
+    if (status == CRUX_OK) status = gp_gather(both, *variances);
     crux_array_destroy(&both);
     return status;
 }

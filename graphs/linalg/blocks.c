@@ -3,6 +3,7 @@
 #include "graphs/linalg/blocks.h"
 
 #include <crux/cg.h>
+#include <string.h>
 
 int64_t crux_active_columns(crux_tile tile, const bool *active) {
     const bool *own = active + crux_tile_start(tile, 1);
@@ -31,4 +32,13 @@ crux_layout linalg_rows_layout(const crux_array *block, int64_t columns) {
     for (crux_axis *axis = layout.axis; axis < layout.axis + layout.axes; axis++)
         if (linalg_axis_deals(axis, 1)) *axis = (crux_axis){.spread = CRUX_REPLICATED, .ranks = axis->ranks};
     return layout;
+}
+
+void linalg_sum_over_tiles(const crux_array *array, double *values, int count) {
+    const crux_layout *layout = crux_array_layout(array);
+    crux_group *group = crux_array_group(array);
+    for (int a = 0, rest = crux_group_rank(group); a < layout->axes; rest /= layout->axis[a++].ranks)
+        if (layout->axis[a].spread == CRUX_REPLICATED && rest % layout->axis[a].ranks > 0)
+            memset(values, 0, count * sizeof *values);
+    crux_group_sum(group, values, count);
 }

@@ -85,6 +85,18 @@ static crux_status exchange(const crux_cg *cg, crux_array *array, crux_access ac
     return CRUX_OK;
 }
 
+/* A dry run's values mean nothing, so it reads those of columns that gain nothing and never stop. */
+static void pretend(const crux_cg *cg, const crux_array *array) {
+    memset(cg->read, 0, cg->columns * CRUX_CG_FIELDS * sizeof *cg->read);
+    for (int64_t c = 0; c < cg->columns; c++) {
+        double *fields = fields_of(cg, c);
+        if (array == cg->sums)
+            fields[CRUX_CG_XX] = fields[CRUX_CG_BB] = 1;
+        else
+            fields[CRUX_CG_RR] = 1;
+    }
+}
+
 /* Waits, and gives every rank every column. A maximum passes over NaN, so one stands for the columns of others. */
 static crux_status read_back(const struct cg_run *run, crux_array *array) {
     const crux_cg *cg = run->cg;
@@ -93,6 +105,7 @@ static crux_status read_back(const struct cg_run *run, crux_array *array) {
     CRUX_TRY(crux_wait(run->sequence));
     CRUX_TRY(exchange(cg, array, CRUX_READ)); /* Tasks have used the tiles, so on no rank can this fail. */
     crux_group_max(group, cg->read, (int)(cg->columns * CRUX_CG_FIELDS));
+    if (crux_context_is_dry(crux_group_context(group))) pretend(cg, array);
     return CRUX_OK;
 }
 

@@ -111,9 +111,10 @@ static crux_status factor(crux_woodbury *p, crux_sequence *sequence) {
 }
 
 crux_status crux_diagonal_summary(crux_sequence *sequence, crux_array *d, double *summary) {
-    const crux_layout layout = crux_layout_replicated(CRUX_FLOAT64, CRUX_DIAGONAL_FIELDS, 1, 0);
+    crux_group *group = crux_sequence_group(sequence);
+    const crux_layout layout = crux_layout_partial(group, CRUX_FLOAT64, CRUX_DIAGONAL_FIELDS, 1, 0);
     crux_array *sums = NULL;
-    CRUX_TRY(crux_array_create(&sums, crux_sequence_group(sequence), &layout));
+    CRUX_TRY(crux_array_create(&sums, group, &layout));
     crux_status status = crux_array_set(sums, (const double[CRUX_DIAGONAL_FIELDS]){[CRUX_DIAGONAL_LEAST] = INFINITY});
     if (status == CRUX_OK) {
         CRUX_FOR_MY_TILES (d, tile) crux_submit_diagonal_summary(sequence, tile, only_tile(sums));
@@ -121,20 +122,34 @@ crux_status crux_diagonal_summary(crux_sequence *sequence, crux_array *d, double
     }
     if (status == CRUX_OK) status = crux_array_get(sums, summary);
     crux_array_destroy(&sums);
-    crux_group_broadcast(crux_sequence_group(sequence), 0, summary, CRUX_DIAGONAL_FIELDS * sizeof *summary);
-    return status;
+    CRUX_TRY(status);
+    double highest = isnan(summary[CRUX_DIAGONAL_LEAST]) ? INFINITY : -summary[CRUX_DIAGONAL_LEAST];
+    crux_group_max(group, &highest, 1);
+    linalg_sum_over_tiles(d, summary, CRUX_DIAGONAL_FIELDS);
+    summary[CRUX_DIAGONAL_LEAST] = -highest;
+    return CRUX_OK;
+}
+
+static bool has_rows_of(const crux_array *d, const crux_array *l) {
+    const int64_t tiles = crux_array_tiles(l, 0);
+    bool has = true;
+    CRUX_FOR_MY (l, 0, i, 0, tiles) has &= crux_array_is_mine(d, 0, i);
+    return has;
 }
 
 static crux_status check(const crux_array *l, const crux_array *d) {
     const crux_layout *layout = crux_array_layout(d);
     bool fit = layout->shape[1] == 1;
-    for (int a = 0; a < layout->axes; a++) fit &= layout->axis[a].spread == CRUX_REPLICATED;
+    for (const crux_axis *axis = layout->axis; axis < layout->axis + layout->axes; axis++)
+        fit &= axis->spread == CRUX_REPLICATED || linalg_axis_deals(axis, 0);
     if (l)
         fit &= crux_array_layout(l)->type == layout->type && crux_array_same_cuts(l, 0, d, 0) &&
-               crux_array_tiles(l, 1) == 1;
-    return fit ? CRUX_OK
-               : CRUX_FAIL(CRUX_ERR_INPUT, "crux_woodbury_create needs a replicated column D, and an L of its type "
-                                           "with its rows cut alike and its columns uncut");
+               crux_array_tiles(l, 1) == 1 && has_rows_of(d, l);
+    return crux_agree(crux_array_group(d),
+                      fit ? CRUX_OK
+                          : CRUX_FAIL(CRUX_ERR_INPUT,
+                                      "crux_woodbury_create needs a column D that is replicated or dealt out like L, "
+                                      "and an L of its type with its rows cut alike and its columns uncut"));
 }
 
 crux_status crux_woodbury_create(crux_woodbury **created, crux_sequence *sequence, crux_array *l, crux_array *d) {
@@ -206,10 +221,11 @@ crux_status crux_woodbury_inverse(crux_woodbury *p, const crux_array *block, cru
 crux_status crux_woodbury_draw(const crux_woodbury *p, crux_sequence *sequence, uint64_t seed, crux_array *block) {
     crux_array *e = NULL;
     if (p->f) {
-        const crux_layout *wide = crux_array_layout(block);
-        crux_layout layout = crux_layout_replicated(wide->type, p->rank, wide->shape[1], 0);
-        layout.tile[1] = wide->tile[1];
-        layout.lengths[1] = wide->lengths[1];
+        crux_layout layout = *crux_array_layout(block);
+        layout.shape[0] = layout.tile[0] = p->rank;
+        layout.lengths[0] = NULL;
+        for (crux_axis *axis = layout.axis; axis < layout.axis + layout.axes; axis++)
+            if (linalg_axis_deals(axis, 0)) *axis = (crux_axis){.spread = CRUX_REPLICATED, .ranks = axis->ranks};
         CRUX_TRY(create(p, &e, layout));
         crux_random(sequence, CRUX_NORMAL, seed, crux_random_stream("woodbury.low_rank"), e);
         CRUX_FOR_MY_TILES (e, tile)

@@ -54,7 +54,8 @@ CRUX_API crux_status crux_cg_create(crux_cg **cg, crux_group *group, const crux_
 CRUX_API void crux_cg_destroy(crux_cg **cg);
 
 /** Collective, and waits. Solves A x = b; `preconditioner` applies P^-1, and may have a NULL `apply`. `options` may be
- *  NULL. Every rank gets all of `columns`. Not converging is a column's reason, and no failure. */
+ *  NULL. Every rank gets all of `columns`. Not converging is a column's reason, and no failure. In dry mode every
+ *  column takes all the iterations that it is allowed. */
 CRUX_API crux_status crux_cg_solve(crux_cg *cg, crux_sequence *sequence, crux_operator a, crux_operator preconditioner,
                                    crux_array *b, crux_array *x, const crux_cg_options *options,
                                    crux_cg_column *columns);
@@ -71,11 +72,12 @@ CRUX_API double crux_cg_log_determinant(const crux_cg_column *probes, int64_t co
 
 typedef struct crux_woodbury crux_woodbury;
 
-/** Collective, and waits. The CRUX_DIAGONAL_FIELDS numbers of a replicated column. */
+/** Collective, and waits. The CRUX_DIAGONAL_FIELDS numbers of a column, on every rank. */
 CRUX_API crux_status crux_diagonal_summary(crux_sequence *sequence, crux_array *d, double *summary);
 
-/** Collective, and waits. `d` is a replicated column. `l` has its rows cut like `d`, and dealt out like those of the
- *  blocks that P is to serve; its columns are uncut. It may be NULL. Both must outlive P, and `l` is overwritten. */
+/** Collective, and waits. `l` has its rows dealt out like those of the blocks that P is to serve, and its columns
+ * uncut; it may be NULL. `d` is a column that is cut alike, and dealt out alike or replicated. Both must outlive P, and
+ * `l` is overwritten. */
 CRUX_API crux_status crux_woodbury_create(crux_woodbury **p, crux_sequence *sequence, crux_array *l, crux_array *d);
 CRUX_API void crux_woodbury_destroy(crux_woodbury **p);
 CRUX_API double crux_woodbury_log_determinant(const crux_woodbury *p);

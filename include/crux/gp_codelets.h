@@ -59,7 +59,8 @@ CRUX_API void crux_submit_gp_product(crux_sequence *sequence, const crux_gp_prog
                                      crux_gp_rows a, crux_gp_rows b);
 
 /** Adds the sum over the columns of u^T dK v to `sums`, a float64 column of crux_gp_slots(), with `white` as 0. It
- *  takes the elements between a and b, both ways round; or, if b is all crux_no_tile, those of a with itself. */
+ *  takes the elements between a and b, both ways round; or, if b is all crux_no_tile, those of a with itself. If
+ *  `sums` is partial, it runs where a.features is. */
 CRUX_API void crux_submit_gp_trace(crux_sequence *sequence, const crux_gp_program *program, crux_gp_rows a,
                                    crux_gp_rows b, crux_tile sums);
 /** Likewise for dD: what `white` adds to each row, and the last slot. */

@@ -43,14 +43,15 @@ crux_status cg_use_blocks(struct gp_solver_state *state, int64_t sides, int64_t 
 
 void cg_gather(crux_sequence *sequence, crux_array *block, crux_array *to) {
     const int64_t last = crux_array_find(block, 1, crux_array_layout(to)->shape[1] - 1);
-    const crux_box everyone = crux_box_of(to, 0, 1, 0, 1);
-    CRUX_FOR_MY_TILES (to, tile)
+    CRUX_FOR_MY_TILES (to, tile) {
+        const int64_t i = crux_tile_index(tile, 0);
+        const crux_box holders = crux_box_of(to, i, i + 1, 0, 1);
         for (int64_t j = 0; j <= last; j++) {
-            const crux_tile from = crux_tile_at(block, crux_tile_index(tile, 0), j);
-            crux_share(sequence, from, 1, &everyone);
-            crux_submit_copy(sequence, from, tile);
+            crux_share(sequence, crux_tile_at(block, i, j), 1, &holders);
+            crux_submit_copy(sequence, crux_tile_at(block, i, j), tile);
             crux_unshare(sequence);
         }
+    }
 }
 
 /* The operator's own preconditioner for the sides. The probes need the one whose determinant is known. */

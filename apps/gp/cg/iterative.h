@@ -15,8 +15,8 @@ struct gp_system {
     crux_sequence *sequence;
     /* These are those of the covariance that `prepare` was last given, and are set before it is called. */
     struct gp_covariance a;
-    struct gp_points rows;
-    crux_array *diagonal; /* D, replicated, in blocks of `tile`. */
+    struct gp_points rows; /* The solver makes only the features of a rank's rows of D. */
+    crux_array *diagonal;  /* D, in blocks of `tile`, on the ranks that have those rows of a block. */
     double least_diagonal, mean_diagonal;
 };
 
@@ -25,6 +25,7 @@ struct gp_system {
 struct gp_operator {
     const char *what;  /* For messages, as "the cg solver on". */
     int64_t auto_rank; /* The most that `cg.rank: auto` gives the preconditioner. */
+    bool deals_rows;   /* Those of its blocks, as gp_layout_dealt() does. Otherwise every rank has all rows. */
     /* The rows in a tile, where the user has not chosen. */
     int64_t (*tile)(const struct gp_problem *problem, struct gp_workers workers);
     /* The most bytes that a rank needs, gp_iterative_memory() included. */
@@ -67,8 +68,8 @@ struct gp_operator {
 
 /* ---- The members of a gp_solver ---- */
 
-/* What the solver itself needs on a rank. `by_rows` tells that the ranks share out the rows of blocks. */
-double gp_iterative_memory(const struct gp_problem *problem, int64_t auto_rank, bool by_rows);
+/* What a rank needs if it holds as much of blocks as `columns` whole columns, and that `share` of the rows. */
+double gp_iterative_memory(const struct gp_problem *problem, int64_t auto_rank, double columns, double share);
 crux_status gp_iterative_create(struct gp_solver_state **created, const struct gp_problem *given,
                                 const struct gp_operator *op);
 crux_status gp_iterative_admit(const struct gp_solver_state *state);

@@ -30,7 +30,7 @@ struct search {
     struct gp_local_means means;
     crux_array *boxes, *y_variance, *sides;
     crux_array *lists;     /* A column for each tile in flight on this rank. */
-    crux_array *explained; /* Partial sums. */
+    crux_array *explained; /* Sums for each test row, dealt to the ranks. */
     int32_t *stamps;       /* For each training row, the last cluster that took it. */
     int32_t cluster;
     double *staging; /* Room for either set's x, for the sides, or for the sums. */
@@ -87,7 +87,7 @@ static crux_status prepare(struct search *s, int64_t rows, const double *x) {
     crux_layout lists = crux_layout_partial(problem->group, CRUX_INT32, s->count * tile, LANES_A_WORKER * workers, 0);
     lists.tile[1] = 1;
     CRUX_TRY(gp_array(problem, &s->lists, lists, NULL));
-    return gp_array(problem, &s->explained, crux_layout_partial(problem->group, CRUX_FLOAT64, rows, sums, tile), NULL);
+    return gp_array(problem, &s->explained, gp_layout_dealt(problem->group, CRUX_FLOAT64, rows, sums, tile), NULL);
 }
 
 /* The stamp of an entry of a list. After an interruption the lists hold anything. */
@@ -150,7 +150,6 @@ static crux_status explain(struct search *s, double noise) {
         crux_sequence_priority(sequence, 0);
         if (now >= 0) submit_clusters(s, rank + now * ranks, crux_tile_at(s->lists, 0, now % lanes), noise);
     }
-    crux_sum_terms(sequence, s->explained);
     return crux_wait(sequence);
 }
 
@@ -162,7 +161,7 @@ static crux_status estimate(struct search *s, const double *prior, double *varia
     for (int power = 0; status == CRUX_ERR_NOT_SPD && least * pow(10, power) < 2e-3; power++)
         status = explain(s, system->a.noise + least * pow(10, power) * prior[0]);
     CRUX_TRY(status);
-    CRUX_TRY(crux_array_get(s->explained, s->staging));
+    CRUX_TRY(gp_gather(s->explained, s->staging));
     for (int64_t i = 0, count = s->means.count; i < s->tests.cloud.rows; i++) {
         const double *sums = s->staging + i * (1 + count);
         variance[s->tests.cloud.row[i]] = fmax(0, prior[2 * i] - sums[0]);

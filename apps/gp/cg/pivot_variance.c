@@ -70,7 +70,7 @@ static crux_status create_chunk(const struct gp_solver_state *state, struct chun
     wide.axes = 1;
     wide.axis[0] = column.axis[0];
     wide.axis[0].dimension = 1;
-    CRUX_TRY(gp_points_create(problem, &c->points, state->system.a.program, rows, column.tile[0], x));
+    CRUX_TRY(gp_points_deal(problem, &c->points, state->system.a.program, rows, column.tile[0], x));
     CRUX_TRY(gp_array(problem, &c->w, wide, NULL));
     CRUX_TRY(gp_array(problem, &c->explained, column, NULL));
     return gp_array(problem, &c->restored, column, NULL);

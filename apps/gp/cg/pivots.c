@@ -19,6 +19,7 @@ struct factoring {
 };
 
 struct pivot {
+    int64_t step;
     double value, trace;
 };
 
@@ -41,21 +42,30 @@ static void submit_step(const struct factoring *f, int64_t step) {
     crux_unshare(sequence);
 }
 
-/* Waits. */
-static crux_status read_pivot(const struct factoring *f, int64_t step, struct pivot *pivot) {
+/* This rank's copy, once its tasks are done. Tasks have used it, so it cannot fail. */
+static struct pivot pivot_at(const struct factoring *f, int64_t step) {
     const crux_tile tile = crux_tile_at(f->state->p.pivots, 0, step);
     crux_view view;
-    CRUX_TRY(crux_wait(f->state->system.sequence));
-    CRUX_TRY(crux_tile_acquire(tile, CRUX_READ, &view)); /* Tasks have used it, so on no rank can this fail. */
-    *pivot = (struct pivot){CRUX_VIEW_AT(double, view, CRUX_GP_PIVOT_VALUE, 0),
-                            CRUX_VIEW_AT(double, view, CRUX_GP_PIVOT_TRACE, 0)};
+    if (crux_tile_acquire(tile, CRUX_READ, &view) != CRUX_OK) return (struct pivot){.step = step};
+    const struct pivot pivot = {step, CRUX_VIEW_AT(double, view, CRUX_GP_PIVOT_VALUE, 0),
+                                CRUX_VIEW_AT(double, view, CRUX_GP_PIVOT_TRACE, 0)};
     crux_tile_release(tile);
-    crux_group_broadcast(f->state->system.problem.group, 0, pivot, sizeof *pivot);
-    return CRUX_OK;
+    return pivot;
 }
 
+/* A dry run takes all. */
 static bool is_taken(const struct factoring *f, struct pivot pivot) {
-    return pivot.value > f->enough.value && pivot.trace > f->enough.trace;
+    return (pivot.value > f->enough.value && pivot.trace > f->enough.trace) ||
+           gp_is_dry(f->state->system.problem.group);
+}
+
+/* Waits. The first pivot from step `from` on that is not taken, or else that of step `to`, as rank 0 has it. */
+static crux_status look(const struct factoring *f, int64_t from, int64_t to, struct pivot *pivot) {
+    CRUX_TRY(crux_wait(f->state->system.sequence));
+    do *pivot = pivot_at(f, from++);
+    while (from <= to && is_taken(f, *pivot));
+    crux_group_broadcast(f->state->system.problem.group, 0, pivot, sizeof *pivot);
+    return CRUX_OK;
 }
 
 /* Gives L so many columns, or makes it NULL. */
@@ -82,24 +92,18 @@ static crux_status factor(struct factoring *f, struct cg_preconditioner *p) {
     const double negligible = 0.01 * system->least_diagonal;
     struct pivot first, last;
     submit_step(f, -1);
-    CRUX_TRY(read_pivot(f, 0, &first));
+    CRUX_TRY(look(f, 0, 0, &first));
     f->enough.value = first.value * (system->problem.precision == CRUX_FLOAT64 ? 1e-13 : 1e-5);
     f->enough.trace = chosen ? 0 : negligible;
-    int64_t taken = 0, steps = 0;
-    for (last = first; steps < f->most && is_taken(f, last);) {
-        taken = steps + 1;
+    for (last = first; last.step < f->most && is_taken(f, last);) {
+        int64_t steps = last.step;
         if (steps > 0) CRUX_TRY(resize(f->state, f->most));
         do submit_step(f, steps++);
         while (steps < f->most && steps % STEPS_A_LOOK != 0);
-        CRUX_TRY(read_pivot(f, steps, &last));
+        CRUX_TRY(look(f, last.step + 1, steps, &last));
     }
-    for (; taken < steps; taken++) {
-        CRUX_TRY(read_pivot(f, taken, &last));
-        if (!is_taken(f, last)) break;
-    }
-    CRUX_TRY(read_pivot(f, taken, &last));
-    p->rank = chosen || last.trace <= first.trace / 2 ? taken : 0;
-    p->complete = p->rank > 0 && last.trace <= negligible;
+    p->rank = chosen || last.trace <= first.trace / 2 || gp_is_dry(system->problem.group) ? last.step : 0;
+    p->complete = p->rank > 0 && last.trace <= negligible && !gp_is_dry(system->problem.group);
     return CRUX_OK;
 }
 

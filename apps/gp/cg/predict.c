@@ -13,15 +13,8 @@ crux_layout cg_test_layout(const struct gp_system *system, crux_type type, int64
 }
 
 crux_status cg_read_column(const struct gp_system *system, crux_array *column, double *values) {
-    const crux_layout *dealt = crux_array_layout(column);
-    crux_array *whole = NULL;
-    CRUX_TRY(gp_array(&system->problem, &whole,
-                      crux_layout_replicated(dealt->type, dealt->shape[0], dealt->shape[1], dealt->tile[0]), NULL));
-    crux_copy(system->sequence, column, whole);
-    crux_status status = crux_wait(system->sequence);
-    if (status == CRUX_OK) status = crux_array_get(whole, values);
-    crux_array_destroy(&whole);
-    return status;
+    CRUX_TRY(crux_wait(system->sequence));
+    return gp_gather(column, values);
 }
 
 crux_status gp_kernel_mean(const struct gp_system *system, crux_array *alpha, int64_t rows, const double *x,
@@ -32,7 +25,7 @@ crux_status gp_kernel_mean(const struct gp_system *system, crux_array *alpha, in
     const int64_t columns = layout.shape[1] = crux_array_layout(alpha)->shape[1];
     struct gp_points tests = {0};
     crux_array *means = NULL;
-    crux_status status = gp_points_create(problem, &tests, system->a.program, rows, layout.tile[0], x);
+    crux_status status = gp_points_deal(problem, &tests, system->a.program, rows, layout.tile[0], x);
     if (status == CRUX_OK) status = gp_array(problem, &means, layout, NULL);
     if (status == CRUX_OK) {
         gp_submit_features(system->sequence, system->a.program, tests);
@@ -82,7 +75,7 @@ static crux_status find_priors(const struct gp_system *system, int64_t rows, con
                                double *white) {
     enum { TILE = 4096 };
     struct gp_points tests = {0};
-    crux_status status = gp_points_create(&system->problem, &tests, system->a.program, rows, TILE, x);
+    crux_status status = gp_points_deal(&system->problem, &tests, system->a.program, rows, TILE, x);
     if (status == CRUX_OK) {
         gp_submit_features(system->sequence, system->a.program, tests);
         status = gp_variances(&system->problem, system->sequence, system->a.program, tests, prior);

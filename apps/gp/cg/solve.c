@@ -8,43 +8,49 @@
 #include "apps/gp/cg/state.h"
 
 #include "base/size.h"
+#include "graphs/linalg/blocks.h"
 
 #include <crux/codelet.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* Replicated, with a column for each side. */
+/* With a column for each side. The first two are laid out like D. */
 struct sides {
     int64_t width;
-    crux_array *b, *x, *work;
+    crux_array *x, *work;
     crux_array *gram, *mix;
     double *numbers; /* Room for three squares of `width`. */
 };
 
+static crux_status load_sides(struct gp_solver_state *state) {
+    const struct gp_problem *problem = &state->system.problem;
+    double *values = NULL;
+    crux_status status = gp_sides(problem, &values);
+    if (status == CRUX_OK) status = cg_beside_diagonal(&state->system, &state->sides, problem->bases + 1, values);
+    if (status != CRUX_OK) crux_array_destroy(&state->sides);
+    free(values);
+    return status;
+}
+
 static crux_status create_sides(const struct gp_system *system, struct sides *s) {
     const struct gp_problem *problem = &system->problem;
     const int64_t width = s->width = problem->bases + 1;
-    double *values = NULL;
     s->numbers = crux_allocate(3 * width * width, sizeof *s->numbers);
     CRUX_TRY(crux_agree(problem->group, s->numbers ? CRUX_OK : CRUX_ERR_MEMORY));
-    crux_status status = gp_sides(problem, &values);
-    if (status == CRUX_OK) status = cg_replicated(system, &s->b, width, values);
-    free(values);
-    CRUX_TRY(status);
-    CRUX_TRY(cg_replicated(system, &s->x, width, NULL));
-    CRUX_TRY(cg_replicated(system, &s->work, width, NULL));
-    CRUX_TRY(gp_array(problem, &s->gram, crux_layout_replicated(CRUX_FLOAT64, width, width, 0), NULL));
+    CRUX_TRY(cg_beside_diagonal(system, &s->x, width, NULL));
+    CRUX_TRY(cg_beside_diagonal(system, &s->work, width, NULL));
+    CRUX_TRY(gp_array(problem, &s->gram, crux_layout_partial(problem->group, CRUX_FLOAT64, width, width, 0), NULL));
     return gp_array(problem, &s->mix, crux_layout_replicated(problem->precision, width, width, 0), NULL);
 }
 
 static void destroy_sides(struct sides *s) {
-    crux_array **arrays[] = {&s->b, &s->x, &s->work, &s->gram, &s->mix};
+    crux_array **arrays[] = {&s->x, &s->work, &s->gram, &s->mix};
     for (size_t i = 0; i < sizeof arrays / sizeof(crux_array **); i++) crux_array_destroy(arrays[i]);
     free(s->numbers);
 }
 
-/* Copies a replicated matrix into the first columns of a block. */
+/* Copies a matrix that is laid out like D into the first columns of a block. */
 static void scatter(crux_sequence *sequence, crux_array *from, crux_array *block) {
     CRUX_FOR_MY_TILES (block, tile) crux_submit_copy(sequence, cg_rows_of(from, tile), tile);
 }
@@ -58,12 +64,12 @@ static crux_status find_likelihood(const struct gp_solver_state *state, const st
     cg_gather(sequence, blocks->x, s->x);
     cg_gather(sequence, crux_cg_residuals(blocks->cg), s->work);
     CRUX_FOR_MY_TILES (s->x, x) {
-        crux_submit_dots(sequence, cg_rows_of(s->b, x), x, crux_tile_at(s->gram, 0, 0));
+        crux_submit_dots(sequence, cg_rows_of(state->sides, x), x, crux_tile_at(s->gram, 0, 0));
         crux_submit_dots(sequence, x, cg_rows_of(s->work, x), crux_tile_at(s->gram, 0, 0));
     }
     CRUX_TRY(crux_wait(sequence));
     CRUX_TRY(crux_array_get(s->gram, s->numbers));
-    crux_group_broadcast(problem->group, 0, s->numbers, s->width * s->width * sizeof *s->numbers);
+    linalg_sum_over_tiles(s->x, s->numbers, (int)(s->width * s->width));
 
     double error = 0;
     const double misfit = gp_fit_mean(problem->bases, s->numbers, mix);
@@ -72,8 +78,7 @@ static crux_status find_likelihood(const struct gp_solver_state *state, const st
     out->log_likelihood = -0.5 * (misfit + log_det + (double)problem->rows * log(2 * M_PI));
     out->log_likelihood_error = error / 2;
     for (int64_t k = 0; out->beta && k < problem->bases; k++) out->beta[k] = -mix[k];
-    if (isfinite(out->log_likelihood)) return CRUX_OK;
-    return CRUX_FAIL(CRUX_ERR_NOT_SPD, "the matrix is singular to working precision");
+    return gp_require_finite(problem, out->log_likelihood);
 }
 
 /* Makes the first column of `work` alpha times `scale`, and the others 0. */
@@ -89,10 +94,9 @@ static crux_status mix_alpha(const struct gp_system *system, const struct sides 
 
 static crux_status read_alpha(const struct gp_system *system, const struct sides *s, double *alpha) {
     crux_array *column = NULL;
-    CRUX_TRY(cg_replicated(system, &column, 1, NULL));
+    CRUX_TRY(cg_beside_diagonal(system, &column, 1, NULL));
     scatter(system->sequence, s->work, column);
-    crux_status status = crux_wait(system->sequence);
-    if (status == CRUX_OK) status = crux_array_get(column, alpha);
+    const crux_status status = cg_read_column(system, column, alpha);
     crux_array_destroy(&column);
     return status;
 }
@@ -123,7 +127,7 @@ static crux_status add_diagonal_gradient(const struct gp_system *system, crux_ar
     int64_t count = 0;
     CRUX_TRY(cg_create_slot_sums(system, &sums));
     CRUX_FOR_MY_TILES (u, tile) {
-        const crux_gp_rows rows = {cg_rows_of(system->rows.features, tile), tile,
+        const crux_gp_rows rows = {cg_own_features(system, crux_tile_index(tile, 0)), tile,
                                    crux_tile_at(v, crux_tile_index(tile, 0), crux_tile_index(tile, 1))};
         crux_submit_gp_trace_diagonal(system->sequence, system->a.program, rows,
                                       crux_tile_at(sums, 0, count++ % crux_array_tiles(sums, 1)));
@@ -155,9 +159,10 @@ static crux_status find_gradient(const struct gp_solver_state *state, const stru
 static crux_status solve(struct gp_solver_state *state, struct sides *s, struct gp_solution *out) {
     const struct gp_system *system = &state->system;
     const struct gp_problem *problem = &system->problem;
+    if (!state->sides) CRUX_TRY(load_sides(state));
     CRUX_TRY(create_sides(system, s));
     CRUX_TRY(crux_woodbury_draw(state->p.woodbury, system->sequence, problem->seed, state->blocks.b));
-    scatter(system->sequence, s->b, state->blocks.b);
+    scatter(system->sequence, state->sides, state->blocks.b);
     CRUX_TRY(cg_solve_blocks(state, (crux_cg_options){.settled = out->gradient ? 0 : 1e-5 * (double)problem->rows}));
     out->cg = (struct gp_iteration){0};
     cg_report_blocks(state, &out->cg);

@@ -3,6 +3,7 @@
 #include "apps/gp/cg/state.h"
 
 #include "base/size.h"
+#include "graphs/linalg/blocks.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -13,15 +14,22 @@ int64_t cg_most_rank(const struct gp_problem *problem, int64_t auto_rank) {
     return wanted < most ? wanted : most;
 }
 
-/* Five blocks, and one more of others' rows or sums; the factor, and its copy when it ends early; and what all hold. */
-double gp_iterative_memory(const struct gp_problem *problem, int64_t auto_rank, bool by_rows) {
+/* The blocks; the factor, and its copy when it ends early; the sides; and what all ranks hold. */
+double gp_iterative_memory(const struct gp_problem *problem, int64_t auto_rank, double columns, double share) {
     const double spare_bytes = 48e6, rows = (double)problem->rows, size = (double)crux_type_size(problem->precision);
-    const double ranks = crux_group_size(problem->group), rank = (double)cg_most_rank(problem, auto_rank);
-    const double sides = (double)problem->bases + 1, columns = sides + (double)problem->cg.probes;
-    const double blocks = 5 * ceil(columns / ranks) + (by_rows && ranks > 1 ? 2 * columns : 0);
-    const double factor = 2 * rank / (by_rows ? ranks : 1);
-    const double held = 8 * (4 * (double)problem->columns + 3 * sides + 6) + size * 4 * sides;
-    return rows * (size * (blocks + factor) + held) + 32 * rank * rank + spare_bytes;
+    const double rank = (double)cg_most_rank(problem, auto_rank), sides = (double)problem->bases + 1;
+    const double held = 8 * (4 * (double)problem->columns + 3 * sides + 6);
+    return rows * (size * (columns + share * (2 * rank + 4 * sides)) + held) + 32 * rank * rank + spare_bytes;
+}
+
+void cg_submit_features(const struct gp_system *system, int64_t i) {
+    crux_submit_gp_features(system->sequence, system->a.program, crux_tile_at(system->rows.x, i, 0),
+                            crux_tile_at(system->rows.features, i, 0));
+}
+
+crux_status cg_beside_diagonal(const struct gp_system *system, crux_array **array, int64_t columns,
+                               const double *values) {
+    return gp_array(&system->problem, array, linalg_rows_layout(system->diagonal, columns), values);
 }
 
 crux_status cg_replicated(const struct gp_system *system, crux_array **array, int64_t columns, const double *values) {
@@ -33,6 +41,7 @@ crux_status cg_replicated(const struct gp_system *system, crux_array **array, in
 static void destroy_rows(struct gp_solver_state *state) {
     gp_points_destroy(&state->system.rows);
     crux_array_destroy(&state->system.diagonal);
+    crux_array_destroy(&state->sides);
     crux_array_destroy(&state->y_variance);
     crux_array_destroy(&state->variances);
     crux_array_destroy(&state->white_only);
@@ -41,22 +50,28 @@ static void destroy_rows(struct gp_solver_state *state) {
 static crux_status create_rows(struct gp_solver_state *state) {
     struct gp_system *system = &state->system;
     const struct gp_problem *problem = &system->problem;
+    const crux_layout column =
+        state->op->deals_rows ? gp_layout_dealt(problem->group, problem->precision, problem->rows, 1, problem->tile)
+                              : crux_layout_replicated(problem->precision, problem->rows, 1, problem->tile);
     destroy_rows(state);
     CRUX_TRY(gp_points_create(problem, &system->rows, system->a.program, problem->rows, problem->tile, problem->x));
-    if (problem->y_variance) CRUX_TRY(cg_replicated(system, &state->y_variance, 1, problem->y_variance));
-    CRUX_TRY(cg_replicated(system, &state->variances, 2, NULL));
-    CRUX_TRY(gp_array(problem, &state->white_only, crux_layout_replicated(problem->precision, 2, 1, 0),
-                      (const double[]){0, 1}));
-    return cg_replicated(system, &system->diagonal, 1, NULL);
+    CRUX_TRY(gp_array(problem, &system->diagonal, column, NULL));
+    if (problem->y_variance) CRUX_TRY(cg_beside_diagonal(system, &state->y_variance, 1, problem->y_variance));
+    CRUX_TRY(cg_beside_diagonal(system, &state->variances, 2, NULL));
+    const crux_status status = gp_array(problem, &state->white_only,
+                                        crux_layout_replicated(problem->precision, 2, 1, 0), (const double[]){0, 1});
+    if (status != CRUX_OK) crux_array_destroy(&state->white_only);
+    return status;
 }
 
 static crux_status make_diagonal(struct gp_solver_state *state) {
     struct gp_system *system = &state->system;
     crux_sequence *sequence = system->sequence;
     double summary[CRUX_DIAGONAL_FIELDS] = {0};
-    gp_submit_features(sequence, system->a.program, system->rows);
+    crux_sequence_step(sequence);
     CRUX_FOR_MY_TILES (system->diagonal, d) {
         const crux_tile variances = cg_rows_of(state->variances, d);
+        cg_submit_features(system, crux_tile_index(d, 0));
         crux_submit_gp_variance(sequence, system->a.program, cg_rows_of(system->rows.features, d), variances);
         crux_submit_fill(sequence, system->a.noise, d);
         crux_submit_thin_product(sequence, 1, 1, variances, crux_tile_at(state->white_only, 0, 0), d);
@@ -75,7 +90,7 @@ crux_status cg_prepare(struct gp_solver_state *state, struct gp_covariance a) {
     if (state->prepared && state->fingerprint == fingerprint) return CRUX_OK;
     state->prepared = state->blocks.current = false;
     crux_woodbury_destroy(&state->p.woodbury);
-    if (!state->system.diagonal) CRUX_TRY(create_rows(state));
+    if (!state->white_only) CRUX_TRY(create_rows(state));
     CRUX_TRY(make_diagonal(state));
     if (state->op->prepare) CRUX_TRY(state->op->prepare(state->self));
     state->prepared = true;

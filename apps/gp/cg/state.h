@@ -34,6 +34,8 @@ struct gp_solver_state {
     void *self;
     bool prepared; /* For the covariance with this fingerprint. */
     uint64_t fingerprint;
+    /* The next three are laid out like D. */
+    crux_array *sides;      /* [H y], or NULL before the first solve. */
     crux_array *y_variance; /* Or NULL. */
     crux_array *variances;  /* Of crux_submit_gp_variance(). */
     crux_array *white_only; /* (0, 1), which picks their second column. */
@@ -45,10 +47,21 @@ static inline crux_tile cg_rows_of(crux_array *array, crux_tile tile) {
     return crux_tile_at(array, crux_tile_index(tile, 0), 0);
 }
 
+/* This rank's term of a tile of features is its own copy. A task that writes terms runs where its first input is, so
+ * with this one it runs on this rank alone. */
+static inline crux_tile cg_own_features(const struct gp_system *system, int64_t i) {
+    return crux_tile_term(crux_tile_at(system->rows.features, i, 0));
+}
+
 /* ---- state.c ---- */
 
 /* Makes the system and the operator those of this covariance, unless they are. */
 crux_status cg_prepare(struct gp_solver_state *state, struct gp_covariance a);
+/* Submits the features of tile `i` of the training rows, on this rank alone. */
+void cg_submit_features(const struct gp_system *system, int64_t i);
+/* A matrix of the training rows that is laid out like D. */
+crux_status cg_beside_diagonal(const struct gp_system *system, crux_array **array, int64_t columns,
+                               const double *values);
 /* A replicated matrix of the training rows, in the problem's precision and tiles. */
 crux_status cg_replicated(const struct gp_system *system, crux_array **array, int64_t columns, const double *values);
 int64_t cg_most_rank(const struct gp_problem *problem, int64_t auto_rank);
@@ -58,7 +71,7 @@ int64_t cg_most_rank(const struct gp_problem *problem, int64_t auto_rank);
 /* Makes the blocks of this shape, and the preconditioner, ready for a solve. */
 crux_status cg_use_blocks(struct gp_solver_state *state, int64_t sides, int64_t probes);
 void cg_drop_blocks(struct cg_blocks *blocks);
-/* Copies the first columns of a block into a replicated matrix. */
+/* Copies the first columns of a block into a matrix that is laid out like D. */
 void cg_gather(crux_sequence *sequence, crux_array *block, crux_array *to);
 /* Solves for the blocks' x. `options` has only what the problem's settings lack. */
 crux_status cg_solve_blocks(struct gp_solver_state *state, crux_cg_options options);
@@ -85,7 +98,7 @@ crux_status cg_means(const struct gp_solver_state *state, int64_t columns, const
                      const double *x, double *mean);
 /* A column for test rows, in tiles of at most about `largest` that are dealt to the ranks. */
 crux_layout cg_test_layout(const struct gp_system *system, crux_type type, int64_t rows, int64_t largest);
-/* Waits, and gives every rank the whole of such a column. */
+/* Waits, and gives every rank the whole of a matrix whose rows are dealt or replicated. */
 crux_status cg_read_column(const struct gp_system *system, crux_array *column, double *values);
 
 /* ---- Variances: pivot_variance.c, survey.c, solved_variance.c and variance.c ---- */

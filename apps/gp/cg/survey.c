@@ -34,12 +34,11 @@ static crux_status draw(const struct gp_solver_state *state) {
 }
 
 static crux_status read_draws(const struct gp_system *system, crux_array *block, double *values) {
-    crux_array *whole = NULL;
-    CRUX_TRY(cg_replicated(system, &whole, DRAWS, NULL));
-    cg_gather(system->sequence, block, whole);
-    crux_status status = crux_wait(system->sequence);
-    if (status == CRUX_OK) status = crux_array_get(whole, values);
-    crux_array_destroy(&whole);
+    crux_array *draws = NULL;
+    CRUX_TRY(cg_beside_diagonal(system, &draws, DRAWS, NULL));
+    cg_gather(system->sequence, block, draws);
+    const crux_status status = cg_read_column(system, draws, values);
+    crux_array_destroy(&draws);
     return status;
 }
 

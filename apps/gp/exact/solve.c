@@ -60,8 +60,7 @@ static crux_status try_factor(struct gp_solver_state *state, struct gp_covarianc
     CRUX_TRY(crux_array_get(state->log_det, &log_det));
     const double misfit = gp_fit_mean(bases, work, mix);
     out->log_likelihood = -0.5 * misfit - log_det - 0.5 * (double)state->problem.rows * log(2 * M_PI);
-    if (!isfinite(out->log_likelihood))
-        return CRUX_FAIL(CRUX_ERR_NOT_SPD, "the matrix is singular to working precision");
+    CRUX_TRY(gp_require_finite(&state->problem, out->log_likelihood));
     for (int64_t k = 0; out->beta && k < bases; k++) out->beta[k] = -mix[k];
     state->factored = true;
     state->fingerprint = gp_covariance_fingerprint(a);

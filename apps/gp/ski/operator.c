@@ -17,7 +17,8 @@ static int64_t choose_tile(const struct gp_problem *problem, struct gp_workers w
 /* The grid is not known yet, and is checked when it is. */
 static double memory(const struct gp_problem *problem) {
     const double stencil = 12 + 4 * (double)problem->columns * (double)crux_type_size(problem->precision);
-    return gp_iterative_memory(problem, AUTO_RANK, false) + stencil * (double)problem->rows;
+    const double columns = ceil((double)(problem->bases + 1 + problem->cg.probes) / crux_group_size(problem->group));
+    return gp_iterative_memory(problem, AUTO_RANK, 5 * columns, 1) + stencil * (double)problem->rows;
 }
 
 static crux_status create(void **self, const struct gp_system *system) {
@@ -28,8 +29,8 @@ static crux_status create(void **self, const struct gp_system *system) {
     crux_counts counts;
     crux_context_counts(crux_group_context(problem->group), &counts);
     const int64_t accelerators = counts.workers[CRUX_DEVICE_AUTO] - counts.workers[CRUX_DEVICE_CPU];
-    double lanes = (double)(accelerators > 0 ? accelerators : counts.workers[CRUX_DEVICE_CPU]);
-    crux_group_sum(problem->group, &lanes, 1);
+    const double lanes =
+        gp_count_over_ranks(problem->group, accelerators > 0 ? accelerators : counts.workers[CRUX_DEVICE_CPU]);
     ski->system = system;
     ski->lanes = (int)fmax(1, lanes);
     double nodes = 1; /* Of the lattice on the columns that have one. */

@@ -104,9 +104,7 @@ static crux_status read_bound(struct gp_solver_state *state, struct gp_solution 
     out->log_likelihood =
         -0.5 * (misfit + totals[0] + (double)state->problem.rows * log(2 * M_PI)) - log_det - out->trace_term;
     for (int64_t k = 0; out->beta && k < bases; k++) out->beta[k] = -mix[k];
-    CRUX_TRY(crux_agree(state->problem.group, isfinite(out->log_likelihood)
-                                                  ? CRUX_OK
-                                                  : CRUX_FAIL(CRUX_ERR_NOT_SPD, "the bound is not finite")));
+    CRUX_TRY(crux_agree(state->problem.group, gp_require_finite(&state->problem, out->log_likelihood)));
     return crux_array_set(b->mix, mix);
 }
 

@@ -97,7 +97,8 @@ static crux_status choose(struct chooser *c, int64_t *count, double *x) {
     CRUX_TRY(crux_wait(c->sequence));
     CRUX_TRY(crux_array_get(c->picks, c->values));
     /* A pick at distance 0 repeats an earlier one: no distinct row is left. */
-    for (*count = 0; *count < most && (*count == 0 || c->values[CRUX_GP_PICK_MERIT * most + *count] > 0); ++*count)
+    const double *merit = c->values + CRUX_GP_PICK_MERIT * most;
+    for (*count = 0; *count < most && (*count == 0 || merit[*count] > 0 || gp_is_dry(c->problem->group)); ++*count)
         for (int64_t k = 0; k < columns; k++) x[*count * columns + k] = c->values[(CRUX_GP_PICK_X + k) * most + *count];
     return CRUX_OK;
 }

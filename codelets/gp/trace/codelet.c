@@ -12,7 +12,7 @@ extern const crux_kernels codelets_gp_gradient_device_kernels;
 static void run_on_device(const crux_task *task) {
     enum { MOST_GROUPS = 4096, ELEMENTS_AN_ITEM = 16 };
     const struct gp_args *p = task->args;
-    const crux_view *a = task->operand, *b = p->lower ? a : a + B_U, sums = a[SUMS];
+    const crux_view *a = task->operand, *b = p->lower ? a : a + B_FEATURES, sums = a[SUMS];
     const int64_t rows = a[A_U].rows, others = p->white ? 1 : b[A_U].rows;
     const int64_t wanted = crux_groups((rows * others - 1) / ELEMENTS_AN_ITEM + 1);
     const int64_t groups = wanted < MOST_GROUPS ? wanted : MOST_GROUPS;
@@ -64,8 +64,8 @@ static void submit(crux_sequence *sequence, const crux_gp_program *program, bool
     const double rows = (double)crux_tile_rows(a.u);
     const double others = diagonal ? 2 : lower ? rows / 2 : (double)crux_tile_rows(b.u);
     crux_submit(sequence, &(crux_call){&gp_trace_codelet, crux_tile_type(a.features), &args, size,
-                                       CRUX_OPERANDS({a.u, CRUX_READ}, {a.v, CRUX_READ}, {a.features, CRUX_READ},
-                                                     {b.u, CRUX_READ}, {b.v, CRUX_READ}, {b.features, CRUX_READ},
+                                       CRUX_OPERANDS({a.features, CRUX_READ}, {a.u, CRUX_READ}, {a.v, CRUX_READ},
+                                                     {b.features, CRUX_READ}, {b.u, CRUX_READ}, {b.v, CRUX_READ},
                                                      {sums, CRUX_READ_WRITE}),
                                        (2 * args.flops + 4 * (double)crux_tile_columns(a.u)) * rows * others});
 }

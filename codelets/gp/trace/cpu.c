@@ -58,7 +58,7 @@ static void add_diagonal(struct gp_block *block, const crux_view *a, crux_view s
 
 CRUX_CPU_FUNCTION(gp_trace_cpu) {
     const struct gp_args *p = task->args;
-    const crux_view *a = task->operand, *b = p->lower ? a : a + B_U, sums = a[SUMS];
+    const crux_view *a = task->operand, *b = p->lower ? a : a + B_FEATURES, sums = a[SUMS];
     const int64_t rows = a[A_U].rows;
     struct gp_block block;
     if (!gp_block_prepare(&block, task, a[A_FEATURES], b[A_FEATURES])) return;
