@@ -83,7 +83,7 @@ static void say(crux_run *run, const char *kind, const char *message) {
 }
 
 void crux_run_note(crux_run *run, const char *format, ...) {
-    if (run->rank != 0 || run->quiet) return;
+    if (!crux_run_leads(run) || run->quiet) return;
     char message[CRUX_MESSAGE_SIZE];
     va_list arguments;
     va_start(arguments, format);

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 
+#include <crux/gp_posterior.h>
 #include <stdio.h>
 
 /* The share of the variance of y that solvers which divide by the noise keep it above. */
@@ -50,6 +51,14 @@ static crux_status read_grid(const crux_gp_model *gp, int64_t grid[CRUX_GP_MAX_G
                      columns == 1 ? "" : "s");
 }
 
+/* Chains make much of the last bits of the optimum that they start from. With one tile those do not depend on the ranks
+ * or the workers, and each of the chains' thousands of evaluations is one task anyway. */
+static int64_t tile_of(const crux_gp_model *gp) {
+    enum { MOST_IN_ONE_TILE = 4096 };
+    const int64_t given = count_of(gp, GP_OPTION_TILE);
+    return given == 0 && crux_gp_wants_posterior(gp) && gp->data.rows <= MOST_IN_ONE_TILE ? gp->data.rows : given;
+}
+
 static crux_status describe(const crux_gp_model *gp, struct gp_problem *problem) {
     if (!gp->group)
         return CRUX_FAIL(CRUX_ERR_INPUT, "the model has no ranks to run on: call crux_gp_set_group() first");
@@ -57,7 +66,7 @@ static crux_status describe(const crux_gp_model *gp, struct gp_problem *problem)
     const crux_type precision = choose_precision(gp);
     *problem = (struct gp_problem){.group = gp->group,
                                    .precision = precision,
-                                   .tile = count_of(gp, GP_OPTION_TILE),
+                                   .tile = tile_of(gp),
                                    .rows = gp->data.rows,
                                    .columns = gp->data.columns,
                                    .bases = target->basis.size,

@@ -1,8 +1,10 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """What the tests of crux-gp share: running it, its files, and a dense NumPy model to compare it with."""
 
+import json
 import math
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -24,6 +26,19 @@ def write_curve(path="curve.csv", rows=60, seed=1):
     y = 3 + np.sin(t) + 0.1 * random.normal(size=rows)
     write_table(path, t=t, y=y)
     return t, y
+
+
+def checkpoint_header():
+    """Of the safetensors file in the folder `fit`; empty if there is none."""
+    try:
+        data = Path("fit/checkpoint.safetensors").read_bytes()
+    except FileNotFoundError:
+        return {}
+    return json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
+
+
+def has_chains():
+    return "identity" in checkpoint_header().get("__metadata__", {})
 
 
 # ---- The dense model, from the equations of doc/gp-equations.md ----

@@ -7,7 +7,19 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from gp_support import DATA, GP, Dense, assert_predictions, needs_data, refused, run, scores, stationary, summary
+from gp_support import (
+    DATA,
+    GP,
+    Dense,
+    assert_predictions,
+    has_chains,
+    needs_data,
+    refused,
+    run,
+    scores,
+    stationary,
+    summary,
+)
 from gp_support import write_curve as write_any_curve
 from program_support import (
     FULL,
@@ -198,9 +210,7 @@ def test_the_draws_are_the_same_bytes_on_any_ranks_and_after_an_interruption():
     write_curve()
     fit = (*FIT, "--no-plot", "--kernel", "rbf(length=within(2, 1, 4))")
     run(*fit, "-o", "one", env={"STARPU_NCPU": "1"})
-    status, errors = GP.interrupt(
-        [*fit, "--checkpoint-every", 0.01], signal.SIGINT, Path("fit/checkpoint.safetensors").exists
-    )
+    status, errors = GP.interrupt([*fit, "--checkpoint-every", 0.01], signal.SIGINT, has_chains)
     assert status == 128 + signal.SIGINT, errors
     run(*fit, "--resume", ranks=3)
     assert Path("fit/samples.npy").read_bytes() == Path("one/samples.npy").read_bytes()

@@ -4,12 +4,23 @@
 
 #include "apps/common/plot_fit.h"
 #include "base/size.h"
+#include "formats/safetensors.h"
 
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-/* The optimiser takes a small share of the run, so it has no checkpoint here, and a resumed run repeats it. */
+/* A file that cannot be read counts as the optimiser's, whose reader then says what is wrong. */
+bool gp_posterior_is_checkpointed(crux_run *run) {
+    crux_safetensors *file = NULL;
+    bool chains = run->rank == 0 && crux_safetensors_open(&file, crux_run_file(run, CRUX_CHECKPOINT_FILE)) == CRUX_OK &&
+                  crux_safetensors_metadata(file, "identity");
+    crux_safetensors_close(&file);
+    crux_group_broadcast(run->group, 0, &chains, sizeof chains);
+    return chains;
+}
+
+/* The optimiser takes a small share of the run, so the chains' checkpoint lacks its log, and such a run repeats it. */
 static crux_status resume(crux_run *run, const crux_gp_sampler *sampler) {
     crux_infer *infer = crux_gp_sampler_infer(sampler);
     const crux_status status =
@@ -20,9 +31,9 @@ static crux_status resume(crux_run *run, const crux_gp_sampler *sampler) {
     return status;
 }
 
-crux_status gp_posterior_run(crux_run *run, crux_gp_model *gp, crux_gp_sampler **sampler) {
+crux_status gp_posterior_run(crux_run *run, crux_gp_model *gp, bool resumes, crux_gp_sampler **sampler) {
     CRUX_TRY(crux_gp_sampler_create(sampler, gp));
-    if (run->resuming) CRUX_TRY(resume(run, *sampler));
+    if (resumes) CRUX_TRY(resume(run, *sampler));
     crux_infer *infer = crux_gp_sampler_infer(*sampler);
     const char *identity = crux_gp_sampler_identity(*sampler);
     crux_run_defer_signals(run, true);

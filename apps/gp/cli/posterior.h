@@ -10,9 +10,12 @@
 /** For the lists of crux_run_claim_folder(). */
 #define GP_POSTERIOR_FILES CRUX_SAMPLES_FILE, CRUX_STATS_FILE, CRUX_PARAMETERS_FILE, CRUX_CORNER_FILE, CRUX_TRACE_FILE
 
-/** Collective. Samples a fitted model, from the checkpoint if the run is resuming, and leaves the model its draws. The
- *  caller destroys the sampler, after a failure too. */
-crux_status gp_posterior_run(crux_run *run, crux_gp_model *gp, crux_gp_sampler **sampler);
+/** Collective. Whether the folder's checkpoint is that of chains. Until they have written one, it is the optimiser's.
+ */
+bool gp_posterior_is_checkpointed(crux_run *run);
+/** Collective. Samples a fitted model, from that checkpoint if it `resumes`, and leaves the model its draws. The caller
+ *  destroys the sampler, after a failure too. */
+crux_status gp_posterior_run(crux_run *run, crux_gp_model *gp, bool resumes, crux_gp_sampler **sampler);
 /** For rank 0: the files, the summary, the table and the verdict. */
 crux_status gp_posterior_deliver(crux_run *run, const crux_gp_model *gp, const crux_gp_sampler *sampler, bool plot);
 

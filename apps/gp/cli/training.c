@@ -52,13 +52,13 @@ crux_status gp_training_read(crux_run *run, gp_training *job) {
 
 typedef struct watcher {
     crux_run *run;
-    gp_model *model;
+    const gp_training *job;
 } watcher;
 
 /* The work done is worth more than its checkpoint, so failing to write one stops nothing. */
-static void save_checkpoint(crux_run *run, const gp_model *model) {
-    if (crux_gp_wants_posterior(model->gp)) return; /* The checkpoint is then that of the chains. */
-    if (crux_gp_save_checkpoint(model->gp, crux_run_file(run, CRUX_CHECKPOINT_FILE)) != CRUX_OK)
+static void save_checkpoint(crux_run *run, const gp_training *job) {
+    if (!(run->verb->takes & CRUX_TAKES_RESUME) || job->resumes_chains || job->sampler) return;
+    if (crux_gp_save_checkpoint(job->model.gp, crux_run_file(run, CRUX_CHECKPOINT_FILE)) != CRUX_OK)
         crux_run_warn(run, "no checkpoint was written: %s", crux_error_message());
 }
 
@@ -69,7 +69,7 @@ static void watch_optimizer(void *data, const crux_gp_progress *p) {
     if (isfinite(p->log_likelihood)) /* How many steps it will take is not known. */
         crux_run_progress(w->run, -1, "%s%lld rows, step %lld, log-likelihood %.3f", stage, (long long)p->rows,
                           (long long)p->step, p->log_likelihood);
-    if (w->run->verb->takes & CRUX_TAKES_RESUME && crux_run_checkpoint_due(w->run)) save_checkpoint(w->run, w->model);
+    if (crux_run_checkpoint_due(w->run)) save_checkpoint(w->run, w->job);
 }
 
 static void note_solver(crux_run *run, const gp_model *model) {
@@ -78,15 +78,19 @@ static void note_solver(crux_run *run, const gp_model *model) {
         crux_run_note(run, "solver %s: %s", report.solver, report.reason);
 }
 
-static crux_status plan(crux_run *run, gp_model *model) {
+static crux_status plan(crux_run *run, gp_training *job) {
+    gp_model *model = &job->model;
     const bool samples = crux_gp_wants_posterior(model->gp);
     CRUX_TRY(gp_settings_locate(model, samples ? crux_gp_plan_posterior(model->gp) : crux_gp_plan(model->gp)));
-    if (run->resuming && !samples)
+    job->resumes_chains = run->resuming && samples && gp_posterior_is_checkpointed(run);
+    if (run->resuming && !job->resumes_chains)
         CRUX_TRY(crux_gp_load_checkpoint(model->gp, crux_run_file(run, CRUX_CHECKPOINT_FILE)));
     note_solver(run, model);
     if (crux_same_name(crux_gp_get_option(model->gp, "precision"), "auto") &&
         strcmp(crux_gp_get_report(model->gp).precision, "float32") == 0)
         crux_run_note(run, "precision float32: the device lacks float64");
+    if (run->dry_ranks && !crux_same_name(crux_gp_get_option(model->gp, "optimize.method"), "none"))
+        crux_run_note(run, "a dry run leaves out the optimiser; with --gradient it plays one evaluation on all rows");
     gp_model_warn(run, model);
     return CRUX_OK;
 }
@@ -95,16 +99,20 @@ static crux_status compute(crux_run *run, gp_training *job) {
     gp_model *model = &job->model;
     const char *planned = crux_gp_get_report(model->gp).solver;
     crux_run_stage(run, "optimising");
-    crux_gp_watch(model->gp, watch_optimizer, &(watcher){run, model});
+    crux_gp_watch(model->gp, watch_optimizer, &(watcher){run, job});
     const crux_status status = crux_gp_optimize(model->gp);
     crux_gp_watch(model->gp, NULL, NULL);
     CRUX_TRY(status);
+    if (crux_gp_get_report(model->gp).optimize.evaluations > 0 && crux_run_checkpoint_due(run))
+        save_checkpoint(run, job);
     if (strcmp(planned, crux_gp_get_report(model->gp).solver) != 0) note_solver(run, model);
     crux_run_stage(run, "solving");
     CRUX_TRY(crux_gp_fit(model->gp, job->gradient));
-    if (crux_gp_wants_posterior(model->gp)) CRUX_TRY(gp_posterior_run(run, model->gp, &job->sampler));
+    if (crux_gp_wants_posterior(model->gp))
+        CRUX_TRY(gp_posterior_run(run, model->gp, job->resumes_chains, &job->sampler));
     crux_run_stage(run, "predicting");
     if (job->test.table) CRUX_TRY(gp_predict(run, model, &job->test, true, &job->tested));
+    if (run->dry_ranks) return CRUX_OK;
     if (job->plot) {
         crux_run_stage(run, "drawing");
         crux_gp_set_exact_variances(model->gp, false);
@@ -140,12 +148,12 @@ static crux_status deliver(crux_run *run, gp_training *job) {
 
 crux_status gp_training_run(crux_run *run, gp_training *job) {
     CRUX_TRY(gp_model_start(run, &job->model, &job->test));
-    CRUX_TRY(plan(run, &job->model));
+    CRUX_TRY(plan(run, job));
     const crux_status status = compute(run, job);
-    if (status == CRUX_ERR_INTERRUPTED && run->verb->takes & CRUX_TAKES_RESUME) save_checkpoint(run, &job->model);
+    if (status == CRUX_ERR_INTERRUPTED) save_checkpoint(run, job);
     CRUX_TRY(status);
     crux_context_pause(run->context);
-    return crux_run_agree(run, run->rank == 0 ? deliver(run, job) : CRUX_OK);
+    return crux_run_agree(run, run->rank == 0 && !run->dry_ranks ? deliver(run, job) : CRUX_OK);
 }
 
 void gp_training_free(gp_training *job) {

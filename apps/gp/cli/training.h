@@ -17,6 +17,7 @@ typedef struct gp_training {
     crux_gp_sampler *sampler; /**< NULL without a posterior. */
     const char *folder;       /**< For the results. The verb claims it. */
     bool gradient, plot;
+    bool resumes_chains; /**< The checkpoint is that of the chains, and not of the optimiser. */
     double read_seconds;
 } gp_training;
 

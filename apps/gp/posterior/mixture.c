@@ -58,6 +58,7 @@ static crux_status create_twin(struct mixture *m) {
     CRUX_TRY(crux_gp_create(&m->twin, m->gp->group));
     CRUX_TRY(crux_gp_start_from(m->twin, m->gp));
     CRUX_TRY(crux_gp_set_option(m->twin, "solver", "exact"));
+    CRUX_TRY(crux_gp_set_option(m->twin, "posterior.method", "none")); /* So that it takes the usual tiles. */
     return crux_gp_set_data(m->twin, &data);
 }
 
