@@ -68,10 +68,11 @@ static crux_status write_files(void *data) {
 
 static crux_status run_sweep(crux_run *run) {
     static const crux_batch_steps steps = {begin, ready, step, share, checkpoint, write_files, free, NULL};
+    static const char *const no_files[] = {NULL}; /* The run reads it after the verb has returned. */
     sweep s = {.run = run};
     const crux_batch_plan plan = {.folder = "out",
                                   .noun = "job",
-                                  .files = (const char *const[]){NULL},
+                                  .files = no_files,
                                   .member_files = (const char *const[]){"result.txt", NULL},
                                   .identity = "probe",
                                   .in_flight = (int)crux_run_integer(run, "in-flight", 0),

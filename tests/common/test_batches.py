@@ -53,6 +53,18 @@ def test_a_free_rank_takes_from_a_busy_one():
     assert [members[name]["rank"] for name in ("slow", "b", "c", "d", "e")] == [0, 1, 1, 1, 1]
 
 
+@pytest.mark.skipif(not os.environ.get("CRUX_CHECK_FULL"), reason="only in make check-full")
+def test_a_share_is_taken_by_the_ranks_a_power_of_two_before_its_own():
+    """Rank 0's first member waits for its second, which is the last to be taken from it."""
+    ranks, each = 5, 4
+    last = ranks * (each - 1)
+    waits = [f"out/m{ranks}/summary.json", *["out/m0/.crux-new"] * (ranks - 1), *[""] * last]
+    table = "name,job.until\n" + "".join(f"m{i},{until}\n" for i, until in enumerate(waits))
+    members = finish(start(table, "--in-flight", "1", ranks=ranks))
+    assert all(isinstance(members[f"m{i}"], dict) for i in range(ranks * each))
+    assert {members[f"m{i}"]["rank"] for i in range(ranks, ranks * each, ranks)} <= {4, 3, 1}
+
+
 def test_failures_are_recorded_from_every_step_and_rank():
     members = finish(start("name,job.fail\na,begin\nb,step\nc,write\nd,\n", ranks=3))
     assert [members[name] for name in "abc"] == ["failed in begin", "failed in step", "failed in write"]

@@ -10,28 +10,27 @@ static crux_status create(crux_batch **made, crux_run *run, const crux_roster *r
     crux_batch *batch = *made = crux_allocate(1, sizeof *batch);
     if (!batch) return CRUX_ERR_MEMORY;
     *batch = (crux_batch){.run = run, .roster = roster, .plan = *plan};
-    batch->wanted = crux_allocate(crux_roster_count(roster), sizeof *batch->wanted);
-    batch->failures = (char **)crux_allocate(run->rank == 0 ? crux_roster_count(roster) : 0, sizeof(char *));
-    if (!batch->wanted || !batch->failures) return CRUX_ERR_MEMORY;
-    return run->rank == 0 ? crux_batch_survey(batch) : CRUX_OK;
+    const int64_t count = crux_roster_count(roster);
+    batch->own.members = crux_allocate(count / crux_group_size(run->group) + 1, sizeof *batch->own.members);
+    batch->failures = (char **)crux_allocate(run->rank == 0 ? count : 0, sizeof(char *));
+    return batch->own.members && batch->failures ? crux_batch_survey(batch) : CRUX_ERR_MEMORY;
 }
 
 static crux_status start(crux_batch *batch) {
     crux_run *run = batch->run;
     const int64_t count = crux_roster_count(batch->roster);
-    CRUX_TRY(crux_run_start(run));
-    crux_group_broadcast(run->group, 0, batch->wanted, (size_t)count * sizeof *batch->wanted);
-    for (int64_t i = 0; i < count; i++) batch->wanted_count += batch->wanted[i];
-    if (batch->wanted_count < count)
+    double wanted = (double)batch->own.count;
+    crux_group_sum(run->group, &wanted, 1);
+    batch->wanted_count = (int64_t)wanted;
+    if (batch->wanted_count < count && run->resuming)
         crux_run_note(run, "finished before: %lld of %lld", (long long)(count - batch->wanted_count), (long long)count);
     CRUX_TRY(crux_run_agree(run, crux_group_create(&batch->alone, run->group, 1, &run->rank)));
-    CRUX_TRY(crux_board_open(&batch->board, run, batch->wanted, count));
-    return crux_run_agree(run, run->rank == 0 ? crux_batch_prepare(batch) : CRUX_OK);
+    CRUX_TRY(crux_board_open(&batch->board, run, batch->own));
+    return crux_batch_prepare(batch);
 }
 
 static crux_status conclude(crux_batch *batch) {
-    for (int64_t i = 0; i < crux_roster_count(batch->roster); i++)
-        if (batch->wanted[i]) batch->failures[i] = crux_board_failure(batch->board, i);
+    crux_board_failures(batch->board, crux_roster_count(batch->roster), batch->failures);
     return crux_batch_conclude(batch);
 }
 
@@ -52,6 +51,7 @@ static crux_status run_members(crux_batch *batch) {
 crux_status crux_batch_run(crux_batch **batch, crux_run *run, const crux_roster *roster, const crux_batch_plan *plan) {
     crux_run_defer_signals(run, true);
     CRUX_TRY(crux_run_claim_folder(run, plan->folder, plan->files));
+    CRUX_TRY(crux_run_start(run));
     crux_status status = crux_run_agree(run, create(batch, run, roster, plan));
     if (status != CRUX_OK || !*batch) return status;
     status = run_members(*batch);
@@ -77,7 +77,7 @@ void crux_batch_destroy(crux_batch **batch) {
     if (!b) return;
     for (int64_t i = 0; b->failures && b->run->rank == 0 && i < crux_roster_count(b->roster); i++) free(b->failures[i]);
     free((void *)b->failures);
-    free(b->wanted);
+    free(b->own.members);
     free(b);
     *batch = NULL;
 }

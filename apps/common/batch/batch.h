@@ -11,10 +11,10 @@ struct crux_batch {
     crux_run *run;
     const crux_roster *roster;
     crux_batch_plan plan;
-    bool *wanted; /**< For each member: it is not finished yet. */
-    int64_t wanted_count;
-    char **failures;   /**< For each member, on rank 0. */
-    crux_group *alone; /**< This rank. */
+    crux_board_share own; /**< Of every R-th member from this rank's number on, those that are not finished yet. */
+    int64_t wanted_count; /**< Those of all ranks. */
+    char **failures;      /**< For each member, on rank 0. */
+    crux_group *alone;    /**< This rank. */
     crux_board *board;
     bool stopped; /**< Before this rank had run out of members. */
 };
@@ -23,9 +23,9 @@ struct crux_batch {
 
 /** Whether the member's folder holds a result that --force is to replace. */
 bool crux_batch_is_marked(const char *folder);
-/** On rank 0: sets `wanted`, or refuses folders that hold what may not be replaced or continued. It writes nothing. */
+/** Fills `own`, or refuses folders that hold what may not be replaced or continued. It writes nothing. */
 crux_status crux_batch_survey(crux_batch *batch);
-/** On rank 0: writes the checkpoint, and marks the results that --force is to replace. */
+/** Collective. Marks the results that --force is to replace, and writes the checkpoint. */
 crux_status crux_batch_prepare(crux_batch *batch);
 /** Makes the member's run deliver its files, with a record of what they were made from. Any thread may call it. */
 crux_status crux_batch_deliver(crux_run *member);

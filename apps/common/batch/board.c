@@ -1,11 +1,13 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The files of the board are `claim.I`, `done.I` and `failed.I` for member I, `rank.R` while rank R works, and
- * `go.TOKEN` until the batch is to stop. What another rank waits for is said by removing a file, since that works on a
- * full disk. A rank starts with every R-th member, so claims seldom collide, and then takes from the end of the list.
- */
+/* The files of the board are `claim.I`, `done.I` and `failed.I` for member I, `rank.R` while rank R works, `share.R`,
+ * which lists its members until all are claimed, and `go.TOKEN` until the batch is to stop. What another rank waits for
+ * is said by removing a file, since that works on a full disk. A share is claimed from the front by its rank, and from
+ * the back by log2 R others. So a rank's work on the board follows its share, and only rank 0 ever lists the folder. */
 #include "apps/common/batch/board.h"
 
+#include "apps/common/state.h"
 #include "base/size.h"
+#include "formats/output.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -26,11 +28,10 @@ struct crux_board {
     const char *path;
     int folder, rank, ranks;
     int64_t token; /* Tells this run's board from a killed run's on a disk that the ranks do not share. */
-    int64_t count; /* Of all members. */
-    bool *open;    /* For each member: wanted, and not known to be claimed. */
-    bool *mine;    /* For each member: of the share of this rank. */
-    int64_t own;   /* The next member to look at for that share. */
-    int64_t last;  /* The next to look at among the others'. */
+    bool leads;
+    crux_board_share own, other; /* What is left of this rank's share, and of the one that it helps with. */
+    int distance;                /* To the rank of that one; 0 before the first. */
+    int left;                    /* The ranks below this are known to have left. */
 };
 
 static const char *name_of(char name[NAME_SIZE], const char *kind, int64_t number) {
@@ -39,12 +40,18 @@ static const char *name_of(char name[NAME_SIZE], const char *kind, int64_t numbe
 }
 
 /* False, with errno, if it exists or cannot be made. */
-static bool create(const crux_board *board, const char *name, const char *text) {
+static bool create(const crux_board *board, const char *name, const void *bytes, size_t size) {
     const int file = openat(board->folder, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (file < 0) return false;
-    if (text) (void)!write(file, text, strlen(text));
-    close(file);
-    return true;
+    const bool written = crux_write_at(file, 0, bytes, size);
+    return close(file) == 0 && written;
+}
+
+/* Opening a file asks the server, where stat() could answer from a cache. */
+static bool is_gone(const crux_board *board, const char *name) {
+    const int file = openat(board->folder, name, O_RDONLY | O_CLOEXEC);
+    if (file >= 0) close(file);
+    return file < 0 && (errno == ENOENT || errno == ESTALE);
 }
 
 /* Calls `visit` with each name. */
@@ -78,7 +85,7 @@ static crux_status set_up(crux_board *board) {
     board->folder = open_folder(board->path);
     if (board->folder < 0) return cannot_write(board);
     walk(board, remove_file, NULL);
-    return create(board, NAME("go", board->token), NULL) ? CRUX_OK : cannot_write(board);
+    return create(board, NAME("go", board->token), NULL, 0) ? CRUX_OK : cannot_write(board);
 }
 
 static crux_status join(crux_board *board) {
@@ -87,30 +94,25 @@ static crux_status join(crux_board *board) {
         return CRUX_FAIL(CRUX_ERR_INPUT,
                          "rank %d does not see rank 0's %s; a batch needs an output folder that all its ranks share",
                          board->rank, board->path);
-    return create(board, NAME("rank", board->rank), NULL) ? CRUX_OK : cannot_write(board);
+    const size_t bytes = (size_t)board->own.count * sizeof *board->own.members;
+    if (bytes > 0 && !create(board, NAME("share", board->rank), board->own.members, bytes)) return cannot_write(board);
+    return create(board, NAME("rank", board->rank), NULL, 0) ? CRUX_OK : cannot_write(board);
 }
 
-static crux_status make(crux_board **made, crux_run *run, const bool *wanted, int64_t count) {
+static crux_status make(crux_board **made, crux_run *run, crux_board_share own) {
     crux_board *board = *made = crux_allocate(1, sizeof *board);
     if (!board) return CRUX_ERR_MEMORY;
     *board = (crux_board){.path = crux_run_file(run, BOARD_FOLDER),
                           .folder = -1,
                           .rank = run->rank,
                           .ranks = crux_group_size(run->group),
-                          .count = count,
-                          .open = crux_allocate(count, sizeof(bool)),
-                          .mine = crux_allocate(count, sizeof(bool)),
-                          .last = count - 1};
-    if (!board->open || !board->mine) return CRUX_ERR_MEMORY;
-    for (int64_t i = 0, turn = 0; i < count; i++) {
-        board->open[i] = wanted[i];
-        board->mine[i] = wanted[i] && turn++ % board->ranks == board->rank;
-    }
-    return run->rank == 0 ? set_up(board) : CRUX_OK;
+                          .leads = crux_run_leads(run),
+                          .own = own};
+    return board->leads ? set_up(board) : CRUX_OK;
 }
 
-crux_status crux_board_open(crux_board **board, crux_run *run, const bool *wanted, int64_t count) {
-    const crux_status status = crux_run_agree(run, make(board, run, wanted, count));
+crux_status crux_board_open(crux_board **board, crux_run *run, crux_board_share own) {
+    const crux_status status = crux_run_agree(run, make(board, run, own));
     if (status != CRUX_OK || !*board) return status;
     crux_group_broadcast(run->group, 0, &(*board)->token, sizeof(*board)->token);
     return crux_run_agree(run, join(*board));
@@ -119,13 +121,12 @@ crux_status crux_board_open(crux_board **board, crux_run *run, const bool *wante
 void crux_board_close(crux_board **board) {
     crux_board *b = *board;
     if (!b) return;
-    if (b->folder >= 0 && b->rank == 0) {
+    if (b->folder >= 0 && b->leads) {
         walk(b, remove_file, NULL);
         rmdir(b->path);
     }
     if (b->folder >= 0) close(b->folder);
-    free(b->open);
-    free(b->mine);
+    free(b->other.members);
     free(b);
     *board = NULL;
 }
@@ -139,40 +140,86 @@ static bool is_kind(const char *name, const char *kind, int64_t *number) {
     return true;
 }
 
-static void note_claim(crux_board *board, const char *name, void *data) {
-    (void)data;
-    int64_t index = 0;
-    if (is_kind(name, "claim", &index) && index >= 0 && index < board->count) board->open[index] = false;
+static const char *share_name(char name[NAME_SIZE], const crux_board *board, int distance) {
+    return name_of(name, "share", ((int64_t)board->rank + distance) % board->ranks);
+}
+#define SHARE_NAME(board, distance) share_name((char[NAME_SIZE]){0}, board, distance)
+
+/* Leaves `*index` alone if another rank has the member. */
+static crux_status try_claim(const crux_board *board, int64_t member, int64_t *index) {
+    if (create(board, NAME("claim", member), NULL, 0))
+        *index = member;
+    else if (errno != EEXIST)
+        return cannot_write(board);
+    return CRUX_OK;
 }
 
-static int64_t next_open(crux_board *board, bool steal) {
-    while (board->own < board->count && !(board->mine[board->own] && board->open[board->own])) board->own++;
-    if (board->own < board->count) return board->own;
-    while (board->last >= 0 && !board->open[board->last]) board->last--;
-    return steal ? board->last : -1;
+/* If a helper has the next member, helpers have all that follow. */
+static crux_status claim_own(crux_board *board, int64_t *index) {
+    CRUX_TRY(try_claim(board, *board->own.members++, index));
+    board->own.count = *index >= 0 ? board->own.count - 1 : 0;
+    if (board->own.count == 0) unlinkat(board->folder, SHARE_NAME(board, 0), 0);
+    return CRUX_OK;
+}
+
+/* A share that cannot be read is left to its rank. */
+static void turn_to_next_share(crux_board *board) {
+    board->distance = board->distance > 0 ? 2 * board->distance : 1;
+    free(board->other.members);
+    board->other = (crux_board_share){0};
+    const int file = openat(board->folder, SHARE_NAME(board, board->distance), O_RDONLY | O_CLOEXEC);
+    if (file < 0) return;
+    struct stat about;
+    if (fstat(file, &about) == 0 && (board->other.members = crux_allocate(about.st_size, 1)) &&
+        read(file, board->other.members, (size_t)about.st_size) == about.st_size)
+        board->other.count = about.st_size / (int64_t)sizeof *board->other.members;
+    close(file);
+}
+
+static crux_status claim_other(crux_board *board, int64_t *index) {
+    CRUX_TRY(try_claim(board, board->other.members[--board->other.count], index));
+    if (board->other.count == 0) unlinkat(board->folder, SHARE_NAME(board, board->distance), 0);
+    if (*index < 0 && is_gone(board, SHARE_NAME(board, board->distance))) board->other.count = 0;
+    return CRUX_OK;
 }
 
 crux_status crux_board_claim(crux_board *board, bool steal, int64_t *index) {
-    while ((*index = next_open(board, steal)) >= 0) {
-        board->open[*index] = false;
-        if (create(board, NAME("claim", *index), NULL)) break;
-        if (errno != EEXIST) return cannot_write(board);
-        walk(board, note_claim, NULL); /* One listing spares a try for each of the others' claims. */
+    *index = -1;
+    if (board->own.count > 0) CRUX_TRY(claim_own(board, index));
+    while (*index < 0 && steal) {
+        if (board->other.count > 0)
+            CRUX_TRY(claim_other(board, index));
+        else if (board->distance > 0 ? board->distance < board->ranks - board->distance : board->ranks > 1)
+            turn_to_next_share(board);
+        else
+            break;
     }
     return CRUX_OK;
 }
 
 void crux_board_post(crux_board *board, int64_t index, const char *failure) {
-    create(board, NAME(failure ? "failed" : "done", index), failure);
+    create(board, NAME(failure ? "failed" : "done", index), failure, failure ? strlen(failure) : 0);
 }
 
-char *crux_board_failure(const crux_board *board, int64_t index) {
-    const int file = openat(board->folder, NAME("failed", index), O_RDONLY | O_CLOEXEC);
-    if (file < 0) return NULL;
+struct failures {
+    int64_t count;
+    char **messages;
+};
+
+static void read_failure(crux_board *board, const char *name, void *data) {
+    const struct failures *failures = data;
+    int64_t index = 0;
+    if (!is_kind(name, "failed", &index) || index < 0 || index >= failures->count || failures->messages[index]) return;
+    const int file = openat(board->folder, name, O_RDONLY | O_CLOEXEC);
     char message[CRUX_MESSAGE_SIZE] = "";
-    const ssize_t length = read(file, message, sizeof message - 1);
-    close(file);
-    return strdup(length > 0 ? message : "it failed, and the reason could not be written; is the disk full?");
+    const ssize_t length = file >= 0 ? read(file, message, sizeof message - 1) : 0;
+    if (file >= 0) close(file);
+    failures->messages[index] =
+        strdup(length > 0 ? message : "it failed, and the reason could not be written; is the disk full?");
+}
+
+void crux_board_failures(crux_board *board, int64_t count, char **failures) {
+    walk(board, read_failure, &(struct failures){count, failures});
 }
 
 /* ---- The state of the whole ---- */
@@ -181,11 +228,11 @@ void crux_board_leave(crux_board *board) { unlinkat(board->folder, NAME("rank", 
 
 void crux_board_stop(crux_board *board) { unlinkat(board->folder, NAME("go", board->token), 0); }
 
-/* Opening a file asks the server, where stat() could answer from a cache. */
-bool crux_board_stopped(const crux_board *board) {
-    const int file = openat(board->folder, NAME("go", board->token), O_RDONLY | O_CLOEXEC);
-    if (file >= 0) close(file);
-    return file < 0 && (errno == ENOENT || errno == ESTALE);
+bool crux_board_stopped(const crux_board *board) { return is_gone(board, NAME("go", board->token)); }
+
+bool crux_board_is_deserted(crux_board *board) {
+    while (board->left < board->ranks && is_gone(board, NAME("rank", board->left))) board->left++;
+    return board->left == board->ranks;
 }
 
 static void count_file(crux_board *board, const char *name, void *data) {

@@ -9,20 +9,29 @@
 
 typedef struct crux_board crux_board;
 
-/** Collective. `wanted` says which of the `count` members are to be run. Fails if a rank cannot see the folder. */
-crux_status crux_board_open(crux_board **board, crux_run *run, const bool *wanted, int64_t count);
+/** The members that one rank is to run, unless another takes them first. */
+typedef struct crux_board_share {
+    int64_t *members;
+    int64_t count;
+} crux_board_share;
+
+/** Collective. `own` must outlive the board. Fails if a rank cannot see the folder. */
+crux_status crux_board_open(crux_board **board, crux_run *run, crux_board_share own);
 /** Rank 0's call removes the files, so the other ranks must have left. */
 void crux_board_close(crux_board **board);
 
-/** Claims a member of this rank's own share or, once that is gone and if `steal`, of another's; -1 if there is none. */
+/** Claims a member of this rank's own share or, once that is gone and if `steal`, of the rank 1, 2, 4, ... places
+ *  on; -1 if there is none. */
 crux_status crux_board_claim(crux_board *board, bool steal, int64_t *index);
 /** Records the end of a member; `failure` is NULL if it succeeded. */
 void crux_board_post(crux_board *board, int64_t index, const char *failure);
-/** The failure that any rank has posted, for the caller to free, or NULL. */
-char *crux_board_failure(const crux_board *board, int64_t index);
+/** Sets failures[I] to the message, for the caller to free, of each member I below `count` that has failed. */
+void crux_board_failures(crux_board *board, int64_t count, char **failures);
 
 /** Says that this rank will work no more. */
 void crux_board_leave(crux_board *board);
+/** Whether every rank has left. */
+bool crux_board_is_deserted(crux_board *board);
 /** Asks all ranks to stop. */
 void crux_board_stop(crux_board *board);
 bool crux_board_stopped(const crux_board *board);

@@ -216,7 +216,7 @@ static void wait_for_others(flight *f) {
     const crux_batch *batch = f->batch;
     crux_context_pause(batch->run->context);
     while (!f->stopping) {
-        if (batch->run->rank == 0 && crux_board_count(batch->board).working == 0) break;
+        if (crux_run_leads(batch->run) && crux_board_is_deserted(batch->board)) break;
         nap(LONG_NAP);
         look_round(f);
     }

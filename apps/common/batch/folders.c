@@ -112,7 +112,8 @@ crux_status crux_batch_deliver(crux_run *member) {
 }
 
 /* A result without a signature was put there by the verb for one member, and is the user's choice. */
-static crux_status survey_finished(crux_batch *batch, int64_t index, const char *folder, const json_t *summary) {
+static crux_status survey_finished(const crux_batch *batch, int64_t index, const char *folder, const json_t *summary,
+                                   bool *wanted) {
     const json_t *signed_as = json_object_get(summary, "batch");
     json_t *expected = signature(batch, index);
     const bool differs = signed_as && !json_equal(signed_as, expected);
@@ -123,7 +124,7 @@ static crux_status survey_finished(crux_batch *batch, int64_t index, const char 
                          "run again",
                          folder);
     const crux_batch_plan *plan = &batch->plan;
-    batch->wanted[index] = signed_as && plan->steps->wants_more && plan->steps->wants_more(plan->data, index, summary);
+    *wanted = signed_as && plan->steps->wants_more && plan->steps->wants_more(plan->data, index, summary);
     return CRUX_OK;
 }
 
@@ -138,11 +139,11 @@ static crux_status survey_member(crux_batch *batch, int64_t index, const char *f
     if (is_file_of_batch(batch, name))
         return CRUX_FAIL(CRUX_ERR_INPUT, "a %s cannot be named '%s', which is a file of the batch; rename it",
                          batch->plan.noun, name);
-    batch->wanted[index] = true;
-    if (!batch->run->resuming || crux_batch_is_marked(folder)) return CRUX_OK;
-    json_t *summary = crux_folder_summary(folder);
-    const crux_status status = summary ? survey_finished(batch, index, folder, summary) : CRUX_OK;
+    json_t *summary = batch->run->resuming && !crux_batch_is_marked(folder) ? crux_folder_summary(folder) : NULL;
+    bool wanted = true;
+    const crux_status status = summary ? survey_finished(batch, index, folder, summary, &wanted) : CRUX_OK;
     json_decref(summary);
+    if (wanted) batch->own.members[batch->own.count++] = index;
     return status;
 }
 
@@ -165,8 +166,8 @@ static crux_status refuse_earlier(crux_batch *batch, int64_t index, const char *
                      "%s holds an earlier result; replace it with --force, or choose another folder with -o", folder);
 }
 
-static crux_status for_each_member(crux_batch *batch, crux_status (*visit)(crux_batch *, int64_t, const char *)) {
-    for (int64_t i = 0; i < crux_roster_count(batch->roster); i++) {
+static crux_status for_own_members(crux_batch *batch, crux_status (*visit)(crux_batch *, int64_t, const char *)) {
+    for (int64_t i = batch->run->rank; i < crux_roster_count(batch->roster); i += crux_group_size(batch->run->group)) {
         char *folder = crux_batch_folder(batch, i);
         const crux_status status = folder ? visit(batch, i, folder) : CRUX_ERR_MEMORY;
         free(folder);
@@ -176,15 +177,17 @@ static crux_status for_each_member(crux_batch *batch, crux_status (*visit)(crux_
 }
 
 crux_status crux_batch_survey(crux_batch *batch) {
-    if (batch->run->resuming) CRUX_TRY(check_checkpoint(batch));
-    CRUX_TRY(for_each_member(batch, survey_member));
-    return batch->run->resuming || batch->run->force ? CRUX_OK : for_each_member(batch, refuse_earlier);
+    if (batch->run->resuming && batch->run->rank == 0) CRUX_TRY(check_checkpoint(batch));
+    CRUX_TRY(for_own_members(batch, survey_member));
+    return batch->run->resuming || batch->run->force ? CRUX_OK : for_own_members(batch, refuse_earlier);
 }
 
 crux_status crux_batch_prepare(crux_batch *batch) {
-    if (batch->run->resuming) return CRUX_OK;
-    if (batch->run->force) CRUX_TRY(for_each_member(batch, mark_member));
-    return write_checkpoint(batch, crux_run_file(batch->run, CRUX_CHECKPOINT_FILE));
+    crux_run *run = batch->run;
+    if (run->resuming) return CRUX_OK;
+    if (run->force) CRUX_TRY(crux_run_agree(run, for_own_members(batch, mark_member)));
+    return crux_run_agree(run,
+                          run->rank == 0 ? write_checkpoint(batch, crux_run_file(run, CRUX_CHECKPOINT_FILE)) : CRUX_OK);
 }
 
 /* ---- The end ---- */

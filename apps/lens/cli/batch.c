@@ -167,6 +167,6 @@ const crux_verb lens_batch_verb = {
     .examples = "crux-lens batch model.yaml --systems lenses.csv -o survey\n"
                 "mpirun -np 16 crux-lens batch model.yaml --simulate 100 --truth truth.yaml -o test --resume",
     .output = "the folder for the results (default batch)",
-    .takes = CRUX_TAKES_SET | CRUX_TAKES_RESUME,
+    .takes = CRUX_TAKES_SET | CRUX_TAKES_RESUME | CRUX_TAKES_DRY,
     .flags = flags,
     .run = run_batch};
