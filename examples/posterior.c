@@ -50,9 +50,8 @@ static crux_status infer_lifetime(crux_group *group, bool *converged, crux_diagn
     crux_status status = crux_infer_run(infer);
     if (status == CRUX_OK) {
         const struct crux_hmc_result *hmc = &crux_infer_result_of(infer)->hmc;
-        const crux_draws draws = {hmc->samples, hmc->chains, hmc->draws, PARAMETERS, 0, 0};
         *converged = hmc->converged;
-        status = crux_diagnose(&draws, LIFETIME, 1, CRUX_DIAGNOSE_ALL, lifetime);
+        *lifetime = hmc->diagnostics[LIFETIME];
     }
     crux_infer_destroy(&infer);
     return status;

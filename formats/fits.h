@@ -5,6 +5,7 @@
 #ifndef CRUX_FORMATS_FITS_H
 #define CRUX_FORMATS_FITS_H
 
+#include "base/text.h"
 #include "formats/dtype.h"
 #include "formats/output.h"
 #include "formats/wcs.h"
@@ -34,9 +35,10 @@ typedef struct crux_fits_image {
 /** Writes a file atomically. Only the first image may lack a name; if it has one, the primary header holds no data. */
 crux_status crux_fits_write(const char *path, int count, const crux_fits_image *images);
 
-/** The same in pieces, for a cube that memory need not hold: the header, all the values, and the end. */
-void crux_fits_begin(crux_output *output, const crux_fits_image *image);
-void crux_fits_append(crux_output *output, const double *values, int64_t count);
-void crux_fits_end(crux_output *output, const crux_fits_image *image);
+/** The parts of such a file, for a cube that memory need not hold: the header, then the values as big-endian doubles,
+ *  then so many zeros. */
+void crux_fits_header(crux_text *h, const crux_fits_image *image);
+size_t crux_fits_padding(const crux_fits_image *image);
+#define CRUX_FITS_BLOCK 2880 /**< Each is padded to a multiple of this many bytes. */
 
 #endif

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Writing FITS (standard 4.0): cards of 80 characters and big-endian doubles, each padded to blocks of 2880 bytes.
- * The bytes go through formats/output.h, so a file is atomic and a cube can be streamed. */
+ * The bytes go through formats/output.h, so a file is atomic. */
 #include "formats/fits.h"
 
 #include "base/number.h"
@@ -9,38 +9,26 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { CARD = 80, BLOCK = 2880 };
+enum { CARD = 80 };
 
-typedef struct header {
-    crux_output *output;
-    int64_t cards;
-} header;
+static size_t padding_after(size_t bytes) { return (CRUX_FITS_BLOCK - bytes % CRUX_FITS_BLOCK) % CRUX_FITS_BLOCK; }
 
-static void pad(crux_output *output, int64_t bytes, char filler) {
-    char block[BLOCK];
-    memset(block, filler, sizeof block);
-    crux_output_write(output, block, (size_t)((BLOCK - bytes % BLOCK) % BLOCK));
-}
+static void card(crux_text *h, const char *text) { crux_text_printf(h, "%-80.80s", text); }
 
-static void card(header *h, const char *text) {
-    crux_output_printf(h->output, "%-80.80s", text);
-    h->cards++;
-}
-
-static void value_card(header *h, const char *key, const char *value) {
+static void value_card(crux_text *h, const char *key, const char *value) {
     char text[2 * CARD];
     snprintf(text, sizeof text, "%-8s= %20s", key, value);
     card(h, text);
 }
 
-static void integer_card(header *h, const char *key, int64_t value) {
+static void integer_card(crux_text *h, const char *key, int64_t value) {
     char digits[CRUX_NUMBER_SIZE];
     snprintf(digits, sizeof digits, "%" PRId64, value);
     value_card(h, key, digits);
 }
 
 /* FITS wants a decimal point and a capital E. */
-static void real_card(header *h, const char *key, double value) {
+static void real_card(crux_text *h, const char *key, double value) {
     char digits[CRUX_NUMBER_SIZE], text[2 * CRUX_NUMBER_SIZE];
     const int mantissa = (int)strcspn(crux_format_double(digits, value), "e");
     if (digits[mantissa]) digits[mantissa] = 'E';
@@ -48,7 +36,7 @@ static void real_card(header *h, const char *key, double value) {
     value_card(h, key, text);
 }
 
-static void text_card(header *h, const char *key, const char *value) {
+static void text_card(crux_text *h, const char *key, const char *value) {
     char text[2 * CARD];
     int length = 0;
     while (length < 68 && value[length] >= ' ' && value[length] <= '~' && value[length] != '\'') length++;
@@ -56,7 +44,7 @@ static void text_card(header *h, const char *key, const char *value) {
     card(h, text);
 }
 
-static void sip_cards(header *h, const crux_wcs *wcs) {
+static void sip_cards(crux_text *h, const crux_wcs *wcs) {
     for (int axis = 0; axis < 2; axis++) {
         integer_card(h, axis ? "B_ORDER" : "A_ORDER", wcs->order);
         for (int p = 0; p <= wcs->order; p++)
@@ -67,7 +55,7 @@ static void sip_cards(header *h, const crux_wcs *wcs) {
     }
 }
 
-static void wcs_cards(header *h, const crux_wcs *wcs) {
+static void wcs_cards(crux_text *h, const crux_wcs *wcs) {
     const bool sky = wcs->kind == CRUX_WCS_TAN, sip = sky && wcs->order > 0;
     text_card(h, "CTYPE1", sip ? "RA---TAN-SIP" : sky ? "RA---TAN" : "XOFFSET");
     text_card(h, "CTYPE2", sip ? "DEC--TAN-SIP" : sky ? "DEC--TAN" : "YOFFSET");
@@ -83,30 +71,29 @@ static void wcs_cards(header *h, const crux_wcs *wcs) {
     if (sip) sip_cards(h, wcs);
 }
 
-void crux_fits_begin(crux_output *output, const crux_fits_image *image) {
-    header h = {output, 0};
+void crux_fits_header(crux_text *h, const crux_fits_image *image) {
     if (image->name)
-        text_card(&h, "XTENSION", "IMAGE");
+        text_card(h, "XTENSION", "IMAGE");
     else
-        value_card(&h, "SIMPLE", "T");
-    integer_card(&h, "BITPIX", -64);
-    integer_card(&h, "NAXIS", image->dims);
+        value_card(h, "SIMPLE", "T");
+    integer_card(h, "BITPIX", -64);
+    integer_card(h, "NAXIS", image->dims);
     for (int d = 0; d < image->dims; d++)
-        integer_card(&h, (const char[]){'N', 'A', 'X', 'I', 'S', (char)('1' + d), '\0'},
+        integer_card(h, (const char[]){'N', 'A', 'X', 'I', 'S', (char)('1' + d), '\0'},
                      image->shape[image->dims - 1 - d]);
     if (image->name) {
-        integer_card(&h, "PCOUNT", 0);
-        integer_card(&h, "GCOUNT", 1);
-        text_card(&h, "EXTNAME", image->name);
+        integer_card(h, "PCOUNT", 0);
+        integer_card(h, "GCOUNT", 1);
+        text_card(h, "EXTNAME", image->name);
     } else {
-        value_card(&h, "EXTEND", "T");
+        value_card(h, "EXTEND", "T");
     }
-    if (image->wcs && image->wcs->kind != CRUX_WCS_NONE) wcs_cards(&h, image->wcs);
-    card(&h, "END");
-    pad(output, h.cards * CARD, ' ');
+    if (image->wcs && image->wcs->kind != CRUX_WCS_NONE) wcs_cards(h, image->wcs);
+    card(h, "END");
+    crux_text_repeat(h, ' ', padding_after(h->length));
 }
 
-void crux_fits_append(crux_output *output, const double *values, int64_t count) {
+static void write_values(crux_output *output, const double *values, int64_t count) {
     double piece[1024];
     for (int64_t first = 0; first < count; first += CRUX_LEN(piece)) {
         const int64_t length = count - first < CRUX_LEN(piece) ? count - first : CRUX_LEN(piece);
@@ -122,18 +109,27 @@ static int64_t count_of(const crux_fits_image *image) {
     return count;
 }
 
-void crux_fits_end(crux_output *output, const crux_fits_image *image) {
-    pad(output, count_of(image) * (int64_t)sizeof(double), '\0');
+size_t crux_fits_padding(const crux_fits_image *image) {
+    return padding_after((size_t)count_of(image) * sizeof(double));
+}
+
+static crux_status write_image(crux_output *output, const crux_fits_image *image) {
+    crux_text head = {0};
+    crux_fits_header(&head, image);
+    crux_output_write(output, head.data, head.length);
+    write_values(output, image->values, count_of(image));
+    crux_output_write(output, (const char[CRUX_FITS_BLOCK]){0}, crux_fits_padding(image));
+    const crux_status status = crux_text_status(&head);
+    crux_text_free(&head);
+    return status;
 }
 
 crux_status crux_fits_write(const char *path, int count, const crux_fits_image *images) {
     crux_output *output = NULL;
     CRUX_TRY(crux_output_create(&output, path));
-    if (images[0].name) crux_fits_begin(output, &(crux_fits_image){0});
-    for (int i = 0; i < count; i++) {
-        crux_fits_begin(output, &images[i]);
-        crux_fits_append(output, images[i].values, count_of(&images[i]));
-        crux_fits_end(output, &images[i]);
-    }
-    return crux_output_commit(&output);
+    crux_status status = images[0].name ? write_image(output, &(crux_fits_image){0}) : CRUX_OK;
+    for (int i = 0; status == CRUX_OK && i < count; i++) status = write_image(output, &images[i]);
+    if (status == CRUX_OK) status = crux_output_commit(&output);
+    crux_output_destroy(&output);
+    return status;
 }

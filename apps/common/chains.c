@@ -2,8 +2,6 @@
 /* Running an inference, and reporting its chains. */
 #include "apps/common/chains.h"
 
-#include "formats/npy.h"
-
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
@@ -60,16 +58,9 @@ crux_status crux_chains_run(crux_run *run, crux_infer *infer, const crux_infer_o
 
 /* ---- Results ---- */
 
-crux_draws crux_chains_draws(const crux_infer_result *r) {
-    return (crux_draws){
-        .values = r->hmc.samples, .chains = r->hmc.chains, .draws = r->hmc.draws, .parameters = r->dimension};
-}
-
-crux_status crux_chains_write(crux_run *run, const crux_infer_result *r) {
-    CRUX_TRY(crux_npy_write(crux_run_new_file(run, CRUX_SAMPLES_FILE), CRUX_FLOAT64, 3,
-                            (int64_t[]){r->hmc.chains, r->hmc.draws, r->dimension}, r->hmc.samples));
-    return crux_npy_write(crux_run_new_file(run, CRUX_STATS_FILE), CRUX_FLOAT64, 3,
-                          (int64_t[]){r->hmc.chains, r->hmc.draws, CRUX_DRAW_STATS}, r->hmc.stats);
+crux_status crux_chains_write(crux_run *run, crux_infer *infer) {
+    return crux_infer_write_draws(infer, crux_run_new_file(run, CRUX_SAMPLES_FILE),
+                                  crux_run_new_file(run, CRUX_STATS_FILE));
 }
 
 void crux_chains_summarize(const struct crux_hmc_result *r, json_t *summary) {

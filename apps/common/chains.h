@@ -3,6 +3,7 @@
 #ifndef CRUX_COMMON_CHAINS_H
 #define CRUX_COMMON_CHAINS_H
 
+#include "apps/common/plot_fit.h"
 #include "apps/common/posterior.h"
 
 #include <crux/infer.h>
@@ -14,11 +15,20 @@ crux_status crux_chains_checkpoint(crux_run *run, crux_infer *infer, const char 
 /** Says where an inference stands that was loaded from the run's checkpoint. */
 void crux_chains_note_resumed(crux_run *run, const crux_infer *infer);
 
+/** Collective. The draws and their statistics, among the new files. */
+crux_status crux_chains_write(crux_run *run, crux_infer *infer);
+
+/** What rank 0 draws: for the corner plot, evenly spaced draws of all chains, as one chain; for the traces, up to 16
+ *  whole chains, with those that stray furthest among them. */
+typedef struct crux_chains_excerpt {
+    crux_draws pooled, traced;
+} crux_chains_excerpt;
+/** Collective. Free it in any case. */
+crux_status crux_chains_excerpt_create(crux_chains_excerpt *excerpt, crux_run *run, crux_infer *infer);
+void crux_chains_excerpt_free(crux_chains_excerpt *excerpt);
+
 /* These are local work, for rank 0. */
 
-crux_draws crux_chains_draws(const crux_infer_result *result);
-/** The draws and their statistics, among the new files. */
-crux_status crux_chains_write(crux_run *run, const crux_infer_result *result);
 /** Sets `hmc`. */
 void crux_chains_summarize(const struct crux_hmc_result *result, json_t *summary);
 void crux_chains_print_verdict(crux_run *run, const struct crux_hmc_result *hmc);

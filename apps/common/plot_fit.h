@@ -13,9 +13,11 @@ typedef struct crux_posterior_view {
     const char *const *units;            /**< [parameters], of which any may be NULL; or NULL. */
     const crux_diagnostics *diagnostics; /**< [parameters], of CRUX_DIAGNOSE_ALL. */
     const double *truth;                 /**< [parameters], or NULL; NaN where it is not known. */
+    int64_t all_chains;                  /**< If `draws` has only some of them; or 0. */
 } crux_posterior_view;
 
-enum { CRUX_CORNER_MOST = 12 };
+/** The most parameters and draws that a corner plot shows. */
+enum { CRUX_CORNER_MOST = 12, CRUX_CORNER_DRAWS = 20000 };
 
 /** Histograms with the median and its errors, and 68 and 95% contours of each pair, for the `count` parameters listed
  *  in `which` (NULL: the first `count`). Of more than CRUX_CORNER_MOST it shows the first, and says so. */

@@ -7,6 +7,8 @@
 #include "formats/fits.h"
 #include "formats/npy.h"
 
+#include <crux/joint.h>
+#include <math.h>
 #include <stdlib.h>
 
 static crux_fits_image describe(const crux_lens_model *lens, const char *name, const double *values) {
@@ -39,47 +41,52 @@ crux_status crux_lens_write_image(const crux_lens_model *lens, const double *ima
 }
 
 struct crux_lens_cube {
-    crux_output *output;
-    crux_fits_image fits;
-    crux_wcs wcs;
+    crux_group *group;
+    crux_joint *file;
     bool is_npy;
-    int64_t missing;
+    int64_t pixels, missing;
+    size_t padding; /* After the last image. */
 };
 
-crux_status crux_lens_cube_create(crux_lens_cube **cube, const crux_lens_model *lens, int64_t count, const char *path) {
-    crux_lens_cube *c = *cube = crux_allocate(1, sizeof **cube);
-    if (!c) return CRUX_ERR_MEMORY;
-    *c = (crux_lens_cube){.fits = {NULL, 3, {count, lens->setup.ny, lens->setup.nx}, &c->wcs},
-                          .wcs = lens->frame.wcs,
-                          .is_npy = crux_path_has_extension(path, ".npy"),
-                          .missing = count};
-    const crux_status status = crux_output_create(&c->output, path);
-    char header[CRUX_NPY_HEADER_SIZE];
-    if (status != CRUX_OK)
-        crux_lens_cube_destroy(cube);
-    else if (c->is_npy)
-        crux_output_write(c->output, header, crux_npy_format_header(header, CRUX_FLOAT64, 3, c->fits.shape));
+static crux_status append_once(const crux_lens_cube *cube, const void *bytes, size_t size) {
+    return crux_joint_append(cube->file, bytes, crux_group_rank(cube->group) == 0 ? size : 0);
+}
+
+crux_status crux_lens_cube_create(crux_lens_cube **cube, const crux_lens_model *lens, crux_group *group, int64_t count,
+                                  const char *path) {
+    const crux_fits_image whole = {NULL, 3, {count, lens->setup.ny, lens->setup.nx}, &lens->frame.wcs, NULL};
+    const bool is_npy = crux_path_has_extension(path, ".npy");
+    char npy[CRUX_NPY_HEADER_SIZE];
+    crux_text head = {0};
+    if (is_npy)
+        crux_text_append_bytes(&head, npy, crux_npy_format_header(npy, CRUX_FLOAT64, 3, whole.shape));
     else
-        crux_fits_begin(c->output, &c->fits);
+        crux_fits_header(&head, &whole);
+    crux_lens_cube *c = *cube = crux_allocate(1, sizeof **cube);
+    if (c) *c = (crux_lens_cube){group, NULL, is_npy, lens_pixels(lens), count, is_npy ? 0 : crux_fits_padding(&whole)};
+    crux_status status = crux_agree(group, c ? crux_text_status(&head) : CRUX_ERR_MEMORY);
+    if (c && status == CRUX_OK) status = crux_joint_create(&c->file, group, path);
+    if (c && status == CRUX_OK) status = append_once(c, head.data, head.length);
+    crux_text_free(&head);
+    if (status != CRUX_OK) crux_lens_cube_destroy(cube);
     return status;
 }
 
-crux_status crux_lens_cube_append(crux_lens_cube *cube, int64_t count, const double *images) {
-    const int64_t values = count * cube->fits.shape[1] * cube->fits.shape[2];
-    if (count < 1 || count > cube->missing)
-        return CRUX_FAIL(CRUX_ERR_INPUT, "the cube has no room for %lld more images", (long long)count);
-    if (cube->is_npy)
-        crux_output_write(cube->output, images, (size_t)values * sizeof *images);
-    else
-        crux_fits_append(cube->output, images, values);
-    cube->missing -= count;
-    if (cube->missing > 0) return crux_output_status(cube->output);
-    if (!cube->is_npy) crux_fits_end(cube->output, &cube->fits);
-    return crux_output_commit(&cube->output);
+crux_status crux_lens_cube_append(crux_lens_cube *cube, int64_t count, double *images) {
+    double all = count < 0 ? INFINITY : (double)count;
+    crux_group_sum(cube->group, &all, 1);
+    if (all < 1 || all > (double)cube->missing)
+        return CRUX_FAIL(CRUX_ERR_INPUT, "the cube has no room for %.0f more images", all);
+    if (!cube->is_npy && !CRUX_BIG_ENDIAN) crux_swap_bytes(images, count * cube->pixels, sizeof *images);
+    CRUX_TRY(crux_joint_append(cube->file, images, (size_t)(count * cube->pixels) * sizeof *images));
+    cube->missing -= (int64_t)all;
+    if (cube->missing > 0) return CRUX_OK;
+    CRUX_TRY(append_once(cube, (const char[CRUX_FITS_BLOCK]){0}, cube->padding));
+    return crux_joint_commit(&cube->file);
 }
 
 void crux_lens_cube_destroy(crux_lens_cube **cube) {
-    if (*cube) crux_output_destroy(&(*cube)->output);
+    if (*cube) crux_joint_destroy(&(*cube)->file);
     free(*cube);
     *cube = NULL;
 }

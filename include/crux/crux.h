@@ -22,6 +22,7 @@
 #include <crux/grid.h>
 #include <crux/infer.h>
 #include <crux/infer_codelets.h>
+#include <crux/joint.h>
 #include <crux/lens.h>
 #include <crux/lens_codelets.h>
 #include <crux/linalg.h>

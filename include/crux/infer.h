@@ -6,6 +6,7 @@
 #ifndef CRUX_INFER_H
 #define CRUX_INFER_H
 
+#include <crux/diagnostics.h>
 #include <crux/infer_codelets.h>
 #include <crux/prior.h>
 
@@ -16,7 +17,7 @@ typedef struct crux_density {
     int64_t dimension;
     void *context;
     /** Submits tasks that write `logp` (1 x n) and `gradient` (dimension x n) from `points` (dimension x n), all
-     * float64, and does not wait. Only the tiles' holder calls it, so other operands should be replicated. A point
+     * float64, and does not wait. The tiles are the calling rank's own, so other operands must be replicated. A point
      * outside the domain gets -infinity and zeros. A point's result must not depend on the others, nor on its column.
      */
     void (*submit)(void *context, crux_sequence *sequence, crux_tile points, crux_tile logp, crux_tile gradient);
@@ -117,7 +118,8 @@ typedef struct crux_infer_progress {
 } crux_infer_progress;
 CRUX_API crux_infer_progress crux_infer_progress_of(const crux_infer *infer);
 
-/** Collective. Collects the work in flight, and has rank 0 write the whole state, atomically, as a safetensors file.
+/** Collective. Collects the work in flight, and writes the whole state, atomically, as a safetensors file. Each rank
+ *  writes its own part; if some do not see rank 0's folder, the parts pass through rank 0.
  *  `identity` is any text that tells this problem from others, such as a checksum of its data; it may be NULL. */
 CRUX_API crux_status crux_infer_save(crux_infer *infer, const char *path, const char *identity);
 /** Collective, before the first step. Goes on from a saved state, on any number of ranks. CRUX_ERR_INPUT if the file is
@@ -158,11 +160,12 @@ typedef struct crux_infer_result {
     } svi;
     struct crux_hmc_result {
         bool converged;
-        int64_t chains, draws, rounds; /**< The draws are those of the last round, and so is all that follows. */
-        const double *samples;         /**< [chains, draws, dimension] in C order, in x. */
-        const double *stats; /**< [chains, draws, CRUX_DRAW_STATS]: logp in x, acceptance, steps, divergent. */
-        const double *rhat, *ess_bulk;    /**< [dimension] */
-        double step_size, bold_step_size; /**< The careful one and the bold one, which take turns. */
+        int64_t chains, draws, rounds;  /**< The draws are those of the last round, and so is all that follows. */
+        int64_t first_chain, my_chains; /**< This rank has the draws of these chains alone. */
+        const double *samples;          /**< [my_chains, draws, dimension] in C order, in x. */
+        const double *stats; /**< [my_chains, draws, CRUX_DRAW_STATS]: logp in x, acceptance, steps, divergent. */
+        const crux_diagnostics *diagnostics; /**< [dimension], of all the chains. */
+        double step_size, bold_step_size;    /**< The careful one and the bold one, which take turns. */
         double length, accept, max_rhat, min_ess_bulk;
         int64_t divergences;
         bool bent;          /**< Whether the chains moved in straightened coordinates. */
@@ -175,8 +178,15 @@ typedef struct crux_infer_result {
     char warning[CRUX_MAX_WARNINGS][256];
 } crux_infer_result;
 
-/** NULL until it is done. Every rank has all of it, until crux_infer_destroy(). */
+/** NULL until it is done. It lasts until crux_infer_destroy(), and but for the draws is the same on every rank. */
 CRUX_API const crux_infer_result *crux_infer_result_of(const crux_infer *infer);
+
+/** Collective, once HMC is done. Writes the `samples` and `stats` of all the chains as two .npy files, in the way of
+ *  crux_infer_save(). */
+CRUX_API crux_status crux_infer_write_draws(crux_infer *infer, const char *samples_path, const char *stats_path);
+/** Collective, once HMC is done. Brings `count` draws to `x` [count, dimension] of rank 0; the others may pass NULL.
+ *  Draw t of chain c has the number c x draws + t. `which` lists numbers in rising order, the same on every rank. */
+CRUX_API crux_status crux_infer_pick_draws(crux_infer *infer, int64_t count, const int64_t *which, double *x);
 
 CRUX_END_DECLS
 #endif

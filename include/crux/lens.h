@@ -172,12 +172,14 @@ CRUX_API crux_status crux_lens_yaml(const crux_lens_model *lens, const double *p
 /** Writes one image of the model's shape: as .npy if `path` ends so, and otherwise as FITS with its coordinates. */
 CRUX_API crux_status crux_lens_write_image(const crux_lens_model *lens, const double *image, const char *path);
 
-/** A file of shape [count, ny, nx], likewise, to which the images are added a few at a time. */
+/** A file of shape [count, ny, nx], likewise, to which the ranks of `group` add images a few at a time. That need not
+ * be the group to which the model is bound. Collective. */
 typedef struct crux_lens_cube crux_lens_cube;
-CRUX_API crux_status crux_lens_cube_create(crux_lens_cube **cube, const crux_lens_model *lens, int64_t count,
-                                           const char *path);
-/** The file gets its name with the last image. */
-CRUX_API crux_status crux_lens_cube_append(crux_lens_cube *cube, int64_t count, const double *images);
+CRUX_API crux_status crux_lens_cube_create(crux_lens_cube **cube, const crux_lens_model *lens, crux_group *group,
+                                           int64_t count, const char *path);
+/** Collective. Adds each rank's `count` images, which may be none, in the order of the ranks, and leaves `images`
+ *  undefined. The file gets its name with the last image. */
+CRUX_API crux_status crux_lens_cube_append(crux_lens_cube *cube, int64_t count, double *images);
 /** Drops a file that is not whole. */
 CRUX_API void crux_lens_cube_destroy(crux_lens_cube **cube);
 

@@ -177,13 +177,11 @@ static void the_sort_is_stable_for_any_spread(void **state) {
 static void normal_scores_invert_the_distribution(void **state) {
     (void)state;
     for (int64_t count = 4; count < 300000; count *= 16) {
-        double *table = test_calloc(2 * (size_t)count, sizeof *table);
-        crux_normal_scores(count, table);
         for (int64_t i = 0; i < count; i++) {
-            const double p = (1 + 0.5 * (double)i - 0.375) / ((double)count + 0.25);
-            assert_true(fabs(0.5 * erfc(-table[i] / sqrt(2)) / p - 1) < 1e-12);
+            const double p = (1 + 0.5 * (double)i - 0.375) / ((double)count + 0.25), z = crux_normal_score(count, i);
+            assert_true(fabs(0.5 * erfc(-z / sqrt(2)) / p - 1) < 1e-12);
+            assert_true(crux_normal_score(count, 2 * count - 2 - i) == -z);
         }
-        test_free(table);
     }
 }
 

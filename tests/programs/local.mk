@@ -15,8 +15,8 @@ lens_model_tests = %D%/test_lens_model.py %D%/test_lens_images.py %D%/test_lens_
     %D%/test_lens_model_acceptance.py
 TESTS += $(lens_model_tests)
 EXTRA_DIST += $(lens_model_tests) %D%/lens_support.py %D%/lens_cases.py %D%/lens_references.py %D%/lens_references.json
-TESTS += %D%/test_lens_pictures.py %D%/test_lens_tutorial.py
-EXTRA_DIST += %D%/test_lens_pictures.py %D%/test_lens_tutorial.py
+TESTS += %D%/test_lens_pictures.py %D%/test_lens_tutorial.py %D%/test_lens_cluster.py
+EXTRA_DIST += %D%/test_lens_pictures.py %D%/test_lens_tutorial.py %D%/test_lens_cluster.py
 
 # crux-spike: run and batch.
 spike_run_tests = %D%/test_spike_run.py %D%/test_spike_batch.py %D%/test_spike_parallel_acceptance.py \

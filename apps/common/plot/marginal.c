@@ -9,7 +9,7 @@
 
 #define MINUS "\u2212"
 
-enum { MOST_DRAWS = 20000, WALL_BINS = 24 };
+enum { WALL_BINS = 24 };
 
 double crux_draw_at(const crux_draws *d, int64_t chain, int64_t draw, int64_t parameter) {
     if (d->chain_stride == 0 && d->draw_stride == 0)
@@ -75,7 +75,7 @@ static void choose_range(crux_marginal *m, const crux_diagnostics *d) {
 
 crux_status crux_marginal_create(crux_marginal *m, const crux_posterior_view *posterior, int64_t parameter) {
     const crux_draws *draws = &posterior->draws;
-    const int64_t total = draws->chains * draws->draws, stride = (total + MOST_DRAWS - 1) / MOST_DRAWS;
+    const int64_t total = draws->chains * draws->draws, stride = (total + CRUX_CORNER_DRAWS - 1) / CRUX_CORNER_DRAWS;
     *m = (crux_marginal){.count = total / stride, .ess = posterior->diagnostics[parameter].ess_bulk};
     if (!(m->place = crux_allocate(m->count, sizeof *m->place))) return CRUX_ERR_MEMORY;
     for (int64_t i = 0; i < m->count; i++)

@@ -118,7 +118,8 @@ static crux_figure *create_figure(const crux_posterior_view *posterior, int rows
         snprintf(of_parameters, sizeof of_parameters, ", for the %d of %lld parameters that mix worst", rows,
                  (long long)draws->parameters);
     snprintf(title, sizeof title, "%.200s%s%s%lld chain%s%s", posterior->title ? posterior->title : "",
-             posterior->title ? ": " : "", of_chains, (long long)draws->chains, draws->chains > 1 ? "s" : "",
+             posterior->title ? ": " : "", of_chains,
+             (long long)(posterior->all_chains ? posterior->all_chains : draws->chains), draws->chains > 1 ? "s" : "",
              of_parameters);
     return crux_figure_create(820, 90 + (rows > 2 ? 130 : 190) * rows, title);
 }

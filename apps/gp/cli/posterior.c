@@ -31,7 +31,8 @@ static crux_status resume(crux_run *run, const crux_gp_sampler *sampler) {
     return status;
 }
 
-crux_status gp_posterior_run(crux_run *run, crux_gp_model *gp, bool resumes, crux_gp_sampler **sampler) {
+crux_status gp_posterior_run(crux_run *run, crux_gp_model *gp, bool resumes, crux_gp_sampler **sampler,
+                             crux_chains_excerpt *excerpt) {
     CRUX_TRY(crux_gp_sampler_create(sampler, gp));
     if (resumes) CRUX_TRY(resume(run, *sampler));
     crux_infer *infer = crux_gp_sampler_infer(*sampler);
@@ -41,6 +42,8 @@ crux_status gp_posterior_run(crux_run *run, crux_gp_model *gp, bool resumes, cru
     /* The first serves if the predictions are interrupted, and the second lets the chains be run for longer. */
     CRUX_TRY(crux_chains_checkpoint(run, infer, identity));
     CRUX_TRY(crux_infer_save(infer, crux_run_new_file(run, CRUX_CHECKPOINT_FILE), identity));
+    CRUX_TRY(crux_chains_write(run, infer));
+    if (excerpt) CRUX_TRY(crux_chains_excerpt_create(excerpt, run, infer));
     crux_run_defer_signals(run, false);
     bool converged;
     CRUX_TRY(crux_gp_sampler_finish(*sampler, &converged));
@@ -58,27 +61,39 @@ struct logarithms {
     const char **names;
 };
 
-static crux_status draw_logarithms(crux_run *run, const struct logarithms *l, crux_draws draws,
-                                   const char *const *names) {
-    for (int64_t i = 0; i < draws.chains * draws.draws * draws.parameters; i++) l->values[i] = log10(draws.values[i]);
-    for (int64_t k = 0; k < draws.parameters; k++) {
+static crux_draws take_logarithms(crux_draws draws, double *values) {
+    for (int64_t i = 0; i < draws.chains * draws.draws * draws.parameters; i++) values[i] = log10(draws.values[i]);
+    draws.values = values;
+    return draws;
+}
+
+/* The pictures use the quantiles, and what follows from the draws' order. */
+static crux_status draw_logarithms(crux_run *run, const struct logarithms *l, const crux_infer_result *r,
+                                   const crux_chains_excerpt *excerpt, const char *const *names) {
+    for (int64_t k = 0; k < r->dimension; k++) {
         snprintf(l->label[k], LABEL_SIZE, "log_{10} %s", CRUX_EXCERPT(names[k]));
         l->names[k] = l->label[k];
+        crux_diagnostics *d = &l->diagnostics[k];
+        *d = r->hmc.diagnostics[k];
+        double *const quantiles[] = {&d->q2_5, &d->q16, &d->q50, &d->q84, &d->q97_5};
+        for (int i = 0; i < CRUX_LEN(quantiles); i++) *quantiles[i] = log10(*quantiles[i]);
     }
-    draws.values = l->values;
-    CRUX_TRY(crux_diagnose(&draws, 0, draws.parameters, CRUX_DIAGNOSE_ALL, l->diagnostics));
-    const crux_posterior_view view = {.draws = draws, .names = l->names, .diagnostics = l->diagnostics};
-    CRUX_TRY(crux_draw_corner(&view, draws.parameters, NULL, crux_run_new_file(run, CRUX_CORNER_FILE)));
+    crux_posterior_view view = {.draws = take_logarithms(excerpt->pooled, l->values),
+                                .names = l->names,
+                                .diagnostics = l->diagnostics,
+                                .all_chains = r->hmc.chains};
+    CRUX_TRY(crux_draw_corner(&view, r->dimension, NULL, crux_run_new_file(run, CRUX_CORNER_FILE)));
+    view.draws = take_logarithms(excerpt->traced, l->values);
     return crux_draw_traces(&view, crux_run_new_file(run, CRUX_TRACE_FILE));
 }
 
 /* A picture that cannot be drawn does not cost the fit. */
-static void draw(crux_run *run, crux_draws draws, const char *const *names) {
-    const int64_t d = draws.parameters;
-    const struct logarithms l = {crux_allocate(draws.chains * draws.draws * d, sizeof *l.values),
-                                 crux_allocate(d, sizeof *l.diagnostics), crux_allocate(d, sizeof *l.label),
-                                 (const char **)crux_allocate(d, sizeof *l.names)};
-    if (!l.values || !l.diagnostics || !l.label || !l.names || draw_logarithms(run, &l, draws, names) != CRUX_OK)
+static void draw(crux_run *run, const crux_infer_result *r, const crux_chains_excerpt *excerpt,
+                 const char *const *names) {
+    const int64_t d = r->dimension, draws = excerpt->pooled.draws + excerpt->traced.chains * excerpt->traced.draws;
+    const struct logarithms l = {crux_allocate(draws * d, sizeof *l.values), crux_allocate(d, sizeof *l.diagnostics),
+                                 crux_allocate(d, sizeof *l.label), (const char **)crux_allocate(d, sizeof *l.names)};
+    if (!l.values || !l.diagnostics || !l.label || !l.names || draw_logarithms(run, &l, r, excerpt, names) != CRUX_OK)
         crux_run_warn(run, "no pictures of the chains: %s", crux_error_message());
     free(l.values);
     free(l.diagnostics);
@@ -112,7 +127,6 @@ static void summarize(json_t *summary, const crux_gp_sampler *sampler, const cru
 static crux_status deliver(crux_run *run, const crux_gp_sampler *sampler, const crux_posterior_table *table,
                            int64_t kept) {
     const crux_infer_result *r = crux_infer_result_of(crux_gp_sampler_infer(sampler));
-    CRUX_TRY(crux_chains_write(run, r));
     CRUX_TRY(crux_posterior_write(table, crux_run_new_file(run, CRUX_PARAMETERS_FILE)));
     summarize(run->summary, sampler, table, kept);
     for (int i = 0; crux_gp_sampler_warning_at(sampler, i); i++)
@@ -126,31 +140,29 @@ static crux_status deliver(crux_run *run, const crux_gp_sampler *sampler, const 
     return CRUX_OK;
 }
 
-crux_status gp_posterior_deliver(crux_run *run, const crux_gp_model *gp, const crux_gp_sampler *sampler, bool plot) {
+crux_status gp_posterior_deliver(crux_run *run, const crux_gp_model *gp, const crux_gp_sampler *sampler,
+                                 const crux_chains_excerpt *excerpt) {
     const crux_problem *problem = crux_gp_sampler_problem(sampler);
     const struct crux_hmc_options *options = &crux_gp_sampler_options(sampler)->hmc;
-    const crux_draws draws = crux_chains_draws(crux_infer_result_of(crux_gp_sampler_infer(sampler)));
-    crux_diagnostics *diagnostics = crux_allocate(draws.parameters, sizeof *diagnostics);
-    double *optimum = crux_allocate(draws.parameters, sizeof *optimum);
-    crux_status status = diagnostics && optimum ? CRUX_OK : CRUX_ERR_MEMORY;
-    for (int k = 0, index = 0; optimum && status == CRUX_OK && k < draws.parameters; k++) {
+    const crux_infer_result *r = crux_infer_result_of(crux_gp_sampler_infer(sampler));
+    double *optimum = crux_allocate(r->dimension, sizeof *optimum);
+    crux_status status = optimum ? CRUX_OK : CRUX_ERR_MEMORY;
+    for (int k = 0, index = 0; optimum && status == CRUX_OK && k < r->dimension; k++) {
         crux_gp_parameter parameter = {0};
         status = crux_gp_find_parameter(gp, problem->names[k], &index);
         if (status == CRUX_OK) status = crux_gp_get_parameter(gp, index, &parameter);
         optimum[k] = parameter.value;
     }
-    if (status == CRUX_OK) status = crux_diagnose(&draws, 0, draws.parameters, CRUX_DIAGNOSE_ALL, diagnostics);
-    const crux_posterior_table table = {.count = draws.parameters,
+    const crux_posterior_table table = {.count = r->dimension,
                                         .names = problem->names,
                                         .map = optimum,
-                                        .diagnostics = diagnostics,
+                                        .diagnostics = r->hmc.diagnostics,
                                         .rhat = options->rhat,
                                         .ess = options->ess};
     int64_t kept = 0;
     crux_gp_get_draws(gp, &kept);
     if (status == CRUX_OK) status = deliver(run, sampler, &table, kept);
-    if (status == CRUX_OK && plot) draw(run, draws, problem->names);
-    free(diagnostics);
+    if (status == CRUX_OK && excerpt) draw(run, r, excerpt, problem->names);
     free(optimum);
     return status;
 }

@@ -14,9 +14,11 @@
  */
 bool gp_posterior_is_checkpointed(crux_run *run);
 /** Collective. Samples a fitted model, from that checkpoint if it `resumes`, and leaves the model its draws. The caller
- *  destroys the sampler, after a failure too. */
-crux_status gp_posterior_run(crux_run *run, crux_gp_model *gp, bool resumes, crux_gp_sampler **sampler);
+ *  destroys the sampler, after a failure too, and frees the excerpt, which is NULL without pictures. */
+crux_status gp_posterior_run(crux_run *run, crux_gp_model *gp, bool resumes, crux_gp_sampler **sampler,
+                             crux_chains_excerpt *excerpt);
 /** For rank 0: the files, the summary, the table and the verdict. */
-crux_status gp_posterior_deliver(crux_run *run, const crux_gp_model *gp, const crux_gp_sampler *sampler, bool plot);
+crux_status gp_posterior_deliver(crux_run *run, const crux_gp_model *gp, const crux_gp_sampler *sampler,
+                                 const crux_chains_excerpt *excerpt);
 
 #endif

@@ -109,7 +109,8 @@ static crux_status compute(crux_run *run, gp_training *job) {
     crux_run_stage(run, "solving");
     CRUX_TRY(crux_gp_fit(model->gp, job->gradient));
     if (crux_gp_wants_posterior(model->gp))
-        CRUX_TRY(gp_posterior_run(run, model->gp, job->resumes_chains, &job->sampler));
+        CRUX_TRY(
+            gp_posterior_run(run, model->gp, job->resumes_chains, &job->sampler, job->plot ? &job->excerpt : NULL));
     crux_run_stage(run, "predicting");
     if (job->test.table) CRUX_TRY(gp_predict(run, model, &job->test, true, &job->tested));
     if (run->dry_ranks) return CRUX_OK;
@@ -137,7 +138,7 @@ static crux_status deliver(crux_run *run, gp_training *job) {
     gp_model *model = &job->model;
     gp_model_warn(run, model);
     gp_report_fit(run, model, &job->train, job->read_seconds);
-    if (job->sampler) CRUX_TRY(gp_posterior_deliver(run, model->gp, job->sampler, job->plot));
+    if (job->sampler) CRUX_TRY(gp_posterior_deliver(run, model->gp, job->sampler, job->plot ? &job->excerpt : NULL));
     if (job->test.table) CRUX_TRY(deliver_test(run, job));
     crux_json_set(run->summary, "sd_error", crux_json_number(job->tested.sd_error));
     gp_model_judge(run, model, job->folder);
@@ -158,6 +159,7 @@ crux_status gp_training_run(crux_run *run, gp_training *job) {
 
 void gp_training_free(gp_training *job) {
     crux_gp_sampler_destroy(&job->sampler);
+    crux_chains_excerpt_free(&job->excerpt);
     gp_prediction_free(&job->tested);
     gp_rows_free(&job->test);
     gp_rows_free(&job->train);

@@ -15,7 +15,8 @@ typedef struct gp_training {
     gp_rows train, test; /**< `test.table` is NULL if there is none. */
     gp_prediction tested;
     crux_gp_sampler *sampler; /**< NULL without a posterior. */
-    const char *folder;       /**< For the results. The verb claims it. */
+    crux_chains_excerpt excerpt;
+    const char *folder; /**< For the results. The verb claims it. */
     bool gradient, plot;
     bool resumes_chains; /**< The checkpoint is that of the chains, and not of the optimiser. */
     double read_seconds;

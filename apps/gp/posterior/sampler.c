@@ -272,13 +272,23 @@ crux_status crux_gp_sampler_finish(crux_gp_sampler *sampler, bool *converged) {
     const int parameters = crux_gp_parameter_count(gp);
     const int64_t all = result->hmc.chains * result->hmc.draws, d = result->dimension;
     const int64_t kept = (int64_t)fmin((double)all, number(gp, GP_OPTION_POSTERIOR_KEEP));
-    double *values = crux_allocate(kept, (size_t)parameters * sizeof *values);
+    double *draws = crux_allocate(kept * d, sizeof *draws);
+    int64_t *which = crux_allocate(kept, sizeof *which);
+    double *values = draws && which ? crux_allocate(kept, (size_t)parameters * sizeof *values) : NULL;
     for (int64_t j = 0; values && j < kept; j++) {
-        const double *draw = result->hmc.samples + (int64_t)(((double)j + 0.5) * (double)all / (double)kept) * d;
-        for (int i = 0; i < parameters; i++) values[j * parameters + i] = gp_parameter_at(gp, i)->value.number;
-        for (int64_t k = 0; k < d; k++) values[j * parameters + sampler->index[k]] = draw[k];
+        which[j] = (int64_t)(((double)j + 0.5) * (double)all / (double)kept);
+        memcpy(draws + j * d, result->map.x, (size_t)d * sizeof *draws); /* What a dry rank keeps. */
     }
-    const crux_status status = crux_agree(gp->group, values ? crux_gp_set_draws(gp, kept, values) : CRUX_ERR_MEMORY);
+    crux_status status = crux_agree(gp->group, values ? CRUX_OK : CRUX_ERR_MEMORY);
+    if (status == CRUX_OK) status = crux_infer_pick_draws(sampler->infer, kept, which, draws);
+    if (status == CRUX_OK) crux_group_broadcast(gp->group, 0, draws, (size_t)(kept * d) * sizeof *draws);
+    for (int64_t j = 0; values && j < kept; j++) {
+        for (int i = 0; i < parameters; i++) values[j * parameters + i] = gp_parameter_at(gp, i)->value.number;
+        for (int64_t k = 0; k < d; k++) values[j * parameters + sampler->index[k]] = draws[j * d + k];
+    }
+    if (status == CRUX_OK) status = crux_agree(gp->group, crux_gp_set_draws(gp, kept, values));
+    free(draws);
+    free(which);
     free(values);
     *converged = result->hmc.converged;
     gp_warn_of_chains(&sampler->warnings, gp, result, sampler->index);

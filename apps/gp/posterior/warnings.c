@@ -29,12 +29,15 @@ static bool engine_has_named(const crux_infer_result *result, const char *name) 
     return false;
 }
 
-static bool reaches(const crux_infer_result *result, int64_t k, const crux_prior *prior, bool upper) {
-    const int64_t draws = result->hmc.chains * result->hmc.draws;
+static bool reaches(crux_group *group, const crux_infer_result *result, int64_t k, const crux_prior *prior,
+                    bool upper) {
+    const struct crux_hmc_result *hmc = &result->hmc;
     const double limit = crux_prior_quantile(prior, upper ? 1 - EDGE : EDGE);
-    int64_t beyond = 0;
-    for (int64_t j = 0; j < draws; j++) beyond += (result->hmc.samples[j * result->dimension + k] > limit) == upper;
-    return (double)beyond > EDGE * (double)draws;
+    double beyond = 0;
+    for (int64_t j = 0; j < hmc->my_chains * hmc->draws; j++)
+        beyond += (hmc->samples[j * result->dimension + k] > limit) == upper;
+    crux_group_sum(group, &beyond, 1);
+    return beyond > EDGE * (double)(hmc->chains * hmc->draws);
 }
 
 void gp_warn_of_chains(struct gp_chain_warnings *warnings, const crux_gp_model *gp, const crux_infer_result *result,
@@ -46,8 +49,8 @@ void gp_warn_of_chains(struct gp_chain_warnings *warnings, const crux_gp_model *
         if (parameter->value.has_prior || parameter->value.bounded || engine_has_named(result, parameter->name))
             continue;
         const crux_prior prior = gp_prior_of(parameter);
-        const bool upper = reaches(result, k, &prior, true);
-        if (upper || reaches(result, k, &prior, false))
+        const bool upper = reaches(gp->group, result, k, &prior, true);
+        if (upper || reaches(gp->group, result, k, &prior, false))
             snprintf(warnings->text[warnings->count++], sizeof warnings->text[0],
                      "the data leave %.100s open: its posterior reaches the default %s bound, %.3g, and depends on it; "
                      "give it a prior, such as lognormal(median, sd)",

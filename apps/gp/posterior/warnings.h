@@ -10,7 +10,7 @@ struct gp_chain_warnings {
     char text[2 * CRUX_MAX_WARNINGS][320];
 };
 
-/* `index` has the place of each of the chains' parameters among the model's. */
+/* Collective. `index` has the place of each of the chains' parameters among the model's. */
 void gp_warn_of_chains(struct gp_chain_warnings *warnings, const crux_gp_model *gp, const crux_infer_result *result,
                        const int *index);
 

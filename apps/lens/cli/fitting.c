@@ -108,48 +108,68 @@ double lens_fitting_share(const lens_fitting *fit) {
 /* ---- What the results need from the workers ---- */
 
 static crux_status write_text(lens_fitting *fit, const char *name, crux_status status, char **text) {
-    if (status == CRUX_OK && fit->run->rank == 0)
-        status = crux_write_file(crux_run_new_file(fit->run, name), *text, strlen(*text));
+    if (status == CRUX_OK) status = crux_write_file(crux_run_new_file(fit->run, name), *text, strlen(*text));
     free(*text);
     *text = NULL;
-    return crux_run_agree(fit->run, status);
+    return status;
 }
 
-static crux_status collect_map(lens_fitting *fit) {
-    const double *point = fit->result->map.x;
-    char *text = NULL;
+/* One point is work for one rank, so no image travels. */
+static crux_status examine_point(lens_fitting *fit, const double *point) {
+    crux_group *group = fit->run->group;
+    if (crux_group_size(group) > 1) {
+        CRUX_TRY(crux_group_create(&fit->alone, group, 1, &fit->run->rank));
+        CRUX_TRY(crux_lens_bind(fit->lens, group = fit->alone));
+    }
     CRUX_TRY(crux_lens_logp(fit->lens, 1, point, 0, &fit->score, NULL));
+    if (!lens_fitting_has(fit, CRUX_STAGE_MAP)) return CRUX_OK;
+    char *text = NULL;
     CRUX_TRY(write_text(fit, LENS_MAP_FILE, crux_lens_yaml(fit->lens, point, fit->folder, &text), &text));
     CRUX_TRY(write_text(fit, LENS_LENSTRONOMY_FILE, crux_lens_lenstronomy(fit->lens, point, &text), &text));
     CRUX_TRY(crux_lens_write_fits(fit->lens, point, crux_run_new_file(fit->run, LENS_IMAGES_FILE)));
-    if (fit->plots && lens_portrait_create(&fit->portrait, fit->run->group, fit->lens, point) != CRUX_OK)
+    if (fit->plots && lens_portrait_create(&fit->portrait, group, fit->lens, point) != CRUX_OK)
         crux_run_warn(fit->run, "no %s: %s", LENS_PICTURE_FILE, crux_error_message());
     return CRUX_OK;
 }
 
-static crux_status score_best_draw(lens_fitting *fit) {
+static crux_status pick_best_draw(lens_fitting *fit, double *point) {
     const struct crux_hmc_result *hmc = &fit->result->hmc;
-    int64_t best = 0;
-    for (int64_t i = 1; i < hmc->chains * hmc->draws; i++)
-        if (hmc->stats[i * CRUX_DRAW_STATS] > hmc->stats[best * CRUX_DRAW_STATS]) best = i;
-    return crux_lens_logp(fit->lens, 1, hmc->samples + best * fit->result->dimension, 0, &fit->score, NULL);
+    double own = -INFINITY, minus_number = -INFINITY;
+    for (int64_t k = hmc->my_chains * hmc->draws - 1; k >= 0; k--) {
+        if (hmc->stats[k * CRUX_DRAW_STATS + CRUX_DRAW_LOGP] < own) continue;
+        own = hmc->stats[k * CRUX_DRAW_STATS + CRUX_DRAW_LOGP];
+        minus_number = -(double)(hmc->first_chain * hmc->draws + k);
+    }
+    double best = own;
+    crux_group_max(fit->run->group, &best, 1);
+    if (own < best) minus_number = -INFINITY;
+    crux_group_max(fit->run->group, &minus_number, 1);
+    return crux_infer_pick_draws(fit->infer, 1, &(int64_t){isfinite(minus_number) ? (int64_t)-minus_number : 0}, point);
 }
 
-static crux_status score_center(lens_fitting *fit) {
-    double *point = crux_allocate(fit->result->dimension, sizeof *point);
-    crux_status status = crux_run_agree(fit->run, point ? CRUX_OK : CRUX_ERR_MEMORY);
-    for (int64_t i = 0; point && i < fit->result->dimension; i++)
-        point[i] = crux_prior_to_x(&crux_lens_priors(fit->lens)[i], fit->result->svi.q.mean[i]);
-    if (status == CRUX_OK) status = crux_lens_logp(fit->lens, 1, point, 0, &fit->score, NULL);
-    free(point);
-    return status;
+/* On rank 0: the MAP, or else the best draw, or else the centre of q. */
+static crux_status find_best_point(lens_fitting *fit, double *point) {
+    const bool has_map = lens_fitting_has(fit, CRUX_STAGE_MAP);
+    if (!has_map && lens_fitting_has(fit, CRUX_STAGE_HMC)) return pick_best_draw(fit, point);
+    for (int64_t i = 0; i < fit->result->dimension; i++)
+        point[i] = has_map ? fit->result->map.x[i]
+                           : crux_prior_to_x(&crux_lens_priors(fit->lens)[i], fit->result->svi.q.mean[i]);
+    return CRUX_OK;
 }
 
 crux_status lens_fitting_collect(lens_fitting *fit) {
-    CRUX_TRY(crux_infer_save(fit->infer, crux_run_new_file(fit->run, CRUX_CHECKPOINT_FILE), LENS_IDENTITY(fit->lens)));
+    crux_run *run = fit->run;
+    CRUX_TRY(crux_infer_save(fit->infer, crux_run_new_file(run, CRUX_CHECKPOINT_FILE), LENS_IDENTITY(fit->lens)));
     fit->result = crux_infer_result_of(fit->infer);
-    if (lens_fitting_has(fit, CRUX_STAGE_MAP)) return collect_map(fit);
-    return lens_fitting_has(fit, CRUX_STAGE_HMC) ? score_best_draw(fit) : score_center(fit);
+    fit->diagnostics = fit->result->hmc.diagnostics;
+    if (fit->diagnostics) CRUX_TRY(crux_chains_write(run, fit->infer));
+    if (fit->diagnostics && fit->plots) CRUX_TRY(crux_chains_excerpt_create(&fit->excerpt, run, fit->infer));
+    double *point = crux_allocate(fit->result->dimension, sizeof *point);
+    crux_status status = crux_run_agree(run, point ? CRUX_OK : CRUX_ERR_MEMORY);
+    if (status == CRUX_OK && point) status = find_best_point(fit, point);
+    if (status == CRUX_OK) status = crux_run_agree(run, run->rank == 0 ? examine_point(fit, point) : CRUX_OK);
+    free(point);
+    return status;
 }
 
 crux_status lens_fitting_run(lens_fitting *fit) {
@@ -165,8 +185,9 @@ crux_status lens_fitting_run(lens_fitting *fit) {
 }
 
 void lens_fitting_free(lens_fitting *fit) {
-    free(fit->diagnostics);
+    crux_chains_excerpt_free(&fit->excerpt);
     lens_portrait_destroy(&fit->portrait);
     crux_infer_destroy(&fit->infer);
     crux_lens_destroy(&fit->lens);
+    crux_group_destroy(&fit->alone);
 }

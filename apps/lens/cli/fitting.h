@@ -33,7 +33,9 @@ typedef struct lens_fitting {
     const crux_infer_result *result;
     crux_lens_score score; /**< At the MAP, or else at the best point that the fit has. */
     lens_portrait *portrait;
-    crux_diagnostics *diagnostics;
+    const crux_diagnostics *diagnostics; /**< The result's; NULL without chains. */
+    crux_chains_excerpt excerpt;
+    crux_group *alone; /**< Of rank 0, to which the model is bound at the end. */
 } lens_fitting;
 
 /** Loads the model, refuses one that cannot be fitted, and passes on its notes and warnings. */
@@ -46,7 +48,7 @@ void lens_fitting_free(lens_fitting *fit);
 
 /** Collective. Makes the inference, from the checkpoint if the run is resuming. */
 crux_status lens_fitting_begin(lens_fitting *fit);
-/** Collective. Whatever the results need from the workers. */
+/** Collective. The files that all ranks write, and whatever the other results need from the workers. */
 crux_status lens_fitting_collect(lens_fitting *fit);
 /** For rank 0, on any thread: the other files, the summary, the warnings and the verdict. */
 crux_status lens_fitting_deliver(lens_fitting *fit);

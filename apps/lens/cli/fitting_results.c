@@ -52,12 +52,14 @@ static void draw(lens_fitting *fit) {
     const crux_loss_view loss = {fit->title, r->map.history, r->svi.history, r->map.logp_z};
     drew(fit, LENS_LOSS_FILE, crux_draw_loss(&loss, crux_run_new_file(run, LENS_LOSS_FILE)));
     if (!fit->diagnostics) return;
-    const crux_posterior_view view = {.title = fit->title,
-                                      .draws = crux_chains_draws(r),
-                                      .names = crux_lens_names(fit->lens),
-                                      .diagnostics = fit->diagnostics,
-                                      .truth = fit->truth};
+    crux_posterior_view view = {.title = fit->title,
+                                .draws = fit->excerpt.pooled,
+                                .names = crux_lens_names(fit->lens),
+                                .diagnostics = fit->diagnostics,
+                                .truth = fit->truth,
+                                .all_chains = r->hmc.chains};
     drew(fit, CRUX_CORNER_FILE, lens_draw_corner(&view, crux_run_new_file(run, CRUX_CORNER_FILE)));
+    view.draws = fit->excerpt.traced;
     drew(fit, CRUX_TRACE_FILE, crux_draw_traces(&view, crux_run_new_file(run, CRUX_TRACE_FILE)));
 }
 
@@ -155,13 +157,6 @@ static crux_status print(const lens_fitting *fit, crux_posterior_table table) {
 
 crux_status lens_fitting_deliver(lens_fitting *fit) {
     const crux_infer_result *r = fit->result;
-    if (lens_fitting_has(fit, CRUX_STAGE_HMC)) {
-        const crux_draws draws = crux_chains_draws(r);
-        fit->diagnostics = crux_allocate(r->dimension, sizeof *fit->diagnostics);
-        if (!fit->diagnostics) return CRUX_ERR_MEMORY;
-        CRUX_TRY(crux_diagnose(&draws, 0, r->dimension, CRUX_DIAGNOSE_ALL, fit->diagnostics));
-        CRUX_TRY(crux_chains_write(fit->run, r));
-    }
     const crux_posterior_table table = {.count = r->dimension,
                                         .names = crux_lens_names(fit->lens),
                                         .map = lens_fitting_has(fit, CRUX_STAGE_MAP) ? r->map.x : NULL,

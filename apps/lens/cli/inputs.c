@@ -22,8 +22,8 @@ crux_status lens_load_aloud(crux_run *run, crux_lens_model *lens) {
 }
 
 static crux_status allocate(lens_inputs *in) {
-    in->points = crux_allocate(in->count * in->dimension, sizeof *in->points);
-    return in->points ? CRUX_OK : CRUX_ERR_MEMORY;
+    in->given = crux_allocate(in->count * in->dimension, sizeof *in->given);
+    return in->given ? CRUX_OK : CRUX_ERR_MEMORY;
 }
 
 static crux_status read_table(lens_inputs *in, const char *path) {
@@ -35,9 +35,9 @@ static crux_status read_table(lens_inputs *in, const char *path) {
     for (int i = 0; i < in->dimension; i++) {
         int column = 0;
         CRUX_TRY(crux_table_column(in->table, names[i], &column));
-        CRUX_TRY(crux_table_numbers(in->table, column, in->points + i, in->dimension));
+        CRUX_TRY(crux_table_numbers(in->table, column, in->given + i, in->dimension));
         for (int64_t row = 0; row < in->count; row++)
-            if (isnan(in->points[row * in->dimension + i]))
+            if (isnan(in->given[row * in->dimension + i]))
                 return CRUX_TABLE_FAIL(in->table, row, column, "a point needs a number for every free parameter");
     }
     return CRUX_OK;
@@ -55,28 +55,41 @@ crux_status lens_inputs_read(crux_run *run, lens_inputs *in) {
     if (table) return read_table(in, table);
     if (in->drawn) return CRUX_OK;
     CRUX_TRY(allocate(in));
-    memcpy(in->points, crux_lens_values(in->lens), (size_t)in->dimension * sizeof *in->points);
+    memcpy(in->given, crux_lens_values(in->lens), (size_t)in->dimension * sizeof *in->given);
     return CRUX_OK;
 }
 
-static crux_status make_room(crux_run *run, lens_inputs *in, double bytes_each) {
-    const double bytes = (double)in->count * (bytes_each + (in->drawn ? 8.0 * in->dimension : 0));
+static crux_status make_room(crux_run *run, lens_inputs *in, int64_t count, double bytes_each) {
+    const double bytes = (double)count * (bytes_each + 8.0 * in->dimension);
     const int64_t room = crux_context_memory(run->context);
     if (bytes > (double)room)
         return CRUX_FAIL(CRUX_ERR_TOO_LARGE, "%lld points need %s, and %s are free; take fewer at a time",
-                         (long long)in->count, CRUX_BYTES(bytes), CRUX_BYTES(room));
-    return in->drawn ? allocate(in) : CRUX_OK;
+                         (long long)count, CRUX_BYTES(bytes), CRUX_BYTES(room));
+    in->points = crux_allocate(count * in->dimension, sizeof *in->points);
+    if (!in->points) return CRUX_ERR_MEMORY;
+    CRUX_TRY(crux_group_create(&in->alone, run->group, 1, &run->rank));
+    return crux_lens_bind(in->lens, in->alone);
 }
 
-crux_status lens_inputs_start(crux_run *run, lens_inputs *in, double bytes_each) {
+crux_status lens_inputs_start(crux_run *run, lens_inputs *in, int64_t at_once, double bytes_each) {
     CRUX_TRY(crux_run_start(run));
-    CRUX_TRY(crux_run_agree(run, make_room(run, in, bytes_each)));
-    CRUX_TRY(crux_lens_bind(in->lens, run->group));
-    return in->drawn ? crux_lens_draw(in->lens, run->seed, 0, in->count, in->points) : CRUX_OK;
+    const int64_t share = (in->count - 1) / crux_group_size(run->group) + 1;
+    return crux_run_agree(run, make_room(run, in, at_once > 0 && at_once < share ? at_once : share, bytes_each));
+}
+
+crux_status lens_inputs_deal(crux_run *run, lens_inputs *in, int64_t first, int64_t count) {
+    const int64_t ranks = crux_group_size(run->group), longer = count % ranks;
+    in->first = first + run->rank * (count / ranks) + (run->rank < longer ? run->rank : longer);
+    in->mine = count / ranks + (run->rank < longer);
+    if (in->drawn) return crux_run_agree(run, crux_lens_draw(in->lens, run->seed, in->first, in->mine, in->points));
+    memcpy(in->points, in->given + in->first * in->dimension, (size_t)(in->mine * in->dimension) * sizeof *in->points);
+    return CRUX_OK;
 }
 
 void lens_inputs_free(lens_inputs *in) {
     crux_lens_destroy(&in->lens);
+    crux_group_destroy(&in->alone);
     crux_table_destroy(&in->table);
+    free(in->given);
     free(in->points);
 }

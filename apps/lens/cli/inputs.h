@@ -23,16 +23,22 @@ typedef struct lens_inputs {
     crux_lens_model *lens;
     int dimension;
     int64_t count;
-    double *points;    /**< count x dimension. Draws are there once the run has started. */
+    double *given;     /**< count x dimension; NULL if the points are drawn. */
     crux_table *table; /**< With --points. */
     bool drawn;
+
+    crux_group *alone;   /**< This rank, to which the model is bound. */
+    int64_t first, mine; /**< Its share of the points that were dealt last. */
+    double *points;      /**< Those: mine x dimension. */
 } lens_inputs;
 
 /** Reads the model and any table of points. */
 crux_status lens_inputs_read(crux_run *run, lens_inputs *inputs);
-/** Collective. Starts the run, binds the model and makes any draws. The verb is to need `bytes_each` more for a point.
- */
-crux_status lens_inputs_start(crux_run *run, lens_inputs *inputs, double bytes_each);
+/** Collective. Starts the run and binds the model. A rank is to have up to `at_once` points, or with 0 its share of
+ *  all, and the verb to need `bytes_each` more for each. */
+crux_status lens_inputs_start(crux_run *run, lens_inputs *inputs, int64_t at_once, double bytes_each);
+/** Collective. Gives each rank an even share of `count` points from number `first` on. No point travels. */
+crux_status lens_inputs_deal(crux_run *run, lens_inputs *inputs, int64_t first, int64_t count);
 void lens_inputs_free(lens_inputs *inputs);
 
 #endif

@@ -1,12 +1,16 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* crux-lens logp: the log posterior and its gradient at given points. */
+/* crux-lens logp: the log posterior and its gradient at given points. Each rank evaluates and writes its share. */
 #include "apps/lens/cli/inputs.h"
 #include "apps/lens/cli/verbs.h"
+#include "base/number.h"
 #include "base/size.h"
-#include "formats/output.h"
+#include "base/text.h"
 
+#include <crux/joint.h>
 #include <math.h>
 #include <stdlib.h>
+
+enum { CELL_BYTES = 25 }; /* Of a number in the table, at most. */
 
 typedef struct job {
     lens_inputs in;
@@ -18,56 +22,74 @@ typedef struct job {
 static crux_status evaluate(crux_run *run, job *j) {
     const lens_inputs *in = &j->in;
     const int64_t repeats = crux_run_integer(run, "repeat", 0);
-    j->scores = crux_allocate(in->count, sizeof *j->scores);
-    j->gradients = crux_allocate(in->count * in->dimension, sizeof *j->gradients);
+    j->scores = crux_allocate(in->mine, sizeof *j->scores);
+    j->gradients = crux_allocate(in->mine * in->dimension, sizeof *j->gradients);
     CRUX_TRY(crux_run_agree(run, j->scores && j->gradients ? CRUX_OK : CRUX_ERR_MEMORY));
     for (int timed = 0; timed <= (repeats > 0); timed++) {
         const int64_t passes = timed ? repeats : 1;
         crux_run_stage(run, timed ? "timing" : "evaluating");
         const double start = crux_run_seconds(run);
-        CRUX_TRY(crux_lens_logp(in->lens, in->count, in->points, passes - 1, j->scores, j->gradients));
+        CRUX_TRY(
+            crux_run_agree(run, crux_lens_logp(in->lens, in->mine, in->points, passes - 1, j->scores, j->gradients)));
         j->evaluations_per_second = (double)in->count * (double)passes / (crux_run_seconds(run) - start);
     }
     crux_run_stage(run, NULL);
     return CRUX_OK;
 }
 
-static void write_number(crux_output *output, const char *before, double value) {
+static void write_number(crux_text *text, const char *before, double value) {
     char digits[CRUX_NUMBER_SIZE];
-    crux_output_printf(output, "%s%s", before, crux_format_digits(digits, value, 17));
+    crux_text_printf(text, "%s%s", before, crux_format_digits(digits, value, 17));
 }
 
-/* A NULL `path` is standard output. */
-static crux_status write_table(const job *j, const char *path) {
+static void format_rows(const job *j, crux_text *text) {
     const lens_inputs *in = &j->in;
-    crux_output *output = NULL;
-    CRUX_TRY(crux_output_create(&output, path));
-    crux_output_printf(output, "logp,log_like,log_prior,chi2");
-    for (int i = 0; i < in->dimension; i++) crux_output_printf(output, ",d.%s", crux_lens_names(in->lens)[i]);
-    for (int64_t row = 0; row < in->count; row++) {
-        write_number(output, "\n", j->scores[row].logp);
-        write_number(output, ",", j->scores[row].log_like);
-        write_number(output, ",", j->scores[row].log_prior);
-        write_number(output, ",", j->scores[row].chi2);
-        for (int i = 0; i < in->dimension; i++) write_number(output, ",", j->gradients[row * in->dimension + i]);
+    if (in->first == 0) {
+        crux_text_append(text, "logp,log_like,log_prior,chi2");
+        for (int i = 0; i < in->dimension; i++) crux_text_printf(text, ",d.%s", crux_lens_names(in->lens)[i]);
+        crux_text_append(text, "\n");
     }
-    crux_output_printf(output, "\n");
-    return crux_output_commit(&output);
+    for (int64_t row = 0; row < in->mine; row++) {
+        write_number(text, "", j->scores[row].logp);
+        write_number(text, ",", j->scores[row].log_like);
+        write_number(text, ",", j->scores[row].log_prior);
+        write_number(text, ",", j->scores[row].chi2);
+        for (int i = 0; i < in->dimension; i++) write_number(text, ",", j->gradients[row * in->dimension + i]);
+        crux_text_append(text, "\n");
+    }
 }
 
-static void warn_of_impossible_points(crux_run *run, const job *j) {
-    const lens_inputs *in = &j->in;
-    int64_t count = 0, first = 0;
-    for (int64_t row = 0; row < in->count; row++)
-        if (!isfinite(j->scores[row].logp) && count++ == 0) first = row;
-    if (count == 0) return;
-    const double *point = in->points + first * in->dimension;
+/* To standard output if there is no -o. */
+static crux_status write_table(crux_run *run, const job *j) {
+    crux_text text = {0};
+    crux_joint *table = NULL;
+    format_rows(j, &text);
+    crux_status status = crux_run_agree(run, crux_text_status(&text));
+    if (status == CRUX_OK) status = crux_joint_create(&table, run->group, run->output);
+    if (status == CRUX_OK) status = crux_joint_append(table, text.data, text.length);
+    if (status == CRUX_OK) status = crux_joint_commit(&table);
+    crux_joint_destroy(&table);
+    crux_text_free(&text);
+    return status;
+}
+
+static crux_status explain_impossible_point(const lens_inputs *in, int64_t row) {
+    const double *point = in->points + row * in->dimension;
     if (crux_lens_check_point(in->lens, point) == CRUX_OK) crux_error_set("its image or gradient is not finite");
     for (int i = in->dimension - 1; i >= 0; i--)
         if (!isfinite(crux_prior_log_density(&crux_lens_priors(in->lens)[i], point[i], NULL)))
             crux_error_set("%s is %g, outside its prior", crux_lens_names(in->lens)[i], point[i]);
-    crux_run_warn(run, "logp is -inf at %lld of %lld points; at point %lld, %s", (long long)count, (long long)in->count,
-                  (long long)first + 1, crux_error_message());
+    return CRUX_FAIL(CRUX_ERR_INPUT, "at point %lld, %s", (long long)(in->first + row + 1), crux_error_message());
+}
+
+static void warn_of_impossible_points(crux_run *run, const job *j) {
+    double count = 0;
+    int64_t first = 0;
+    for (int64_t row = 0; row < j->in.mine; row++)
+        if (!isfinite(j->scores[row].logp) && count++ == 0) first = row;
+    if (crux_run_agree(run, count > 0 ? explain_impossible_point(&j->in, first) : CRUX_OK) == CRUX_OK) return;
+    crux_group_sum(run->group, &count, 1);
+    crux_run_warn(run, "logp is -inf at %.0f of %lld points; %s", count, (long long)j->in.count, crux_error_message());
 }
 
 static void print_point(crux_run *run, const job *j) {
@@ -82,10 +104,8 @@ static void print_point(crux_run *run, const job *j) {
         crux_run_print(run, "%-32s %14.7g %14.7g\n", crux_lens_names(j->in.lens)[i], j->in.points[i], j->gradients[i]);
 }
 
-static crux_status deliver(crux_run *run, const job *j) {
+static void report(crux_run *run, const job *j, bool many, bool timed) {
     const lens_inputs *in = &j->in;
-    const bool timed = crux_run_given(run, "repeat") > 0, many = in->table || in->drawn;
-    warn_of_impossible_points(run, j);
     crux_json_set(run->summary, "points", json_integer(in->count));
     json_t *names = crux_json_set(run->summary, "names", json_array());
     for (int i = 0; i < in->dimension; i++) crux_json_append(names, crux_json_text(crux_lens_names(in->lens)[i]));
@@ -98,16 +118,21 @@ static crux_status deliver(crux_run *run, const job *j) {
     if (run->output)
         crux_run_print(run, "Wrote %lld row%s to %s\n", (long long)in->count, in->count == 1 ? "" : "s", run->output);
     if (timed) crux_run_print(run, "%.5g evaluations of value and gradient a second\n", j->evaluations_per_second);
-    return run->output || (many && !timed && !run->json) ? write_table(j, run->output) : CRUX_OK;
 }
 
 static crux_status logp(crux_run *run, job *j) {
     CRUX_TRY(lens_inputs_read(run, &j->in));
     CRUX_TRY(crux_lens_require_data(j->in.lens));
     if (run->output) CRUX_TRY(crux_run_claim_file(run, run->output));
-    CRUX_TRY(lens_inputs_start(run, &j->in, 16.0 * j->in.dimension + 3 * sizeof *j->scores));
+    const bool timed = crux_run_given(run, "repeat") > 0, many = j->in.table || j->in.drawn;
+    const bool tabulates = run->output || (many && !timed && !run->json);
+    const double numbers = j->in.dimension + 4.0;
+    CRUX_TRY(lens_inputs_start(run, &j->in, 0, numbers * (16 + (tabulates ? 2 * CELL_BYTES : 0))));
+    CRUX_TRY(lens_inputs_deal(run, &j->in, 0, j->in.count));
     CRUX_TRY(evaluate(run, j));
-    return run->rank == 0 ? deliver(run, j) : CRUX_OK;
+    warn_of_impossible_points(run, j);
+    if (run->rank == 0) report(run, j, many, timed);
+    return tabulates ? write_table(run, j) : CRUX_OK;
 }
 
 static crux_status run_logp(crux_run *run) {

@@ -1,13 +1,14 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* crux-lens simulate: the model's image at one point, or a cube of them that memory need not hold. */
+/* crux-lens simulate: the model's image at one point, or a cube of them that memory need not hold. Each rank
+ * makes its own images, and writes them. */
 #include "apps/lens/cli/inputs.h"
 #include "apps/lens/cli/verbs.h"
 #include "base/ascii.h"
 #include "base/path.h"
 #include "base/size.h"
 #include "base/text.h"
-#include "formats/csv.h"
 
+#include <crux/joint.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -20,8 +21,8 @@ typedef struct job {
     bool is_cube;
     int64_t pixels, at_once;
     double *images, flux;
-    crux_text draws_path;
-    crux_output *draws;
+    crux_text draws_path, rows;
+    crux_joint *draws;
     crux_lens_cube *cube;
 } job;
 
@@ -35,7 +36,7 @@ static crux_status check_output(const crux_run *run) {
 
 static crux_status check_points(const lens_inputs *in) {
     for (int64_t row = 0; !in->drawn && row < in->count; row++) {
-        if (crux_lens_check_point(in->lens, in->points + row * in->dimension) == CRUX_OK) continue;
+        if (crux_lens_check_point(in->lens, in->given + row * in->dimension) == CRUX_OK) continue;
         if (!in->table) return CRUX_FAIL(CRUX_ERR_INPUT, "%s; give it another `value`", crux_error_message());
         return CRUX_FAIL(CRUX_ERR_INPUT, "%s:%lld: the point is outside the domain of %s", crux_table_path(in->table),
                          (long long)crux_table_line(in->table, row), crux_error_message());
@@ -65,44 +66,46 @@ static crux_status claim(crux_run *run, job *j) {
     return crux_run_claim_file(run, j->draws_path.data);
 }
 
-static crux_status write_draws(job *j) {
+static crux_status write_draws(crux_run *run, job *j) {
     const lens_inputs *in = &j->in;
-    CRUX_TRY(crux_output_create(&j->draws, j->draws_path.data));
-    crux_csv csv = {.output = j->draws};
-    for (int i = 0; i < in->dimension; i++) crux_csv_text(&csv, crux_lens_names(in->lens)[i]);
-    crux_csv_end_row(&csv);
-    for (int64_t row = 0; row < in->count; row++) {
-        for (int i = 0; i < in->dimension; i++) crux_csv_number(&csv, in->points[row * in->dimension + i]);
-        crux_csv_end_row(&csv);
+    crux_text_clear(&j->rows);
+    for (int i = 0; in->first == 0 && i < in->dimension; i++)
+        crux_text_printf(&j->rows, "%s%c", crux_lens_names(in->lens)[i], i + 1 < in->dimension ? ',' : '\n');
+    for (int64_t i = 0; i < in->mine * in->dimension; i++) {
+        crux_text_number(&j->rows, in->points[i]);
+        crux_text_append(&j->rows, (i + 1) % in->dimension ? "," : "\n");
     }
-    return crux_output_status(j->draws);
+    CRUX_TRY(crux_run_agree(run, crux_text_status(&j->rows)));
+    return crux_joint_append(j->draws, j->rows.data, j->rows.length);
 }
 
 static crux_status prepare(crux_run *run, job *j) {
-    j->at_once =
-        (int64_t)fmin(fmax(PIXELS_AT_ONCE / (double)j->pixels, crux_group_size(run->group)), (double)j->in.count);
+    j->at_once = (int64_t)fmin(fmax(PIXELS_AT_ONCE / (double)j->pixels, 1), (double)j->in.count);
+    CRUX_TRY(lens_inputs_start(run, &j->in, j->at_once, 0));
     j->images = crux_allocate(j->at_once * j->pixels, sizeof *j->images);
-    if (!j->images) return CRUX_ERR_MEMORY;
-    if (run->rank > 0 || !j->is_cube) return CRUX_OK;
-    if (j->draws_path.data) CRUX_TRY(write_draws(j));
-    return crux_lens_cube_create(&j->cube, j->in.lens, j->in.count, run->output);
+    CRUX_TRY(crux_run_agree(run, j->images ? CRUX_OK : CRUX_ERR_MEMORY));
+    if (j->draws_path.data) CRUX_TRY(crux_joint_create(&j->draws, run->group, j->draws_path.data));
+    return j->is_cube ? crux_lens_cube_create(&j->cube, j->in.lens, run->group, j->in.count, run->output) : CRUX_OK;
 }
 
-static crux_status store(crux_run *run, job *j, int64_t first, int64_t count) {
-    for (int64_t i = 0; i < count * j->pixels; i++) {
+static crux_status make_images(const crux_run *run, job *j) {
+    const lens_inputs *in = &j->in;
+    const crux_lens_simulation options = {crux_run_given(run, "noise") > 0, run->seed, in->first};
+    CRUX_TRY(crux_lens_simulate(in->lens, in->mine, in->points, &options, j->images));
+    for (int64_t i = 0; i < in->mine * j->pixels; i++) {
         j->flux += j->images[i];
         if (!isfinite(j->images[i]))
             return CRUX_FAIL(CRUX_ERR_INPUT,
                              "the image of point %lld is not finite; check the sizes of its parameters, or set "
                              "numerics.precision to double",
-                             (long long)(first + i / j->pixels + 1));
+                             (long long)(in->first + i / j->pixels + 1));
     }
-    return j->is_cube ? crux_lens_cube_append(j->cube, count, j->images)
-                      : crux_lens_write_image(j->in.lens, j->images, run->output);
+    return !j->is_cube && in->mine > 0 ? crux_lens_write_image(in->lens, j->images, run->output) : CRUX_OK;
 }
 
 static crux_status deliver(crux_run *run, job *j) {
     const crux_lens_observation *observed = crux_lens_observed(j->in.lens);
+    crux_group_sum(run->group, &j->flux, 1);
     json_t *shape = crux_json_set(run->summary, "shape", json_array());
     if (j->is_cube) crux_json_append(shape, json_integer(j->in.count));
     crux_json_append(shape, json_integer(observed->ny));
@@ -113,41 +116,42 @@ static crux_status deliver(crux_run *run, job *j) {
                    (long long)observed->nx, j->flux, run->output);
     if (!j->draws) return CRUX_OK;
     crux_run_print(run, "Wrote their parameters to %s\n", j->draws_path.data);
-    return crux_output_commit(&j->draws);
+    return crux_joint_commit(&j->draws);
 }
 
 static crux_status simulate(crux_run *run, job *j) {
     const lens_inputs *in = &j->in;
-    crux_lens_simulation options = {.noise = crux_run_given(run, "noise") > 0, .seed = run->seed};
     CRUX_TRY(check_output(run));
     CRUX_TRY(lens_inputs_read(run, &j->in));
     const crux_lens_observation *observed = crux_lens_observed(in->lens);
-    if (options.noise && !observed->sigma)
+    if (crux_run_given(run, "noise") && !observed->sigma)
         return CRUX_FAIL(CRUX_ERR_INPUT, "--noise needs data.noise in %s, such as {background_rms: 0.2}",
                          run->files[0]);
     j->is_cube = in->table || in->drawn;
     j->pixels = observed->ny * observed->nx;
     CRUX_TRY(check_points(in));
     CRUX_TRY(claim(run, j));
-    CRUX_TRY(lens_inputs_start(run, &j->in, 0));
-    CRUX_TRY(crux_run_agree(run, prepare(run, j)));
+    CRUX_TRY(prepare(run, j));
 
     crux_run_stage(run, "simulating");
-    for (; options.first < in->count; options.first += j->at_once) {
-        const int64_t count = in->count - options.first < j->at_once ? in->count - options.first : j->at_once;
-        crux_run_progress(run, (double)options.first / (double)in->count, NULL);
-        CRUX_TRY(crux_lens_simulate(in->lens, count, in->points + options.first * in->dimension, &options, j->images));
-        CRUX_TRY(crux_run_agree(run, run->rank == 0 ? store(run, j, options.first, count) : CRUX_OK));
+    const int64_t wave = j->at_once * crux_group_size(run->group);
+    for (int64_t first = 0; first < in->count; first += wave) {
+        crux_run_progress(run, (double)first / (double)in->count, NULL);
+        CRUX_TRY(lens_inputs_deal(run, &j->in, first, in->count - first < wave ? in->count - first : wave));
+        CRUX_TRY(crux_run_agree(run, make_images(run, j)));
+        if (j->draws) CRUX_TRY(write_draws(run, j));
+        if (j->is_cube) CRUX_TRY(crux_lens_cube_append(j->cube, in->mine, j->images));
     }
     crux_run_stage(run, NULL);
-    return run->rank == 0 ? deliver(run, j) : CRUX_OK;
+    return deliver(run, j);
 }
 
 static crux_status run_simulate(crux_run *run) {
     job j = {0};
     const crux_status status = simulate(run, &j);
     crux_lens_cube_destroy(&j.cube);
-    crux_output_destroy(&j.draws);
+    crux_joint_destroy(&j.draws);
+    crux_text_free(&j.rows);
     crux_text_free(&j.draws_path);
     free(j.images);
     lens_inputs_free(&j.in);

@@ -9,20 +9,21 @@
 #include <string.h>
 
 enum {
-    LANES = 8,       /* Independent sums, which the compiler keeps in vectors. */
-    DIRECT_LAGS = 64 /* About as costly as the transforms. */
+    LANES = 8,        /* Independent sums, which the compiler keeps in vectors. */
+    LAGS_AT_ONCE = 8, /* For one meeting of the ranks. */
+    DIRECT_LAGS = 64  /* About as costly as the transforms. */
 };
 
-bool crux_halves_allocate(crux_halves *h, int64_t count, int64_t length) {
-    *h = (crux_halves){.count = count, .length = length, .padded = 4};
+bool crux_halves_allocate(crux_halves *h, const crux_pool *pool, int64_t length) {
+    *h = (crux_halves){.pool = pool, .count = 2 * pool->mine, .length = length, .padded = LAGS_AT_ONCE};
     while (h->padded < 2 * length) h->padded *= 2;
-    h->x = crux_allocate(count * length + 5 * h->padded, sizeof *h->x);
+    h->x = crux_allocate(h->count * length + (4 + CRUX_SUM_PARTS) * h->padded, sizeof *h->x);
     if (!h->x) return false;
-    h->re = h->x + count * length;
+    h->re = h->x + h->count * length;
     h->im = h->re + h->padded;
-    h->power = h->im + h->padded;
-    h->cosine = h->power + h->padded;
+    h->cosine = h->im + h->padded;
     h->sine = h->cosine + h->padded;
+    h->lags = h->sine + h->padded;
     return true;
 }
 
@@ -56,15 +57,18 @@ static double remove_mean(int64_t n, double *x) {
 }
 
 void crux_halves_center(crux_halves *h) {
-    const double n = (double)h->length, m = (double)h->count;
-    double grand_mean = 0, between = 0;
-    for (int64_t k = 0; k < h->count; k++) { /* Welford's update. */
-        const double mean = remove_mean(h->length, h->x + k * h->length), change = mean - grand_mean;
-        grand_mean += change / (double)(k + 1);
-        between += change * (mean - grand_mean);
+    enum { MEAN, MEAN_SQUARED, VARIANCE, SUMS };
+    const double n = (double)h->length, m = 2 * (double)h->pool->chains;
+    double sums[CRUX_SUM_PARTS * SUMS] = {0};
+    for (double *x = h->x; x < h->x + h->count * h->length; x += 2 * h->length) {
+        const double first = remove_mean(h->length, x), second = remove_mean(h->length, x + h->length);
+        crux_pool_add(sums, SUMS, MEAN, (first + second) / 2);
+        crux_pool_add(sums, SUMS, MEAN_SQUARED, (first * first + second * second) / 2);
+        crux_pool_add(sums, SUMS, VARIANCE, dot(2 * h->length, x, x) / (2 * (n - 1)));
     }
-    h->within = dot(h->count * h->length, h->x, h->x) / (m * (n - 1));
-    h->pooled = h->within * (n - 1) / n + between / (m - 1);
+    crux_pool_means(h->pool, sums, SUMS);
+    h->within = sums[VARIANCE];
+    h->pooled = h->within * (n - 1) / n + fmax(sums[MEAN_SQUARED] - sums[MEAN] * sums[MEAN], 0) * m / (m - 1);
 }
 
 double crux_halves_rhat(const crux_halves *h) { return h->pooled > 0 ? sqrt(h->pooled / h->within) : NAN; }
@@ -119,43 +123,51 @@ static void load_padded(const crux_halves *h, int64_t half, double *to) {
     memset(to + h->length, 0, (size_t)(h->padded - h->length) * sizeof *to);
 }
 
-/* Every lag's sum of products. The real part of the autocorrelation of a + i b is the sum of those of a and b. */
-static const double *all_lags(crux_halves *h) {
+/* The real part of the autocorrelation of a + i b is the sum of those of a and b. Returns the lags now known. */
+static int64_t find_all_lags(crux_halves *h) {
+    const double scale = 0.5 / ((double)h->length * (double)h->padded);
     if (!h->has_twiddles) fill_twiddles(h);
-    memset(h->power, 0, (size_t)h->padded * sizeof *h->power);
+    memset(h->lags, 0, CRUX_SUM_PARTS * (size_t)h->padded * sizeof *h->lags);
     for (int64_t k = 0; k < h->count; k += 2) {
         load_padded(h, k, h->re);
         load_padded(h, k + 1, h->im);
         transform(h, h->re, h->im);
-        for (int64_t i = 0; i < h->padded; i++) h->power[i] += h->re[i] * h->re[i] + h->im[i] * h->im[i];
+        for (int64_t i = 0; i < h->padded; i++)
+            crux_pool_add(h->lags, h->padded, i, (h->re[i] * h->re[i] + h->im[i] * h->im[i]) * scale);
     }
-    for (int64_t i = 0; i < h->padded; i++) {
-        h->power[i] /= (double)h->padded;
-        h->im[i] = 0;
-    }
-    transform_back(h, h->power, h->im);
-    return h->power;
+    crux_pool_means(h->pool, h->lags, h->padded);
+    memset(h->im, 0, (size_t)h->padded * sizeof *h->im);
+    transform_back(h, h->lags, h->im);
+    return h->length;
 }
 
-/* `sums` is all_lags(), or NULL. */
-static double autocorrelation(const crux_halves *h, const double *sums, int64_t lag) {
-    double sum = sums ? sums[lag] : 0;
-    for (int64_t k = 0; !sums && k < h->count; k++)
-        sum += dot(h->length - lag, h->x + k * h->length, h->x + k * h->length + lag);
-    return 1 - (h->within - sum / (double)(h->count * h->length)) / h->pooled;
+static int64_t find_next_lags(crux_halves *h, int64_t known) {
+    const int64_t n = h->length;
+    double sums[CRUX_SUM_PARTS * LAGS_AT_ONCE] = {0};
+    for (const double *x = h->x; x < h->x + h->count * n; x += 2 * n)
+        for (int64_t lag = known > 0 ? known : 1; lag < known + LAGS_AT_ONCE && lag < n; lag++)
+            crux_pool_add(sums, LAGS_AT_ONCE, lag - known,
+                          (dot(n - lag, x, x + lag) + dot(n - lag, x + n, x + n + lag)) / (double)(2 * n));
+    crux_pool_means(h->pool, sums, LAGS_AT_ONCE);
+    memcpy(h->lags + known, sums, LAGS_AT_ONCE * sizeof *sums);
+    return known + LAGS_AT_ONCE;
 }
+
+static double autocorrelation(const crux_halves *h, int64_t lag) { return 1 - (h->within - h->lags[lag]) / h->pooled; }
 
 double crux_halves_ess(crux_halves *h) {
-    const double size = (double)(h->count * h->length);
+    const double size = (double)(2 * h->pool->chains * h->length);
+    int64_t known = find_next_lags(h, 0); /* Of a constant too, so that a dry rank sends what a real one does. */
     if (!(h->pooled > 0)) return size;
-    const double *sums = NULL;
-    double even = 1, pair = 1 + autocorrelation(h, NULL, 1), least = pair, tau = -1;
+    double even = 1, pair = 1 + autocorrelation(h, 1), least = pair, tau = -1;
     for (int64_t lag = 2; lag < h->length - 2 && pair > 0; lag += 2) {
         least = fmin(least, pair);
         tau += 2 * least;
-        if (!sums && (lag >= DIRECT_LAGS || (lag >= DIRECT_LAGS / 4 && least > 1))) sums = all_lags(h);
-        even = autocorrelation(h, sums, lag);
-        pair = even + autocorrelation(h, sums, lag + 1);
+        if (lag == known)
+            known = lag >= DIRECT_LAGS || (lag >= DIRECT_LAGS / 4 && least > 1) ? find_all_lags(h)
+                                                                                : find_next_lags(h, known);
+        even = autocorrelation(h, lag);
+        pair = even + autocorrelation(h, lag + 1);
     }
     if (even > 0 || pair >= 0) tau += even;
     return size / fmax(tau, 1 / log10(size));

@@ -2,7 +2,9 @@
 /* Rank normalisation. Sorting is most of its cost, so draws are dealt into buckets of equal width, not compared. */
 #include "graphs/infer/diagnostics/ranks.h"
 
+#include <float.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { FEW = 24 }; /* Items that an insertion sort puts in order faster than more buckets would. */
@@ -64,14 +66,16 @@ void crux_ranked_sort(int64_t count, crux_ranked *items, crux_ranked *spare, int
 }
 
 /* The distances grow outwards on both sides, so a merge sorts them. */
-void crux_ranked_fold(int64_t count, const crux_ranked *sorted, crux_ranked *folded) {
-    int64_t left = count / 2 - 1, right = count / 2;
-    const double median = sorted[left].value / 2 + sorted[right].value / 2;
+void crux_ranked_fold(int64_t count, const crux_ranked *sorted, double median, crux_ranked *folded) {
+    int64_t right = 0;
+    while (right < count && sorted[right].value < median) right++;
+    int64_t left = right - 1;
     for (int64_t i = 0; i < count; i++) {
         const int from_left =
             right == count || (left >= 0 && median - sorted[left].value <= sorted[right].value - median);
         const crux_ranked *next = &sorted[from_left ? left : right];
-        folded[i] = (crux_ranked){fabs(next->value - median), next->index};
+        const double distance = fabs(next->value - median);
+        folded[i] = (crux_ranked){distance < DBL_MAX ? distance : DBL_MAX, next->index};
         left -= from_left;
         right += !from_left;
     }
@@ -84,24 +88,13 @@ static double quantile_near(double z, double t) {
     return z + t * (1 + t * (z / 2 + t * ((1 + 2 * zz) / 6 + t * (fourth + t * fifth))));
 }
 
-/* Walks from the median to the lowest rank. Phi is evaluated anew only where the series would be off by over 1e-13. */
-void crux_normal_scores(int64_t count, double *table) {
-    double z = 0, cdf = 0.5, slope = sqrt(2 * M_PI);
-    for (int64_t i = count - 1; i >= 0; i--) {
-        const double p = (0.5 * (double)i + 0.625) / ((double)count + 0.25);
-        while (fabs(p - cdf) * slope * (1 + fabs(z)) > 0.01) {
-            z = quantile_near(z, (p - cdf) * slope);
-            cdf = 0.5 * erfc(-z * M_SQRT1_2);
-            slope = sqrt(2 * M_PI) * exp(z * z / 2);
-        }
-        table[i] = quantile_near(z, (p - cdf) * slope);
-        table[2 * count - 2 - i] = -table[i];
-    }
-}
-
-void crux_ranked_normalize(int64_t count, const crux_ranked *sorted, const double *table, double *z) {
-    for (int64_t first = 0, last = 0; first < count; last = first) {
-        while (last + 1 < count && sorted[last + 1].value == sorted[first].value) last++;
-        for (const double score = table[first + last]; first <= last; first++) z[sorted[first].index] = score;
-    }
+/* The first guess is Hastings's, which is within 4.5e-4, and from there the series is right to rounding. */
+double crux_normal_score(int64_t count, int64_t half_steps) {
+    const int64_t above_median = half_steps - (count - 1), lower = count - 1 - llabs(above_median);
+    if (above_median == 0) return 0;
+    const double p = (0.5 * (double)lower + 0.625) / ((double)count + 0.25), t = sqrt(-2 * log(p));
+    const double z =
+        (2.515517 + t * (0.802853 + t * 0.010328)) / (1 + t * (1.432788 + t * (0.189269 + t * 0.001308))) - t;
+    const double score = quantile_near(z, (p - 0.5 * erfc(-z * M_SQRT1_2)) * sqrt(2 * M_PI) * exp(z * z / 2));
+    return above_median < 0 ? score : -score;
 }

@@ -3,6 +3,7 @@
 #include "graphs/infer/engine/state.h"
 
 #include "base/size.h"
+#include "runtime/rows.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -56,52 +57,64 @@ static void keep_history(crux_infer *infer) {
     }
 }
 
-struct standing {
-    double logp;
-    int64_t point;
-};
+/* A start, as it is sorted across the ranks: these, its z, and its optimiser's state. */
+enum { ROW_LOSS, ROW_NUMBER, ROW_Z };
 
-static int compare_standings(const void *a, const void *b) {
-    const struct standing *x = a, *y = b;
-    if (x->logp != y->logp) return x->logp > y->logp ? -1 : 1;
-    return (x->point > y->point) - (x->point < y->point);
+static int64_t row_width(int64_t d) { return ROW_Z + d + CRUX_CLIMBER_ROWS(d); }
+
+static int compare_rows(const void *a, const void *b) {
+    const double *x = a, *y = b;
+    const int key = x[ROW_LOSS] != y[ROW_LOSS] ? ROW_LOSS : ROW_NUMBER;
+    return (x[key] > y[key]) - (x[key] < y[key]);
 }
 
-/* All the starts, best first. Only their log densities travel. */
-static crux_status rank_starts(crux_infer *infer, struct standing *order) {
+static void copy_rows(crux_infer *infer, double *rows, void (*copy)(crux_sequence *, crux_array *, struct band)) {
+    const int64_t d = infer->d;
+    copy(infer->sequence, infer->points.z, (struct band){0, d, rows + ROW_Z, row_width(d)});
+    copy(infer->sequence, infer->points.state, (struct band){0, CRUX_CLIMBER_ROWS(d), rows + ROW_Z + d, row_width(d)});
+}
+
+/* Leaves all the starts, best first, in blocks from rank 0 on. `rows` has room for three blocks. */
+static struct rows_blocks sort_starts(crux_infer *infer, double *rows) {
     const struct points *points = &infer->points;
-    CRUX_TRY(infer_reserve(infer, points->count));
-    points_gather(infer->sequence, points, points->state, CRUX_CLIMBER_VECTORS * infer->d, 1, infer->work);
-    for (int64_t j = 0; j < points->count; j++) order[j] = (struct standing){infer->work[j], j};
-    qsort(order, points->count, sizeof *order, compare_standings);
+    const int64_t width = row_width(infer->d);
+    const struct rows_blocks blocks = {(int)smaller(points->count, crux_group_size(infer->group)), points->most,
+                                       (size_t)width * sizeof *rows, rows};
+    copy_rows(infer, rows, band_read);
+    for (int64_t j = 0; j < points->most; j++) {
+        double *row = rows + j * width;
+        row[ROW_LOSS] = j < points->mine ? -row[ROW_Z + infer->d + CRUX_CLIMBER_VECTORS * infer->d] : INFINITY;
+        row[ROW_NUMBER] = j < points->mine ? (double)(points->first + j) : INFINITY;
+    }
+    qsort(rows, (size_t)points->mine, blocks.size, compare_rows);
+    rows_sort(infer->group, blocks, 2, rows + points->most * width);
+    return blocks;
+}
+
+static crux_status prune(crux_infer *infer, double *rows) {
+    const int64_t all = infer->points.count, count = larger((all + 1) / 2, smaller(all, ascent_options(infer).polish));
+    if (count == all) return CRUX_OK;
+    double *kept = rows + infer->points.most * row_width(infer->d);
+    rows_deal(infer->group, sort_starts(infer, rows), count, kept);
+    CRUX_TRY(infer_populate(infer, count));
+    copy_rows(infer, kept, band_write);
     return CRUX_OK;
 }
 
-static crux_status prune(crux_infer *infer, const struct standing *order, bool *kept) {
-    struct points all = infer->points;
-    const int64_t count = larger((all.count + 1) / 2, smaller(all.count, ascent_options(infer).polish));
-    if (count == all.count) return CRUX_OK;
-    for (int64_t j = 0; j < count; j++) kept[order[j].point] = true;
-    infer->points = (struct points){0};
-    crux_status status = infer_populate(infer, count);
-    if (status == CRUX_OK) status = points_move(infer->sequence, &all, kept, &infer->points);
-    points_destroy(&all);
-    return status;
-}
-
-static crux_status pick_candidates(crux_infer *infer, const struct standing *order) {
-    const struct points *points = &infer->points;
-    const int64_t d = infer->d;
-    int64_t count = larger(1, smaller(ascent_options(infer).polish, points->count));
-    while (count > 1 && !isfinite(order[count - 1].logp)) count--;
-    CRUX_TRY(infer_reserve(infer, (count + 1 + points->most) * d));
-    double *picked = infer->work, *mine = picked + count * d;
-    band_read(infer->sequence, points->state, (struct band){CRUX_CLIMBER_BEST * d, d, mine, d});
-    for (int64_t k = 0; k < count; k++) {
-        const int64_t j = order[k].point - points->first;
-        for (int64_t i = 0; i < d; i++) picked[i + k * d] = j >= 0 && j < points->mine ? mine[i + j * d] : -0.0;
+static crux_status pick_candidates(crux_infer *infer, double *rows) {
+    const int64_t d = infer->d, most = sort_starts(infer, rows).length;
+    int64_t count = larger(1, smaller(ascent_options(infer).polish, infer->points.count));
+    const int64_t from = smaller(crux_group_rank(infer->group) * most, count), to = smaller(from + most, count);
+    CRUX_TRY(infer_reserve(infer, (count + 1) * d));
+    double *picked = infer->work, outside = 0;
+    for (int64_t k = from; k < to; k++) {
+        const double *row = rows + (k - from) * row_width(d);
+        memcpy(picked + k * d, row + ROW_Z + d + CRUX_CLIMBER_BEST * d, d * sizeof *picked);
+        outside += k > 0 && !isfinite(row[ROW_LOSS]) && !infer->dry;
     }
-    crux_group_sum(infer->group, picked, (int)(count * d));
+    gather_values(infer->group, picked, count * d, from * d, to * d);
+    crux_group_sum(infer->group, &outside, 1);
+    count -= (int64_t)outside;
     crux_group_max(infer->group, infer->map_history, CRUX_MAX_HISTORY);
     if (infer->at.retries > 0) memcpy(picked + d * count++, infer->laplace, d * sizeof *picked); /* The MAP so far. */
     infer->at.candidates = count;
@@ -109,18 +122,12 @@ static crux_status pick_candidates(crux_infer *infer, const struct standing *ord
 }
 
 static crux_status meet(crux_infer *infer) {
-    struct standing *order = crux_allocate(infer->points.count, sizeof *order);
-    bool *kept = crux_allocate(infer->points.count, sizeof *kept);
-    if (!order || !kept) crux_sequence_fail(infer->sequence, CRUX_ERR_MEMORY, "out of memory");
+    double *rows = crux_allocate(3 * infer->points.most, (size_t)row_width(infer->d) * sizeof *rows);
+    if (!rows) crux_sequence_fail(infer->sequence, CRUX_ERR_MEMORY, "out of memory");
     crux_status status = crux_wait(infer->sequence);
-    if (status == CRUX_OK && order && kept) {
-        status = rank_starts(infer, order);
-        if (status == CRUX_OK)
-            status = infer->at.step < ascent_options(infer).steps ? prune(infer, order, kept)
-                                                                  : pick_candidates(infer, order);
-    }
-    free(order);
-    free(kept);
+    if (status == CRUX_OK && rows)
+        status = infer->at.step < ascent_options(infer).steps ? prune(infer, rows) : pick_candidates(infer, rows);
+    free(rows);
     return status;
 }
 

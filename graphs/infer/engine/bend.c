@@ -7,6 +7,7 @@
 #include "codelets/infer/bend/formula.h"
 #include "graphs/infer/engine/bend_fit.h"
 
+#include <crux/random.h>
 #include <string.h>
 
 enum { MOST_DRAWS = 4096 };
@@ -63,6 +64,9 @@ static struct bend_draws gather_draws(crux_infer *infer, int64_t from, int64_t t
         mine++;
     }
     gather_values(infer->group, values, count * (d + 1), before * (d + 1), (before + mine) * (d + 1));
+    for (int64_t i = 0; infer->dry && i < count * (d + 1); i++) /* Noise costs the fit what draws do. */
+        values[i] = i % (d + 1) == d ? (double)(i / (d + 1) % BEND_FOLDS)
+                                     : infer->bend[i % (d + 1)] + crux_random_normal(0, 0, i);
     return (struct bend_draws){d, count, values};
 }
 
@@ -73,6 +77,7 @@ crux_status bend_refit(crux_infer *infer, int64_t from, int64_t to) {
     convert_chains(infer, true);
     infer->at.leading =
         bend_fit(gather_draws(infer, from, to, count, infer->work), infer->bend, infer->work + count * (d + 1));
+    if (infer->dry) infer->at.leading = bend_most_leading(d);
     convert_chains(infer, false);
     return CRUX_OK;
 }

@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Saving and loading an inference. The file holds whole arrays, with nothing of the ranks or the blocks. Rank 0 alone
- * touches it. */
+/* Saving and loading an inference. The file holds whole arrays, with nothing of the ranks or the blocks. Each rank
+ * writes and reads the rows of its own points, and rank 0 what all ranks have alike. */
 #include "graphs/infer/engine/state.h"
 
 #include "base/clock.h"
 #include "base/size.h"
-#include "formats/safetensors.h"
 #include "graphs/infer/engine/bend_fit.h"
 #include "graphs/infer/engine/options.h"
+#include "runtime/rows_file.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -21,19 +21,24 @@ struct binding {
     double options[BINDING_OPTIONS];
 };
 
-/* Host copies of what lives in tiles or is spread over the ranks. */
+/* Host copies of what lives in tiles, and the trace without its gaps. The sizes of all but q are those of one point. */
 struct copies {
     double *q, *z, *state, *trace;
     int64_t q_size, z_size, state_size, trace_size;
 };
 
 struct entries {
-    int count;
-    crux_safetensors_array array[MOST_ENTRIES];
+    int count, common; /* The first `common` are the same on every rank. */
+    struct rows_array array[MOST_ENTRIES];
 };
 
 static void add(struct entries *entries, const char *name, crux_type type, int64_t count, const void *values) {
-    if (count > 0) entries->array[entries->count++] = (crux_safetensors_array){name, type, 1, {count}, values};
+    if (count > 0) entries->array[entries->count++] = (struct rows_array){name, type, 1, count, (void *)values};
+    entries->common = entries->count;
+}
+
+static void add_rows(struct entries *entries, const char *name, int64_t points, int64_t each, double *mine) {
+    if (each > 0) entries->array[entries->count++] = (struct rows_array){name, CRUX_FLOAT64, points, each, mine};
 }
 
 /* Those that tell the sizes of the rest. */
@@ -56,9 +61,9 @@ static void list_body(struct entries *entries, const crux_infer *infer, const st
     add(entries, "svi_history", CRUX_FLOAT64, CRUX_MAX_HISTORY, infer->svi_history);
     add(entries, "candidates", CRUX_FLOAT64, is_polishing(infer) ? polish_size(infer) : 0, infer->candidates);
     add(entries, "q", CRUX_FLOAT64, copies->q_size, copies->q);
-    add(entries, "z", CRUX_FLOAT64, copies->z_size, copies->z);
-    add(entries, "state", CRUX_FLOAT64, copies->state_size, copies->state);
-    add(entries, "trace", CRUX_FLOAT64, copies->trace_size, copies->trace);
+    add_rows(entries, "z", infer->points.count, copies->z_size, copies->z);
+    add_rows(entries, "state", infer->points.count, copies->state_size, copies->state);
+    add_rows(entries, "trace", infer->points.count, copies->trace_size, copies->trace);
 }
 
 static struct binding binding_of(const crux_infer *infer) {
@@ -72,56 +77,44 @@ static crux_status make_copies(const crux_infer *infer, struct copies *copies) {
     const struct points *points = &infer->points;
     const bool keeps_points =
         infer->at.phase == STARTS || infer->at.phase == ASCENT || infer->at.phase == CHAINS || infer->at.round > 0;
-    *copies =
-        (struct copies){.q_size = infer->at.phase == SVI ? 3 * CRUX_SVI_PARAMETERS(infer->d) : 0,
-                        .z_size = keeps_points ? points->count * infer->d : 0,
-                        .state_size = keeps_points ? points->count * crux_array_layout(points->state)->shape[0] : 0,
-                        .trace_size = infer->at.round > 0 ? points->count * infer->at.step * record_size(infer->d) : 0};
-    copies->q =
-        crux_allocate(copies->q_size + copies->z_size + copies->state_size + copies->trace_size, sizeof(double));
+    *copies = (struct copies){.q_size = infer->at.phase == SVI ? 3 * CRUX_SVI_PARAMETERS(infer->d) : 0,
+                              .z_size = keeps_points ? infer->d : 0,
+                              .state_size = keeps_points ? crux_array_layout(points->state)->shape[0] : 0,
+                              .trace_size = infer->at.round > 0 ? infer->at.step * record_size(infer->d) : 0};
+    copies->q = crux_allocate(
+        copies->q_size + points->mine * (copies->z_size + copies->state_size + copies->trace_size), sizeof(double));
     CRUX_TRY(crux_agree(infer->group, copies->q ? CRUX_OK : CRUX_ERR_MEMORY));
     if (!copies->q) return CRUX_ERR_MEMORY;
     copies->z = copies->q + copies->q_size;
-    copies->state = copies->z + copies->z_size;
-    copies->trace = copies->state + copies->state_size;
+    copies->state = copies->z + points->mine * copies->z_size;
+    copies->trace = copies->state + points->mine * copies->state_size;
     return CRUX_OK;
 }
 
-static void gather_copies(crux_infer *infer, const struct copies *copies) {
+/* Fills the copies from the inference, or the inference from the copies. */
+static void transfer(crux_infer *infer, const struct copies *copies, bool saving) {
+    void (*copy)(crux_sequence *, crux_array *, struct band) = saving ? band_read : band_write;
     const struct points *points = &infer->points;
-    crux_group_max(infer->group, infer->map_history, CRUX_MAX_HISTORY);
-    if (copies->q_size > 0) band_read(infer->sequence, infer->tiles.q, whole_band(infer->tiles.q, copies->q));
+    if (copies->q_size > 0) copy(infer->sequence, infer->tiles.q, whole_band(infer->tiles.q, copies->q));
     if (copies->z_size == 0) return;
-    points_gather(infer->sequence, points, points->z, 0, infer->d, copies->z);
-    points_gather(infer->sequence, points, points->state, 0, copies->state_size / points->count, copies->state);
-    const int64_t each = copies->trace_size / points->count, stride = infer->trace_length * record_size(infer->d);
-    for (int64_t j = 0; each > 0 && j < points->mine; j++)
-        memcpy(copies->trace + (points->first + j) * each, infer->trace + j * stride, each * sizeof(double));
-    gather_values(infer->group, copies->trace, copies->trace_size, points->first * each,
-                  (points->first + points->mine) * each);
-}
-
-static void scatter_copies(crux_infer *infer, const struct copies *copies) {
-    const struct points *points = &infer->points;
-    infer_publish_frame(infer);
-    if (copies->q_size > 0) band_write(infer->sequence, infer->tiles.q, whole_band(infer->tiles.q, copies->q));
-    if (copies->z_size == 0) return;
-    band_write(infer->sequence, points->z, whole_band(points->z, copies->z + points->first * infer->d));
-    band_write(infer->sequence, points->state,
-               whole_band(points->state, copies->state + points->first * (copies->state_size / points->count)));
-    const int64_t each = copies->trace_size / points->count, stride = infer->trace_length * record_size(infer->d);
-    for (int64_t j = 0; each > 0 && j < points->mine; j++)
-        memcpy(infer->trace + j * stride, copies->trace + (points->first + j) * each, each * sizeof(double));
+    copy(infer->sequence, points->z, whole_band(points->z, copies->z));
+    copy(infer->sequence, points->state, whole_band(points->state, copies->state));
+    for (int64_t j = 0; copies->trace_size > 0 && j < points->mine; j++) {
+        double *packed = copies->trace + j * copies->trace_size;
+        double *chain = infer->trace + j * infer->trace_length * record_size(infer->d);
+        memcpy(saving ? packed : chain, saving ? chain : packed, copies->trace_size * sizeof(double));
+    }
 }
 
 static crux_status write_file(const crux_infer *infer, const struct copies *copies, const char *path,
                               const char *identity) {
-    const struct binding binding = binding_of(infer);
+    struct binding binding = binding_of(infer);
     const crux_safetensors_pair metadata[] = {{"kind", KIND}, {"identity", identity ? identity : ""}};
     struct entries entries = {0};
     list_head(&entries, &binding, &infer->at);
     list_body(&entries, infer, copies);
-    return crux_safetensors_write(path, FORMAT, entries.array, entries.count, metadata, CRUX_LEN(metadata));
+    return rows_write_safetensors(infer->group, path, FORMAT, entries.array, entries.count, metadata,
+                                  CRUX_LEN(metadata));
 }
 
 crux_status crux_infer_save(crux_infer *infer, const char *path, const char *identity) {
@@ -129,21 +122,19 @@ crux_status crux_infer_save(crux_infer *infer, const char *path, const char *ide
     struct copies copies;
     crux_status status = make_copies(infer, &copies);
     if (status == CRUX_OK) {
-        gather_copies(infer, &copies);
-        status = infer->failure =
-            crux_wait(infer->sequence); /* What a failed task left must not replace a good file. */
+        crux_group_max(infer->group, infer->map_history, CRUX_MAX_HISTORY);
+        transfer(infer, &copies, true);
+        /* What a failed task left must not replace a good file. */
+        status = infer->failure = crux_wait(infer->sequence);
     }
-    if (status == CRUX_OK)
-        status = crux_agree(infer->group,
-                            crux_group_rank(infer->group) == 0 ? write_file(infer, &copies, path, identity) : CRUX_OK);
+    if (status == CRUX_OK) status = write_file(infer, &copies, path, identity);
     free(copies.q);
     return status;
 }
 
-static crux_status open_file(crux_safetensors **file, const char *path, const char *identity) {
-    CRUX_TRY(crux_safetensors_open(file, path));
-    CRUX_TRY(crux_safetensors_format(*file, KIND, FORMAT, NULL));
-    const char *kind = crux_safetensors_metadata(*file, "kind"), *saved = crux_safetensors_metadata(*file, "identity");
+static crux_status check_kind(const crux_safetensors *file, const char *path, const char *identity) {
+    CRUX_TRY(crux_safetensors_format(file, KIND, FORMAT, NULL));
+    const char *kind = crux_safetensors_metadata(file, "kind"), *saved = crux_safetensors_metadata(file, "identity");
     if (!kind || !saved || strcmp(kind, KIND) != 0) return CRUX_FAIL(CRUX_ERR_INPUT, "%s is not an %s", path, KIND);
     if (strcmp(saved, identity ? identity : "") != 0)
         return CRUX_FAIL(CRUX_ERR_INPUT, "%s was saved for another model or other data; restore them, or start afresh",
@@ -151,15 +142,12 @@ static crux_status open_file(crux_safetensors **file, const char *path, const ch
     return CRUX_OK;
 }
 
-/* `file` is NULL but on rank 0. */
 static crux_status read_entries(crux_group *group, const crux_safetensors *file, const struct entries *entries) {
-    const crux_safetensors_array *end = entries->array + entries->count;
-    crux_status status = CRUX_OK;
-    for (const crux_safetensors_array *a = entries->array; file && status == CRUX_OK && a < end; a++)
-        status = crux_safetensors_read(file, a->name, a->type, 1, a->shape, (void *)a->values);
-    CRUX_TRY(crux_agree(group, status));
-    for (const crux_safetensors_array *a = entries->array; a < end; a++)
-        crux_group_broadcast(group, 0, (void *)a->values, a->shape[0] * crux_type_size(a->type));
+    for (int i = 0; i < entries->count; i++) {
+        const struct rows_array array = entries->array[i];
+        CRUX_TRY(rows_read(group, file, array));
+        if (i < entries->common) crux_group_broadcast(group, 0, array.mine, array.width * crux_type_size(array.type));
+    }
     return CRUX_OK;
 }
 
@@ -224,9 +212,10 @@ static crux_status restore(crux_infer *infer, const crux_safetensors *file) {
         list_body(&entries, infer, &copies);
         status = read_entries(infer->group, file, &entries);
     }
-    if (status == CRUX_OK) scatter_copies(infer, &copies);
+    if (status == CRUX_OK) transfer(infer, &copies, false);
     free(copies.q);
     CRUX_TRY(status);
+    infer_publish_frame(infer);
     infer->clock = crux_clock();
     if (infer->at.phase != DONE) return CRUX_OK;
     return infer->at.round > 0 ? hmc_conclude(infer) : result_finish(infer);
@@ -249,8 +238,8 @@ crux_status crux_infer_load(crux_infer *infer, const char *path, const char *ide
     if (infer->at.phase != BEGIN || infer->failure != CRUX_OK)
         return CRUX_FAIL(CRUX_ERR_INPUT, "an inference can be loaded only before its first step");
     crux_safetensors *file = NULL;
-    crux_status status =
-        crux_agree(infer->group, crux_group_rank(infer->group) == 0 ? open_file(&file, path, identity) : CRUX_OK);
+    crux_status status = rows_open(infer->group, path, &file);
+    if (status == CRUX_OK) status = crux_agree(infer->group, file ? check_kind(file, path, identity) : CRUX_OK);
     if (status == CRUX_OK) status = load(infer, file, path);
     crux_safetensors_close(&file);
     return status;

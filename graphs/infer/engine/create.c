@@ -36,10 +36,11 @@ static double bytes_needed(const crux_infer_options *o, bool retries, double d, 
     const struct crux_map_options map = retries ? ascent_widened(o->map) : o->map;
     const double polish = (double)larger(1, smaller(map.polish, map.starts)),
                  length = (double)larger(o->hmc.warmup, o->hmc.draws);
+    const double diagnosis = 14; /* The numbers that it keeps for each draw of one parameter. */
     const double numbers[CRUX_STAGES] = {
-        (double)map.starts * ((12 * d + 2 * SLOTS) / ranks + 4 * d) + polish * d * (12 * d + 50),
-        (double)o->svi.draws * 6 * d / ranks,
-        (double)o->hmc.chains * (d + CRUX_DRAW_STATS) * ((length + SLOTS + 10) / ranks + 2 * length)};
+        ceil((double)map.starts / ranks) * (28 * d + 2 * SLOTS) + polish * d * (12 * d + 50),
+        ceil((double)o->svi.draws / ranks) * 6 * d,
+        ceil((double)o->hmc.chains / ranks) * ((d + CRUX_DRAW_STATS) * (3 * length + SLOTS + 10) + diagnosis * length)};
     double most = 0;
     for (int stage = 0; stage < CRUX_STAGES; stage++)
         if (o->stages & CRUX_STAGE_BIT(stage)) most = fmax(most, numbers[stage]);
@@ -97,6 +98,7 @@ static crux_status create_here(crux_infer **created, crux_group *group, const cr
     crux_infer *infer = *created = crux_allocate(1, sizeof *infer);
     if (!infer) return CRUX_ERR_MEMORY;
     infer->group = group;
+    infer->dry = crux_context_is_dry(crux_group_context(group));
     infer->density = problem->density;
     infer->critic = problem->critic;
     if (!(infer->density.flops > 0)) infer->density.flops = USUAL_FLOPS;
@@ -154,7 +156,7 @@ void crux_infer_destroy(crux_infer **address) {
     for (int i = 0; i < CRUX_LEN(arrays); i++) crux_array_destroy(arrays[i]);
     for (int64_t i = 0; infer->names && i < infer->d; i++) free(infer->names[i]);
     void *const owned[] = {infer->names, infer->priors,  infer->start, infer->candidates, infer->trace,
-                           infer->work,  infer->samples, infer->stats, infer->summaries};
+                           infer->work,  infer->samples, infer->stats, infer->summaries,  infer->diagnostics};
     for (int i = 0; i < CRUX_LEN(owned); i++) free(owned[i]);
     free(infer);
     *address = NULL;

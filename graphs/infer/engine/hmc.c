@@ -88,7 +88,7 @@ static bool submit_leap(crux_infer *infer, struct plan plan) {
     const crux_tile frame = only_tile(infer->tiles.frame);
     if (infer->at.leap == 0)
         FOR_BLOCKS (points, b) {
-            plan.trajectory.first = crux_array_start(points->z, 1, b);
+            plan.trajectory.first = first_of_block(points, b);
             crux_submit_launch(sequence, &plan.trajectory, frame, block_of(points->state, b), block_of(points->z, b));
         }
     infer_evaluate(infer, points);
@@ -96,7 +96,7 @@ static bool submit_leap(crux_infer *infer, struct plan plan) {
     FOR_BLOCKS (points, b) {
         const crux_tile z = block_of(points->z, b), gradient = block_of(points->gradient, b),
                         chains = block_of(points->state, b);
-        plan.trajectory.first = crux_array_start(points->z, 1, b);
+        plan.trajectory.first = first_of_block(points, b);
         if (ends)
             crux_submit_accept(sequence, &plan.trajectory, frame, z, block_of(points->logp, b), gradient, chains,
                                block_of(points->records, b));
@@ -159,8 +159,9 @@ crux_status warm_up_collect(crux_infer *infer) {
     const struct plan plan = plan_of(infer, 0);
     if (infer->steps_in_flight > 0) {
         const double *means = take_means(infer);
-        tuning_update(&infer->numbers.tuning, plan.pace, infer->options.hmc.accept,
-                      plan.trajectory.step_size * (double)plan.leaps, means);
+        if (!infer->dry)
+            tuning_update(&infer->numbers.tuning, plan.pace, infer->options.hmc.accept,
+                          plan.trajectory.step_size * (double)plan.leaps, means);
         for (int64_t i = 0; i < infer->d; i++)
             infer->centre[i] += CENTRE_RATE * (means[CRUX_CHAINS_POSITION + i] - infer->centre[i]);
         band_write(infer->sequence, infer->tiles.centre, whole_band(infer->tiles.centre, infer->centre));

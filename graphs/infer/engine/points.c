@@ -3,8 +3,8 @@
 #include "graphs/infer/engine/points.h"
 
 #include "base/size.h"
+#include "runtime/rows.h"
 
-#include <crux/vector.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -24,15 +24,6 @@ struct machine machine_of(crux_group *group) {
                           : (struct machine){(int64_t)fmax(workers[0], 1), CORE_RATE};
 }
 
-/* Where share `index` begins, when `count` items are cut into `shares`. */
-static int64_t share_start(int64_t count, int64_t shares, int64_t index) {
-    return index * (count / shares) + (index < count % shares ? index : count % shares);
-}
-
-static int64_t share_length(int64_t count, int64_t shares, int64_t index) {
-    return count / shares + (index < count % shares);
-}
-
 static int64_t blocks_for(int64_t count, struct machine machine, double flops) {
     const double each = (double)count / (double)machine.workers;
     const double by_time = fmin(floor(each * flops / machine.rate / BLOCK_SECONDS), MOST_BLOCKS_A_WORKER);
@@ -40,52 +31,26 @@ static int64_t blocks_for(int64_t count, struct machine machine, double flops) {
     return blocks < count ? blocks : count;
 }
 
-/* The lengths of all blocks, and how many of them each rank has. */
-struct cuts {
-    int64_t count;
-    int64_t *lengths, *blocks;
-};
-
-static crux_status cuts_create(struct cuts *cuts, crux_group *group, int64_t count, int64_t most_blocks) {
-    const int ranks = crux_group_size(group);
-    cuts->count = count;
-    cuts->blocks = crux_allocate(ranks * (1 + most_blocks), sizeof *cuts->blocks);
-    cuts->lengths = cuts->blocks ? cuts->blocks + ranks : NULL;
-    const crux_status status = crux_agree(group, cuts->blocks ? CRUX_OK : CRUX_ERR_MEMORY);
-    return cuts->blocks ? status : CRUX_ERR_MEMORY;
-}
-
-static crux_status create_columns(crux_array **array, crux_group *group, const struct cuts *cuts, int64_t rows) {
-    const crux_layout layout = {.type = CRUX_FLOAT64,
-                                .dimensions = 2,
-                                .shape = {rows, cuts->count},
-                                .lengths = {NULL, cuts->lengths},
-                                .axes = 1,
-                                .axis = {{CRUX_BLOCKED, crux_group_size(group), 1, cuts->blocks}}};
-    return rows > 0 ? crux_array_create(array, group, &layout) : CRUX_OK;
-}
-
 crux_status points_create(struct points *points, crux_group *group, struct machine machine, struct points_shape shape) {
     const int ranks = crux_group_size(group), rank = crux_group_rank(group);
     *points = (struct points){.count = shape.count,
-                              .first = share_start(shape.count, ranks, rank),
-                              .mine = share_length(shape.count, ranks, rank),
-                              .most = share_length(shape.count, ranks, 0)};
+                              .first = rows_start(shape.count, ranks, rank),
+                              .mine = rows_length(shape.count, ranks, rank),
+                              .most = rows_length(shape.count, ranks, 0)};
     points->most_blocks = blocks_for(points->most, machine, shape.flops);
-    struct cuts cuts;
-    crux_status status = cuts_create(&cuts, group, shape.count, points->most_blocks);
-    for (int64_t r = 0, next = 0; status == CRUX_OK && r < ranks; r++) {
-        const int64_t share = share_length(shape.count, ranks, r);
-        cuts.blocks[r] = blocks_for(share, machine, shape.flops);
-        for (int64_t b = 0; b < cuts.blocks[r]; b++) cuts.lengths[next++] = share_length(share, cuts.blocks[r], b);
-    }
+    const int64_t blocks = blocks_for(points->mine, machine, shape.flops);
+    int64_t *lengths = crux_allocate(blocks, sizeof *lengths);
+    for (int64_t b = 0; lengths && b < blocks; b++) lengths[b] = rows_length(points->mine, blocks, b);
+    crux_status status = crux_agree(group, lengths ? CRUX_OK : CRUX_ERR_MEMORY);
     crux_array **const array[] = {&points->z,    &points->x,     &points->gradient, &points->logp,
                                   &points->bent, &points->state, &points->records};
     const int64_t rows[] = {shape.dimension, shape.dimension,  shape.dimension,  1,
                             shape.bent_rows, shape.state_rows, shape.record_rows};
-    for (int i = 0; status == CRUX_OK && i < CRUX_LEN(rows); i++)
-        status = create_columns(array[i], group, &cuts, rows[i]);
-    free(cuts.blocks);
+    for (int i = 0; status == CRUX_OK && i < CRUX_LEN(rows); i++) {
+        const crux_layout own = {.dimensions = 2, .shape = {rows[i], points->mine}, .lengths = {NULL, lengths}};
+        if (rows[i] > 0) status = crux_array_create(array[i], group, &own);
+    }
+    free(lengths);
     return status;
 }
 
@@ -132,51 +97,4 @@ void gather_values(crux_group *group, double *values, int64_t count, int64_t fro
         if (i < from || i >= to) values[i] = -0.0; /* Adding it changes no bit of any number. */
     for (int64_t done = 0; done < count; done += PIECE)
         crux_group_sum(group, values + done, (int)(count - done < PIECE ? count - done : PIECE));
-}
-
-void points_gather(crux_sequence *sequence, const struct points *points, crux_array *array, int64_t row, int64_t count,
-                   double *values) {
-    band_read(sequence, array, (struct band){row, count, values + points->first * count, count});
-    gather_values(crux_sequence_group(sequence), values, points->count * count, points->first * count,
-                  (points->first + points->mine) * count);
-}
-
-/* The kept columns close up on their own ranks, which makes an uneven array that crux_copy() can deal out afresh. */
-static crux_status move_columns(crux_sequence *sequence, const struct cuts *cuts, const struct points *points,
-                                const bool *kept, crux_array *from, crux_array *to) {
-    crux_group *group = crux_sequence_group(sequence);
-    const int64_t rows = crux_array_layout(from)->shape[0];
-    double *values = crux_allocate(points->mine * rows, sizeof *values);
-    crux_array *packed = NULL;
-    crux_status status = crux_agree(group, values ? CRUX_OK : CRUX_ERR_MEMORY);
-    if (status == CRUX_OK) status = create_columns(&packed, group, cuts, rows);
-    if (status == CRUX_OK && values) {
-        band_read(sequence, from, whole_band(from, values));
-        for (int64_t j = 0, next = 0; j < points->mine; j++)
-            if (kept[points->first + j]) memmove(values + rows * next++, values + rows * j, rows * sizeof *values);
-        band_write(sequence, packed, whole_band(packed, values));
-        crux_copy(sequence, packed, to);
-        status = crux_wait(sequence);
-    }
-    crux_array_destroy(&packed);
-    free(values);
-    return status;
-}
-
-crux_status points_move(crux_sequence *sequence, const struct points *from, const bool *kept, struct points *to) {
-    crux_group *group = crux_sequence_group(sequence);
-    const int ranks = crux_group_size(group);
-    struct cuts cuts;
-    crux_status status = cuts_create(&cuts, group, to->count, 1);
-    for (int64_t r = 0, next = 0; status == CRUX_OK && r < ranks; r++) {
-        int64_t left = 0;
-        for (int64_t j = share_start(from->count, ranks, r); j < share_start(from->count, ranks, r + 1); j++)
-            left += kept[j];
-        cuts.blocks[r] = left > 0;
-        if (left > 0) cuts.lengths[next++] = left;
-    }
-    if (status == CRUX_OK) status = move_columns(sequence, &cuts, from, kept, from->z, to->z);
-    if (status == CRUX_OK) status = move_columns(sequence, &cuts, from, kept, from->state, to->state);
-    free(cuts.blocks);
-    return status;
 }

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A population of points: the columns of some arrays, cut into blocks. Each rank has one run of them. */
+/* A population of points, of which each rank has an even share. Its points are the columns of some arrays, cut into
+ * blocks. No tile of them ever travels, so each rank lays out only its own, and keeps no table of the others'. */
 #ifndef CRUX_GRAPHS_INFER_ENGINE_POINTS_H
 #define CRUX_GRAPHS_INFER_ENGINE_POINTS_H
 
@@ -31,10 +32,11 @@ struct machine machine_of(crux_group *group);
 /* Collective. `points` must be empty, and is to be destroyed even after a failure. */
 crux_status points_create(struct points *points, crux_group *group, struct machine machine, struct points_shape shape);
 void points_destroy(struct points *points);
-/* Collective; waits. Deals the z and state of those of `from` that are `kept` to `to`, in their order. Only they
- * travel.
- */
-crux_status points_move(crux_sequence *sequence, const struct points *from, const bool *kept, struct points *to);
+
+/* The number among all the points of the first in block b. */
+static inline int64_t first_of_block(const struct points *points, int64_t b) {
+    return points->first + crux_array_start(points->z, 1, b);
+}
 
 #define FOR_BLOCKS(points, b) CRUX_FOR_MY ((points)->z, 1, b, 0, crux_array_tiles((points)->z, 1))
 static inline crux_tile block_of(crux_array *array, int64_t b) { return crux_tile_at(array, 0, b); }
@@ -59,8 +61,5 @@ static inline struct band whole_band(const crux_array *array, double *values) {
 
 /* Collective. This rank has filled [from, to) of the `count` values, and gets the rest from the others. */
 void gather_values(crux_group *group, double *values, int64_t count, int64_t from, int64_t to);
-/* Collective. The rows [row, row + count) of all the points, packed. */
-void points_gather(crux_sequence *sequence, const struct points *points, crux_array *array, int64_t row, int64_t count,
-                   double *values);
 
 #endif

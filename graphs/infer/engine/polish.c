@@ -132,7 +132,9 @@ static crux_status wants_retry(crux_infer *infer, bool *wanted) {
         infer->at.retries == MOST_RETRIES || infer->at.in_vain >= MOST_IN_VAIN)
         return CRUX_OK;
     infer_to_physical(infer, infer->laplace, infer->work);
-    return infer->critic.judge(infer->critic.context, infer->work, wanted);
+    const crux_status status = infer->critic.judge(infer->critic.context, infer->work, wanted);
+    *wanted &= !infer->dry;
+    return status;
 }
 
 static crux_status retry(crux_infer *infer) {
@@ -143,11 +145,20 @@ static crux_status retry(crux_infer *infer) {
     return starts_begin(infer, STARTS);
 }
 
+/* For a dry rank: a narrow Gaussian about the start, whose draws cost what real ones do. */
+static void stand_in_for_optimum(const crux_infer *infer, struct search best) {
+    const int64_t d = infer->d;
+    best.is->logp = 0;
+    memcpy(best.z, infer->start, d * sizeof *best.z);
+    for (int64_t i = 0; i < d * d; i++) best.factor[i] = i % (d + 1) == 0 ? PROBE_STEP : 0;
+}
+
 static crux_status finish(crux_infer *infer) {
     const int64_t d = infer->d;
     struct search best = candidate(infer, 0);
     for (int64_t k = 1; k < infer->at.candidates; k++)
         if (candidate(infer, k).is->logp > best.is->logp) best = candidate(infer, k);
+    if (infer->dry) stand_in_for_optimum(infer, best);
     if (!isfinite(best.is->logp))
         return CRUX_FAIL(CRUX_ERR_INPUT,
                          "the density is not finite at the starting point; start elsewhere, or run the stage map");
@@ -171,7 +182,7 @@ static crux_status finish(crux_infer *infer) {
 static bool any_is_active(const crux_infer *infer) {
     for (int64_t k = 0; k < infer->at.candidates; k++)
         if (candidate(infer, k).is->active != 0) return true;
-    return false;
+    return infer->dry;
 }
 
 crux_status curvature_collect(crux_infer *infer) {

@@ -3,21 +3,22 @@
 #include "graphs/infer/engine/state.h"
 
 #include "base/size.h"
+#include "graphs/infer/diagnostics/pool.h"
 
-#include <crux/diagnostics.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 /* `infer->summaries` has these vectors of d, and then these factors of d x d. */
-enum { RHAT, ESS_BULK, MAP_X, VECTORS };
+enum { MAP_X, VECTORS };
 enum { LAPLACE, SURROGATE, MASS, FACTORS };
 
 static crux_status allocate_summaries(crux_infer *infer) {
     if (!infer->summaries)
         infer->summaries =
             crux_allocate(infer->d * (VECTORS + FACTORS * infer->d) + 2L * CRUX_MAX_HISTORY, sizeof(double));
-    return infer->summaries ? CRUX_OK : CRUX_ERR_MEMORY;
+    if (!infer->diagnostics) infer->diagnostics = crux_allocate(infer->d, sizeof *infer->diagnostics);
+    return infer->summaries && infer->diagnostics ? CRUX_OK : CRUX_ERR_MEMORY;
 }
 
 double infer_to_physical(const crux_infer *infer, const double *z, double *x) {
@@ -29,42 +30,36 @@ double infer_to_physical(const crux_infer *infer, const double *z, double *x) {
     return log_jacobian;
 }
 
-static crux_status gather_draws(crux_infer *infer, int64_t draws) {
-    const struct points *points = &infer->points;
-    const int64_t d = infer->d, from = points->first * draws, to = from + points->mine * draws;
+static crux_status convert_draws(crux_infer *infer, int64_t draws) {
+    const int64_t d = infer->d, count = infer->points.mine * draws;
     free(infer->samples);
     free(infer->stats);
-    infer->samples = crux_allocate(draws, points->count * d * sizeof(double));
-    infer->stats = crux_allocate(draws, points->count * CRUX_DRAW_STATS * sizeof(double));
+    infer->samples = crux_allocate(count, d * sizeof(double));
+    infer->stats = crux_allocate(count, CRUX_DRAW_STATS * sizeof(double));
     CRUX_TRY(crux_agree(infer->group, infer->samples && infer->stats ? allocate_summaries(infer) : CRUX_ERR_MEMORY));
-    for (int64_t k = from; k < to; k++) {
-        const double *record = infer->trace + ((k - from) / draws * infer->trace_length + k % draws) * record_size(d);
+    for (int64_t k = 0; k < count; k++) {
+        const double *record = infer->trace + (k / draws * infer->trace_length + k % draws) * record_size(d);
         double *stats = infer->stats + k * CRUX_DRAW_STATS;
         memcpy(stats, record + d, CRUX_DRAW_STATS * sizeof *stats);
         stats[CRUX_DRAW_LOGP] -= infer_to_physical(infer, record, infer->samples + k * d);
     }
-    gather_values(infer->group, infer->samples, points->count * draws * d, from * d, to * d);
-    gather_values(infer->group, infer->stats, points->count * draws * CRUX_DRAW_STATS, from * CRUX_DRAW_STATS,
-                  to * CRUX_DRAW_STATS);
     return CRUX_OK;
 }
 
-/* The ranks share out the parameters. */
-static crux_status diagnose(crux_infer *infer, const crux_draws *draws) {
-    enum { FIELDS = sizeof(crux_diagnostics) / sizeof(double) };
-    const int64_t d = infer->d, rank = crux_group_rank(infer->group), ranks = crux_group_size(infer->group);
-    const int64_t from = d * rank / ranks, to = d * (rank + 1) / ranks;
-    CRUX_TRY(infer_reserve(infer, d * FIELDS));
-    crux_diagnostics *found = (crux_diagnostics *)infer->work;
-    CRUX_TRY(crux_agree(infer->group,
-                        to > from ? crux_diagnose(draws, from, to - from, CRUX_DIAGNOSE_CONVERGENCE, found + from)
-                                  : CRUX_OK));
-    gather_values(infer->group, infer->work, d * FIELDS, from * FIELDS, to * FIELDS);
-    for (int64_t i = 0; i < d; i++) {
-        infer->summaries[RHAT * d + i] = found[i].rhat;
-        infer->summaries[ESS_BULK * d + i] = found[i].ess_bulk;
+static void count_trajectories(const crux_pool *pool, struct crux_hmc_result *hmc) {
+    double acceptance[CRUX_SUM_PARTS] = {0}, divergences = 0;
+    for (int64_t c = 0; c < pool->mine; c++) {
+        double sum = 0;
+        for (int64_t k = c * hmc->draws; k < (c + 1) * hmc->draws; k++) {
+            sum += hmc->stats[k * CRUX_DRAW_STATS + CRUX_DRAW_ACCEPTANCE];
+            divergences += hmc->stats[k * CRUX_DRAW_STATS + CRUX_DRAW_DIVERGENT] != 0;
+        }
+        crux_pool_add(acceptance, 1, 0, sum / (double)hmc->draws);
     }
-    return CRUX_OK;
+    crux_pool_means(pool, acceptance, 1);
+    crux_group_sum(pool->group, &divergences, 1);
+    hmc->accept = acceptance[0];
+    hmc->divergences = (int64_t)divergences;
 }
 
 bool crux_hmc_has_converged(const crux_infer_options *options, double max_rhat, double min_ess_bulk) {
@@ -73,31 +68,31 @@ bool crux_hmc_has_converged(const crux_infer_options *options, double max_rhat, 
 
 crux_status result_judge(crux_infer *infer) {
     const int64_t d = infer->d, chains = infer->points.count, draws = hmc_draws(infer);
-    CRUX_TRY(gather_draws(infer, draws));
-    CRUX_TRY(diagnose(infer, &(crux_draws){infer->samples, chains, draws, d, 0, 0}));
+    const crux_pool pool = crux_pool_of(infer->group, chains);
+    CRUX_TRY(convert_draws(infer, draws));
+    CRUX_TRY(crux_pool_diagnose(&pool, &(crux_draws){infer->samples, pool.mine, draws, d, 0, 0}, 0, d,
+                                CRUX_DIAGNOSE_ALL, infer->diagnostics));
     struct crux_hmc_result *hmc = &infer->result.hmc;
     *hmc = (struct crux_hmc_result){.chains = chains,
                                     .draws = draws,
                                     .rounds = infer->at.round,
+                                    .first_chain = pool.first,
+                                    .my_chains = pool.mine,
                                     .samples = infer->samples,
                                     .stats = infer->stats,
-                                    .rhat = infer->summaries + RHAT * d,
-                                    .ess_bulk = infer->summaries + ESS_BULK * d,
+                                    .diagnostics = infer->diagnostics,
                                     .step_size = exp(infer->numbers.tuning.step[CAREFUL].mean_log_step),
                                     .bold_step_size = exp(infer->numbers.tuning.step[BOLD].mean_log_step),
                                     .length = exp(infer->numbers.tuning.mean_log_length),
                                     .min_ess_bulk = INFINITY,
                                     .bent = infer->at.leading > 0};
     for (int64_t i = 0; i < d; i++) { /* A parameter without an R-hat never moved. */
-        hmc->max_rhat = fmax(hmc->max_rhat, isnan(hmc->rhat[i]) ? INFINITY : hmc->rhat[i]);
-        hmc->min_ess_bulk = fmin(hmc->min_ess_bulk, hmc->ess_bulk[i]);
+        const crux_diagnostics *found = &infer->diagnostics[i];
+        hmc->max_rhat = fmax(hmc->max_rhat, isnan(found->rhat) ? INFINITY : found->rhat);
+        hmc->min_ess_bulk = fmin(hmc->min_ess_bulk, found->ess_bulk);
     }
-    for (int64_t k = 0; k < chains * draws; k++) {
-        hmc->accept += hmc->stats[k * CRUX_DRAW_STATS + CRUX_DRAW_ACCEPTANCE];
-        hmc->divergences += hmc->stats[k * CRUX_DRAW_STATS + CRUX_DRAW_DIVERGENT] != 0;
-    }
-    hmc->accept /= (double)(chains * draws);
-    hmc->converged = crux_hmc_has_converged(&infer->options, hmc->max_rhat, hmc->min_ess_bulk);
+    count_trajectories(&pool, hmc);
+    hmc->converged = infer->dry || crux_hmc_has_converged(&infer->options, hmc->max_rhat, hmc->min_ess_bulk);
     return CRUX_OK;
 }
 

@@ -61,7 +61,7 @@ crux_status starts_collect(crux_infer *infer) {
     CRUX_TRY(crux_wait(infer->sequence));
     double *logp = infer->work, outside = 0;
     band_read(infer->sequence, points->logp, whole_band(points->logp, logp));
-    for (int64_t j = 0; j < points->mine; j++) outside += !isfinite(logp[j]);
+    for (int64_t j = 0; j < points->mine; j++) outside += !isfinite(logp[j]) && !infer->dry;
     crux_group_sum(infer->group, &outside, 1);
     if (outside > 0 && ++infer->at.step < MOST_ATTEMPTS) {
         draw(infer, logp, logp + points->mine);

@@ -3,6 +3,10 @@
  * is in this struct and in the tiles that it names, which is what a checkpoint holds. No result depends on where the
  * pieces end.
  *
+ * A dry rank hears nothing from the others, so no value may steer it. It takes one fixed course instead: no start is
+ * redrawn, there is one search, the polish runs to its limits, HMC keeps its first step size and length, the first
+ * refit brings a bend, and one round is enough.
+ *
  * A function here that returns a status is collective, and the status is agreed. */
 #ifndef CRUX_GRAPHS_INFER_ENGINE_STATE_H
 #define CRUX_GRAPHS_INFER_ENGINE_STATE_H
@@ -62,6 +66,7 @@ struct crux_infer {
     double *start; /* In z. */
     crux_infer_options options;
     struct machine machine;
+    bool dry;
 
     struct counters at;
     struct numbers numbers;
@@ -88,6 +93,7 @@ struct crux_infer {
 
     crux_infer_result result;
     double *samples, *stats, *summaries; /* What the result points into. */
+    crux_diagnostics *diagnostics;
 };
 
 static inline bool runs_stage(const crux_infer *infer, crux_stage stage) {
@@ -168,11 +174,11 @@ crux_status bend_refit(crux_infer *infer, int64_t from, int64_t to);
 
 /* Returns ln |dx/dz|. */
 double infer_to_physical(const crux_infer *infer, const double *z, double *x);
-/* Gathers the draws in x, and diagnoses them. */
+/* Takes this rank's draws to x, and diagnoses those of all. */
 crux_status result_judge(crux_infer *infer);
 /* Fills in the rest, and enters DONE. */
 crux_status result_finish(crux_infer *infer);
-/* Adds the warnings to the finished result. */
+/* Collective. Adds the warnings to the finished result. */
 void result_warn(crux_infer *infer);
 
 #endif

@@ -24,7 +24,7 @@ static void submit_step(crux_infer *infer, int64_t step, int64_t slot) {
                     sums = only_tile(infer->tiles.svi_sums);
     const uint64_t stream = crux_random_stream("infer.svi") + step;
     FOR_BLOCKS (points, b)
-        crux_submit_svi_draw(sequence, infer->options.seed, stream, crux_array_start(points->z, 1, b), frame, q,
+        crux_submit_svi_draw(sequence, infer->options.seed, stream, first_of_block(points, b), frame, q,
                              block_of(points->z, b), block_of(points->state, b));
     infer_evaluate(infer, points);
     FOR_BLOCKS (points, b)

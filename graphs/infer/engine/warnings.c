@@ -2,6 +2,7 @@
 /* What a finished inference warns of. Numbers are written as integers, which no locale changes. */
 #include "graphs/infer/engine/state.h"
 
+#include "graphs/infer/diagnostics/pool.h"
 #include "graphs/infer/engine/dense.h"
 
 #include <inttypes.h>
@@ -19,19 +20,30 @@ CRUX_PRINTF(2, 3) static void warn(crux_infer_result *result, const char *format
     va_end(arguments);
 }
 
+static double distance_from(const crux_prior *prior, double edge, double x) {
+    return fabs(prior->kind == CRUX_PRIOR_LOGUNIFORM ? log(x / edge) : x - edge);
+}
+
 /* The mean distance from an edge is 1 sd for an exponential and 1.32 for a half normal, but 1.73 for a flat density. */
 static bool draws_are_piled(const crux_infer *infer, int64_t i, double edge) {
+    enum { MEAN, SQUARE, SUMS };
     const struct crux_hmc_result *hmc = &infer->result.hmc;
-    const bool in_logs = infer->priors[i].kind == CRUX_PRIOR_LOGUNIFORM;
-    const int64_t count = hmc->chains * hmc->draws;
-    double sum = 0, squares = 0;
-    for (int64_t k = 0; k < count; k++) {
-        const double x = hmc->samples[k * infer->d + i], distance = fabs(in_logs ? log(x / edge) : x - edge);
-        sum += distance;
-        squares += distance * distance;
+    const crux_pool pool = crux_pool_of(infer->group, hmc->chains);
+    const double unit = distance_from(&infer->priors[i], edge, hmc->diagnostics[i].q50);
+    double sums[CRUX_SUM_PARTS * SUMS] = {0};
+    for (int64_t c = 0; unit > 0 && c < pool.mine; c++) {
+        double sum = 0, squares = 0;
+        for (int64_t k = c * hmc->draws; k < (c + 1) * hmc->draws; k++) {
+            const double distance = distance_from(&infer->priors[i], edge, hmc->samples[k * infer->d + i]) / unit;
+            sum += distance;
+            squares += distance * distance;
+        }
+        crux_pool_add(sums, SUMS, MEAN, sum / (double)hmc->draws);
+        crux_pool_add(sums, SUMS, SQUARE, squares / (double)hmc->draws);
     }
-    const double mean = sum / (double)count, variance = squares / (double)count - mean * mean;
-    return mean * mean < 1.5 * 1.5 * variance;
+    crux_pool_means(&pool, sums, SUMS);
+    const double mean = sums[MEAN];
+    return !infer->dry && (unit == 0 || mean * mean < 1.5 * 1.5 * (sums[SQUARE] - mean * mean));
 }
 
 /* Near an edge z is the log of the distance from it, whose Laplace sd is 1 and 0.71 for those two. */
@@ -69,12 +81,14 @@ static void warn_of_edges(crux_infer *infer) {
 /* Where only bold steps diverge, the careful ones still take the chains. */
 static void warn_of_divergences(crux_infer *infer) {
     const struct crux_hmc_result *hmc = &infer->result.hmc;
-    int64_t careful = 0, diverged = 0;
-    for (int64_t k = 0; k < hmc->chains * hmc->draws; k++) {
+    double counts[2] = {0};
+    for (int64_t k = 0; k < hmc->my_chains * hmc->draws; k++) {
         if (pace_of(hmc_warm_up_length(infer) + k % hmc->draws) != CAREFUL) continue;
-        careful++;
-        diverged += hmc->stats[k * CRUX_DRAW_STATS + CRUX_DRAW_DIVERGENT] != 0;
+        counts[0]++;
+        counts[1] += hmc->stats[k * CRUX_DRAW_STATS + CRUX_DRAW_DIVERGENT] != 0;
     }
+    crux_group_sum(infer->group, counts, CRUX_LEN(counts));
+    const int64_t careful = (int64_t)counts[0], diverged = (int64_t)counts[1];
     if (100 * diverged > careful)
         warn(&infer->result,
              "%" PRId64 " of %" PRId64 " trajectories with the careful step size diverged or left the domain, so the "
@@ -93,4 +107,5 @@ void result_warn(crux_infer *infer) {
         warn(result, "SVI diverged, so its Gaussian means nothing; lower the option svi.rate");
     if (runs_stage(infer, CRUX_STAGE_HMC)) warn_of_divergences(infer);
     warn_of_edges(infer);
+    if (infer->dry) result->warnings = 0;
 }

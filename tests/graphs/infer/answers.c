@@ -47,7 +47,7 @@ static void check_gaussian_draws(const crux_infer_result *result) {
         const crux_diagnostics found = diagnose(result, result->hmc.samples, k);
         assert_near(found.mean, known.mean[k], 4 * found.mcse_mean);
         assert_near(found.sd / sqrt(known.covariance[k][k]), 1, 0.1);
-        assert_near(found.rhat, result->hmc.rhat[k], 0);
+        assert_near(found.rhat, result->hmc.diagnostics[k].rhat, 0);
         double squares = 0;
         for (int64_t n = 0; n < count; n++) {
             double along = 0;

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The engine as a machine: the same bytes however it is run, its traffic, and its refusals. Run on several ranks too.
  */
+#include "formats/npy.h"
+#include "graphs/infer/diagnostics/pool.h"
 #include "tests/graphs/infer/toy.h"
 
 #include <stdio.h>
@@ -34,12 +36,18 @@ static crux_problem problem_of(double flops) {
     return problem;
 }
 
+/* `first` has at least the chains that `second` has on this rank. */
 static void assert_same_results(const crux_infer *first, const crux_infer *second) {
     const crux_infer_result *a = crux_infer_result_of(first), *b = crux_infer_result_of(second);
     assert_int_equal(a->hmc.draws, b->hmc.draws);
-    assert_memory_equal(a->hmc.samples, b->hmc.samples, a->hmc.chains * a->hmc.draws * D * sizeof(double));
-    assert_memory_equal(a->hmc.stats, b->hmc.stats, a->hmc.chains * a->hmc.draws * CRUX_DRAW_STATS * sizeof(double));
-    assert_memory_equal(a->hmc.rhat, b->hmc.rhat, D * sizeof(double));
+    const int64_t skipped = (b->hmc.first_chain - a->hmc.first_chain) * a->hmc.draws,
+                  own = b->hmc.my_chains * b->hmc.draws;
+    assert_memory_equal(a->hmc.samples + skipped * D, b->hmc.samples, own * D * sizeof(double));
+    assert_memory_equal(a->hmc.stats + skipped * CRUX_DRAW_STATS, b->hmc.stats, own * CRUX_DRAW_STATS * sizeof(double));
+    assert_memory_equal(a->hmc.diagnostics, b->hmc.diagnostics, D * sizeof(crux_diagnostics));
+    assert_memory_equal(&a->hmc.accept, &b->hmc.accept, sizeof(double));
+    assert_int_equal(a->hmc.divergences, b->hmc.divergences);
+    assert_memory_equal(a->warning, b->warning, sizeof a->warning);
     assert_memory_equal(a->map.x, b->map.x, D * sizeof(double));
     assert_memory_equal(a->svi.q.factor, b->svi.q.factor, sizeof(double) * D * D);
     assert_memory_equal(&a->svi.elbo, &b->svi.elbo, sizeof(double));
@@ -67,6 +75,57 @@ static void ranks_and_blocks_change_no_bit(void **state) {
     crux_infer *other = run_to_end(alone, problem_of(1), reseeded);
     assert_memory_not_equal(crux_infer_result_of(other)->hmc.samples, crux_infer_result_of(reference)->hmc.samples, 8);
     crux_infer_destroy(&other);
+    crux_infer_destroy(&reference);
+}
+
+/* Runs of ties span the ranks: in a constant, in chains that are stuck apart, and in a few repeated values. The last
+ * kind mixes slowly, and so takes the Fourier transforms. */
+static void chains_on_many_ranks_have_the_diagnostics_of_one(void **state) {
+    (void)state;
+    enum { KINDS = 6, CHAINS = 11, DRAWS = 201 };
+    static double x[CHAINS][DRAWS][KINDS];
+    for (int c = 0; c < CHAINS; c++)
+        for (int t = 0; t < DRAWS; t++) {
+            const double noise = crux_random_normal(0, c, t);
+            const double kinds[KINDS] = {noise,        0.1,           0.1 * c,
+                                         floor(noise), 1e300 * noise, noise + (t ? x[c][t - 1][5] : 0)};
+            memcpy(x[c][t], kinds, sizeof kinds);
+        }
+    const int64_t shapes[][2] = {{1, 4}, {2, 7}, {5, 50}, {CHAINS, DRAWS}};
+    for (int i = 0; i < CRUX_LEN(shapes); i++) {
+        const crux_pool pool = crux_pool_of(world.group, shapes[i][0]);
+        crux_draws draws = {x[0][0], shapes[i][0], shapes[i][1], KINDS, (int64_t)DRAWS * KINDS, KINDS};
+        crux_diagnostics wanted[KINDS], found[KINDS];
+        assert_ok(crux_diagnose(&draws, 0, KINDS, CRUX_DIAGNOSE_ALL, wanted));
+        draws.values += pool.first * draws.chain_stride;
+        draws.chains = pool.mine;
+        assert_ok(crux_pool_diagnose(&pool, &draws, 0, KINDS, CRUX_DIAGNOSE_ALL, found));
+        assert_memory_equal(found, wanted, sizeof wanted);
+    }
+}
+
+static void draws_are_picked_and_written_from_their_ranks(void **state) {
+    (void)state;
+    crux_infer_options options = brief;
+    options.stages = CRUX_STAGE_BIT(CRUX_STAGE_HMC);
+    crux_infer *reference = run_to_end(alone, problem_of(1), options),
+               *infer = run_to_end(world.group, problem_of(1), options);
+    const double *all = crux_infer_result_of(reference)->hmc.samples;
+    const int64_t which[] = {0, 11, 11, 12, 40, 59};
+    double x[5 * 12 * D];
+    assert_ok(crux_infer_pick_draws(infer, CRUX_LEN(which), which, world.rank == 0 ? x : NULL));
+    for (int64_t k = 0; world.rank == 0 && k < CRUX_LEN(which); k++)
+        assert_memory_equal(x + k * D, all + which[k] * D, D * sizeof *x);
+    assert_fails(crux_infer_pick_draws(infer, 2, (int64_t[]){3, 2}, x), CRUX_ERR_INPUT, "in order");
+    assert_fails(crux_infer_pick_draws(infer, 1, (int64_t[]){60}, x), CRUX_ERR_INPUT, "among those");
+    assert_ok(crux_infer_write_draws(infer, path, "/dev/null"));
+    crux_npy *file = NULL;
+    assert_ok(crux_npy_open(&file, path));
+    assert_int_equal(file->data.count, CRUX_LEN(x));
+    assert_ok(crux_npy_read(file, CRUX_FLOAT64, x));
+    assert_memory_equal(x, all, sizeof x);
+    crux_npy_close(&file);
+    crux_infer_destroy(&infer);
     crux_infer_destroy(&reference);
 }
 
@@ -291,6 +350,8 @@ static int stop(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(ranks_and_blocks_change_no_bit),
+        cmocka_unit_test(chains_on_many_ranks_have_the_diagnostics_of_one),
+        cmocka_unit_test(draws_are_picked_and_written_from_their_ranks),
         cmocka_unit_test(a_run_that_is_saved_and_loaded_again_and_again_is_the_unbroken_one),
         cmocka_unit_test(more_rounds_extend_a_finished_run),
         cmocka_unit_test(inferences_that_are_stepped_in_turn_do_not_disturb_each_other),
