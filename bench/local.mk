@@ -22,3 +22,4 @@ bench-programs: $(bin_PROGRAMS) $(bench_programs)
 bench: bench-programs
 	$(srcdir)/%D%/run --build . --mpiexec '$(MPIEXEC)' $(BENCH_FLAGS)
 .PHONY: bench bench-programs
+EXTRA_DIST += %D%/cruxbench/one_rank_lens.py
