@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-enum { ALIGNMENT = 64, HUGE_PAGE = 2 << 20 };
+enum { ALIGNMENT = 64, SMALL = 512 << 10, HUGE_PAGE = 2 << 20 };
 
 static size_t round_up(size_t bytes, size_t multiple) { return (bytes + multiple - 1) / multiple * multiple; }
 
@@ -20,12 +20,20 @@ static size_t room_for(size_t bytes) {
     return page ? round_up(bytes, page) + page : round_up(bytes, ALIGNMENT);
 }
 
+/* Mapping a small array, faulting it in and unmapping it would take longer than its tasks. No tile of one is pinned. */
+static crux_status reserve_small(crux_array *array, size_t bytes) {
+    array->memory = crux_allocate((int64_t)bytes + ALIGNMENT, 1);
+    array->dealt = -(uintptr_t)array->memory % ALIGNMENT;
+    return array->memory ? CRUX_OK : CRUX_ERR_MEMORY;
+}
+
 /* One mapping: its pages are zeros, and are first touched by the workers, which puts each near its first user. Huge
  * pages spare them a fault every 4 kB and BLAS its misses in the TLB. */
 static crux_status reserve(crux_array *array) {
     size_t bytes = 0;
     CRUX_FOR_MY_TILES (array, tile) bytes += room_for(tile_bytes(tile));
     if (bytes == 0) return CRUX_OK;
+    if (bytes <= SMALL) return reserve_small(array, bytes);
     const bool huge = bytes >= HUGE_PAGE;
     if (huge) bytes = (bytes / HUGE_PAGE + 2) * HUGE_PAGE;
     void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -118,7 +126,10 @@ void crux_array_destroy(crux_array **address) {
     if (!array) return;
     loans_end_for_array(array);
     records_free(array);
-    if (array->reserved) munmap(array->memory, array->reserved);
+    if (array->reserved)
+        munmap(array->memory, array->reserved);
+    else if (!array->wrapped)
+        free(array->memory);
     layout_free(array);
     free(array);
     *address = NULL;

@@ -77,6 +77,7 @@ struct crux_gp_model {
     struct gp_log log;
     crux_gp_report report;
     double grid_error, solve_error; /* As in gp_prediction. The report's sd_error is at least these. */
+    double grid_mean_error;         /* Likewise, of its mean_error. */
     double draw_jitter_share;       /* Of the latest draws' variance, how much was jitter. */
 
     void (*watch)(void *data, const crux_gp_progress *progress);

@@ -38,6 +38,26 @@ static crux_status finish(struct job *job, crux_gp_model *gp, crux_status status
     return gp_explain_failure(gp, status);
 }
 
+/* Collective. The solver's prediction, with its means checked if they come of an iteration that converged. */
+static crux_status ask_solver(const struct job *job, crux_gp_model *gp, int64_t rows, const double *x,
+                              struct gp_prediction *out) {
+    const struct gp_data *data = &gp->data;
+    const bool iterative = gp->fit.solver == GP_SOLVER_CG || gp->fit.solver == GP_SOLVER_SKI;
+    double *deviations = NULL;
+    crux_status status = CRUX_OK;
+    if (iterative && out->variance && !gp->fit.cg.ran_out) {
+        out->deviations = deviations = crux_allocate(data->rows, sizeof *deviations);
+        status = crux_agree(gp->group, deviations ? CRUX_OK : CRUX_ERR_MEMORY);
+    }
+    for (int64_t i = 0; deviations && i < data->rows; i++)
+        deviations[i] =
+            (data->y[i] - gp_mean_at(data, gp->fit.mean, data->x + i * data->columns)) / gp->prior.target.unit;
+    if (status == CRUX_OK)
+        status = gp->plan.solver->predict(gp->plan.state, gp_covariance(gp), job->alpha, rows, x, out);
+    free(deviations);
+    return status;
+}
+
 /* Fills the job's arrays, in the units of the data. */
 static crux_status predict(struct job *job, crux_gp_model *gp, int64_t rows, const double *x, bool variances) {
     if (rows == 0) return CRUX_OK;
@@ -45,10 +65,14 @@ static crux_status predict(struct job *job, crux_gp_model *gp, int64_t rows, con
                                 .variance = variances ? job->variance : NULL,
                                 .white = variances ? job->white : NULL,
                                 .exact = gp->exact_variances};
-    CRUX_TRY(gp->plan.solver->predict(gp->plan.state, gp_covariance(gp), job->alpha, rows, x, &out));
+    CRUX_TRY(ask_solver(job, gp, rows, x, &out));
     gp_note_iteration(gp, out.cg);
     const double sd_error = fmax(out.sd_error, fmax(out.solve_error, out.grid_error));
-    if (variances && (!gp->fit.gave_variances || sd_error > 0 || gp->report.sd_error > 0)) {
+    const double mean_error = fmax(out.mean_error, out.grid_mean_error);
+    const bool has_errors = sd_error + mean_error + gp->report.sd_error + gp->report.mean_error != 0;
+    if (variances && (!gp->fit.gave_variances || has_errors)) {
+        gp->report.mean_error = mean_error;
+        gp->grid_mean_error = out.grid_mean_error;
         gp->fit.gave_variances = true;
         gp->report.sd_error = sd_error;
         gp->solve_error = out.solve_error;

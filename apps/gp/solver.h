@@ -11,6 +11,7 @@
 
 #define GP_AUTO_RANK (-1)
 #define GP_SD_ERROR_WARNED 0.05 /* The user is told of any more. */
+#define GP_MEAN_ERROR_WARNED 0.1
 
 /* The options `cg.*`, which serve ski too. The tolerance is already the precision's default if none was given. */
 struct gp_cg_settings {
@@ -78,10 +79,14 @@ struct gp_prediction {
     double *variance; /* Of the latent function, not below 0. Asking for it needs the factor. */
     double *white;    /* What `white` adds to each row's variance. */
 
-    bool exact;             /* Given: solve for every row's variance, and estimate none. */
-    double sd_error;        /* The largest relative error of the estimate that was kept; 0 if every row was solved. */
-    double solve_error;     /* Likewise, what rounding or too few iterations may have left in the solved rows. */
-    double grid_error;      /* ski: the largest relative error of a deviation that the grid is likely to cause. */
+    bool exact;         /* Given: solve for every row's variance, and estimate none. */
+    double sd_error;    /* The largest relative error of the estimate that was kept; 0 if every row was solved. */
+    double solve_error; /* Likewise, what rounding or too few iterations may have left in the solved rows. */
+    double grid_error;  /* ski: the largest relative error of a deviation that the grid is likely to cause. */
+    /* Given, beside `mean` and `variance`, to have the means checked: y - H beta at the training rows. */
+    const double *deviations;
+    double mean_error;      /* The most standard deviations that the solve and rounding have moved a mean by. */
+    double grid_mean_error; /* ski: the same for the grid, as it is likely to be. */
     struct gp_iteration cg; /* The worst of the solves that the variances took. */
 };
 

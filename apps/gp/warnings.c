@@ -21,6 +21,9 @@ static const char *const meanings[GP_ROLES][2] = {
     [GP_NOISE] = {"the kernel explains all the scatter, as for exact data", "the model explains none of the data"},
 };
 
+static const char coarse_grid[] =
+    "the data resolve detail between the grid's nodes; use more nodes (ski.grid), or 'solver: cg'";
+
 static void end_warning(crux_text *text) { crux_text_append_bytes(text, "", 1); }
 
 static void warn_of_data(crux_text *text, const crux_gp_model *gp) {
@@ -169,10 +172,11 @@ static void warn_of_approximation(crux_text *text, const crux_gp_model *gp) {
         end_warning(text);
     }
     if (report->sd_error > GP_SD_ERROR_WARNED && gp->grid_error > GP_SD_ERROR_WARNED) {
-        crux_text_printf(text,
-                         "the standard deviations may be %.0f%% off (sd_error), since the data resolve detail between "
-                         "the grid's nodes; use more nodes (ski.grid), or 'solver: cg'",
-                         100 * report->sd_error);
+        crux_text_printf(
+            text,
+            "the standard deviations may be %.0f%% off (sd_error), and the means by %.2g of them (mean_error), "
+            "since %s",
+            100 * report->sd_error, report->mean_error, coarse_grid);
         end_warning(text);
     } else if (report->sd_error > GP_SD_ERROR_WARNED && gp->solve_error > GP_SD_ERROR_WARNED) {
         const bool ran_out = !report->cg.converged && !report->cg.stalled;
@@ -191,6 +195,18 @@ static void warn_of_approximation(crux_text *text, const crux_gp_model *gp) {
     }
 }
 
+/* A grid that spoils the deviations too has had its warning. */
+static void warn_of_means(crux_text *text, const crux_gp_model *gp) {
+    const double error = gp->report.mean_error;
+    if (error <= GP_MEAN_ERROR_WARNED || gp->grid_error > GP_SD_ERROR_WARNED) return;
+    crux_text_printf(text, "the means may be off by %.2g of the function's sd (mean_error), since %s", error,
+                     gp->grid_mean_error == error ? coarse_grid
+                     : gp->plan.problem.precision == CRUX_FLOAT32
+                         ? "it is known too well for float32 and its cg.tolerance; use 'precision: float64'"
+                         : "it is known too well for this cg.tolerance; use a smaller one");
+    end_warning(text);
+}
+
 void gp_collect_warnings(crux_gp_model *gp) {
     crux_text *text = &gp->warnings;
     crux_text_clear(text);
@@ -203,6 +219,7 @@ void gp_collect_warnings(crux_gp_model *gp) {
     if (single && gp->data.rows && gp->fit.alpha && gp->fit.solver != GP_SOLVER_SKI) warn_of_span(text, gp);
     if (gp->data.rows && gp->fit.cg.residual > 0 && !gp->fit.cg.ran_out) warn_of_tolerance(text, gp);
     warn_of_approximation(text, gp);
+    warn_of_means(text, gp);
     if (gp->draw_jitter_share > 0.03) {
         crux_text_printf(
             text, "about %.0f%% of the draws' variance is white noise that was needed to factor their covariance; %s",

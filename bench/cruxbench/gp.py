@@ -12,7 +12,7 @@ from functools import partial
 from pathlib import Path
 
 from . import machine, peer
-from .harness import Bench, Case, Figure, Json, Result, side_of
+from .harness import Bench, Case, Figure, Json, Result, add_time_over_fastest, side_of
 
 NOISE = 0.1
 CO2_KERNEL = (
@@ -138,11 +138,7 @@ def against_peers(job: Job, packages: list[str], bench: Bench) -> Result:
             jobs[package] = stack.enter_context(started)
         result = compare(job, bench.take_turns(jobs))
     result.notes += [peer.absence(bench, package) for package in packages if package not in jobs]
-    ours, *peers = result.sides
-    if peers and not result.errors:
-        fastest = min(peers, key=lambda side: side.median)
-        name = f"time over that of {fastest.name}"
-        result.figures.append(Figure(name, ours.median / fastest.median, "x", aim=1, more_is_better=False))
+    add_time_over_fastest(result)
     return result
 
 

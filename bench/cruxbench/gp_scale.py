@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from . import gp, peer
-from .harness import Bench, Case, Figure, Json, Result, side_of
+from .harness import Bench, Case, Figure, Json, Result, add_time_over_fastest, side_of
 
 CG_TOLERANCE, PROBES = 1e-3, 16
 NOT_CONVERGED = 3
@@ -92,11 +92,7 @@ def against_peers(job: Job, bench: Bench) -> Result:
                 notes.append(f"{reason}, and was stopped")
     result = judge(answers, reference)
     result.notes += notes
-    crux, *peers = result.sides
-    if peers and not result.errors:
-        fastest = min(peers, key=lambda side: side.median)
-        name = f"time over that of {fastest.name}"
-        result.figures.append(Figure(name, crux.median / fastest.median, "x", aim=1, more_is_better=False))
+    add_time_over_fastest(result)
     return result
 
 

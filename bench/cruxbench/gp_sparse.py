@@ -8,7 +8,7 @@ from functools import partial
 
 from . import gp, peer
 from .gp_scale import Job, errors_of, fit, memory, write_model
-from .harness import Bench, Case, Figure, Json, Result, side_of
+from .harness import Bench, Case, Json, Result, add_time_over_fastest, side_of
 
 INDUCING = 200
 AS_ACCURATE = 1.1  # Crux's errors may be this many times the peer's.
@@ -31,11 +31,9 @@ def judge(answers: dict[str, list[Json]], reference: Json) -> Result:
     if not peers:
         return result
     fastest = min(peers, key=lambda side: side.median)
-    if all(errors[crux.name][what] <= AS_ACCURATE * errors[fastest.name][what] for what in predicted):
-        name = f"time over that of {fastest.name}"
-        result.figures.append(Figure(name, crux.median / fastest.median, "x", aim=1, more_is_better=False))
-    else:
+    if not all(errors[crux.name][what] <= AS_ACCURATE * errors[fastest.name][what] for what in predicted):
         result.errors.append(f"crux-gp is less accurate than {fastest.name}")
+    add_time_over_fastest(result)
     return result
 
 

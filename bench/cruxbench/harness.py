@@ -140,4 +140,13 @@ def side_of(name: str, answers: Sequence[Json]) -> Side:
     return Side(name, [answer["seconds"] for answer in answers], peak, answers[-1].get("about", {}))
 
 
+def add_time_over_fastest(result: Result) -> None:
+    """If Crux, the first side, has peers, and all did the job."""
+    crux, *peers = result.sides
+    if peers and not result.errors:
+        fastest = min(peers, key=lambda side: side.median)
+        ratio = crux.median / fastest.median
+        result.figures.append(Figure(f"time over that of {fastest.name}", ratio, "x", aim=1, more_is_better=False))
+
+
 Case = Callable[[Bench], Result]

@@ -165,7 +165,8 @@ typedef struct crux_gp_report {
     double log_likelihood;                 /**< NaN before a fit. */
     double jitter;                         /**< The variance that had to be added to the diagonal. */
     double log_likelihood_error, sd_error; /**< 0 for a solver that does not estimate. */
-    bool converged;                        /**< Neither L-BFGS nor CG ran out of steps. */
+    double mean_error; /**< `cg` and `ski`: the largest error found in a predicted mean, over its deviation. */
+    bool converged;    /**< Neither L-BFGS nor CG ran out of steps. */
     struct {
         const char *method; /**< "lbfgs", "adam" or "none". */
         int64_t rows;       /**< In its last stage. */

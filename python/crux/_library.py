@@ -54,6 +54,7 @@ Report = _struct(
     jitter=c_double,
     log_likelihood_error=c_double,
     sd_error=c_double,
+    mean_error=c_double,
     converged=c_bool,
     optimize=_struct("optimize", method=c_char_p, rows=c_int64, evaluations=c_int64, converged=c_bool),
     cg=_struct("cg", iterations=c_int64, rank=c_int64, residual=c_double, converged=c_bool, stalled=c_bool),

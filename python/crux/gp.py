@@ -70,8 +70,8 @@ class GPRegressor:
         mean_coefficients_: The intercept at x = 0, then a slope for each column if the mean is linear.
         inducing_points_: Those of "vfe", or None.
         draws_: With `posterior`, the draws of each free parameter that predictions average.
-        report_: The solver that was chosen, convergence, errors of approximation and timings. Its "sd_error" is that
-            of the last standard deviations that were predicted.
+        report_: The solver that was chosen, convergence, errors of approximation and timings. Its "sd_error" and
+            "mean_error" are those of the last prediction with standard deviations.
     """
 
     _estimator_type = "regressor"
@@ -173,8 +173,8 @@ class GPRegressor:
 
     @property
     def report_(self) -> dict[str, Any]:
-        sd_error = self._fitted().report()["sd_error"]
-        return {**self._report, "sd_error": sd_error}
+        latest = self._fitted().report()
+        return self._report | {key: latest[key] for key in ("sd_error", "mean_error")}
 
     def _rows(self, X: ArrayLike) -> Array:
         self._fitted()

@@ -116,6 +116,11 @@ def test_with_ard_the_last_of_several_columns_is_y():
     assert (found["x"], found["y"]) == (["lon", "lat"], "temp")
 
 
+def test_a_column_whose_name_holds_ard_is_not_ard():
+    write_table("t.csv", **dict(zip(("yards", "y", "error"), np.random.default_rng(0).random((3, 9)), strict=True)))
+    refused("fit", "t.csv", "--kernel", "rbf(on=yards)", says=["say which columns"])
+
+
 def test_an_array_as_the_table():
     t, y = write_curve()
     np.save("curve.npy", np.column_stack([y, t]))

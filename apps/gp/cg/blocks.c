@@ -54,6 +54,19 @@ void cg_gather(crux_sequence *sequence, crux_array *block, crux_array *to) {
     }
 }
 
+void cg_scatter(crux_sequence *sequence, crux_array *from, crux_array *block) {
+    CRUX_FOR_MY_TILES (block, tile) crux_submit_copy(sequence, cg_rows_of(from, tile), tile);
+}
+
+crux_status cg_read_block(const struct gp_system *system, crux_array *block, int64_t columns, double *values) {
+    crux_array *first = NULL;
+    CRUX_TRY(cg_beside_diagonal(system, &first, columns, NULL));
+    cg_gather(system->sequence, block, first);
+    const crux_status status = cg_read_column(system, first, values);
+    crux_array_destroy(&first);
+    return status;
+}
+
 /* The operator's own preconditioner for the sides. The probes need the one whose determinant is known. */
 static void precondition_apart(void *data, crux_sequence *sequence, crux_array *x, crux_array *y, const bool *active) {
     const struct gp_solver_state *state = data;
@@ -69,7 +82,7 @@ crux_status cg_solve_blocks(struct gp_solver_state *state, crux_cg_options optio
     const struct cg_blocks *blocks = &state->blocks;
     const struct gp_operator *op = state->op;
     const bool apart = op->preconditions && op->preconditions(state->self);
-    options.tolerance = state->system.problem.cg.tolerance;
+    if (options.tolerance == 0) options.tolerance = state->system.problem.cg.tolerance;
     options.iterations = state->system.problem.cg.iterations;
     options.probes = blocks->probes;
     CRUX_TRY(crux_cg_solve(blocks->cg, state->system.sequence, (crux_operator){op->multiply, state->self},

@@ -2,6 +2,7 @@
 /* Prediction by the iterative solver, and the steps of it that take the kernel itself. */
 #include "apps/gp/cg/state.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -88,13 +89,16 @@ static crux_status find_priors(const struct gp_system *system, int64_t rows, con
     return status;
 }
 
-/* What the operator cannot represent counts most where the function is best known. Under 1% is not worth a report. */
+/* What the operator cannot represent counts most where the function is best known. Under 1% is not worth a report. The
+ * rows reveal some of that detail to the exact model, and the means lack it; the worst is a few times the typical. */
 static crux_status find_grid_error(const struct gp_solver_state *state, int64_t rows, struct gp_prediction *out) {
     double unresolved = 0, least = INFINITY;
     CRUX_TRY(state->op->unresolved(state->self, &unresolved));
     for (int64_t i = 0; i < rows; i++) least = fmin(least, out->variance[i]);
     const double error = unresolved > 0 ? 1 - sqrt(least / (least + unresolved)) : 0;
-    out->grid_error = error > 0.01 ? error : 0;
+    if (error <= 0.01) return CRUX_OK;
+    out->grid_error = error;
+    out->grid_mean_error = 2.5 * unresolved / sqrt(fmax(least, DBL_MIN) * (least + unresolved));
     return CRUX_OK;
 }
 
@@ -108,6 +112,8 @@ crux_status gp_iterative_predict(struct gp_solver_state *state, struct gp_covari
     crux_status status = find_priors(&state->system, rows, x, &prior, out->white);
     if (status == CRUX_OK && out->variance) status = cg_variances(state, (struct cg_tests){rows, x, prior}, out);
     if (status == CRUX_OK && out->variance && state->op->unresolved) status = find_grid_error(state, rows, out);
+    if (status == CRUX_OK && out->deviations)
+        status = cg_check_means(state, alpha, (struct cg_tests){rows, x, prior}, out);
     free(prior);
     return status;
 }

@@ -50,11 +50,6 @@ static void destroy_sides(struct sides *s) {
     free(s->numbers);
 }
 
-/* Copies a matrix that is laid out like D into the first columns of a block. */
-static void scatter(crux_sequence *sequence, crux_array *from, crux_array *block) {
-    CRUX_FOR_MY_TILES (block, tile) crux_submit_copy(sequence, cg_rows_of(from, tile), tile);
-}
-
 /* Leaves (-beta, 1) in `mix`. */
 static crux_status find_likelihood(const struct gp_solver_state *state, const struct sides *s, double *mix,
                                    struct gp_solution *out) {
@@ -95,7 +90,7 @@ static crux_status mix_alpha(const struct gp_system *system, const struct sides 
 static crux_status read_alpha(const struct gp_system *system, const struct sides *s, double *alpha) {
     crux_array *column = NULL;
     CRUX_TRY(cg_beside_diagonal(system, &column, 1, NULL));
-    scatter(system->sequence, s->work, column);
+    cg_scatter(system->sequence, s->work, column);
     const crux_status status = cg_read_column(system, column, alpha);
     crux_array_destroy(&column);
     return status;
@@ -146,9 +141,9 @@ static crux_status find_gradient(const struct gp_solver_state *state, const stru
     const int count = crux_gp_slots(system->a.program);
     for (int64_t c = 0; c < blocks->sides + blocks->probes; c++) blocks->mask[c] = c >= blocks->sides;
     blocks->woodbury.apply(blocks->woodbury.data, system->sequence, blocks->b, v, blocks->mask);
-    scatter(system->sequence, s->work, u);
+    cg_scatter(system->sequence, s->work, u);
     CRUX_TRY(mix_alpha(system, s, mix, -(double)blocks->probes));
-    scatter(system->sequence, s->work, v);
+    cg_scatter(system->sequence, s->work, v);
     memset(slots, 0, count * sizeof *slots);
     CRUX_TRY(state->op->gradient(state->self, u, v, slots));
     CRUX_TRY(add_diagonal_gradient(system, u, v, slots));
@@ -162,7 +157,7 @@ static crux_status solve(struct gp_solver_state *state, struct sides *s, struct 
     if (!state->sides) CRUX_TRY(load_sides(state));
     CRUX_TRY(create_sides(system, s));
     CRUX_TRY(crux_woodbury_draw(state->p.woodbury, system->sequence, problem->seed, state->blocks.b));
-    scatter(system->sequence, state->sides, state->blocks.b);
+    cg_scatter(system->sequence, state->sides, state->blocks.b);
     CRUX_TRY(cg_solve_blocks(state, (crux_cg_options){.settled = out->gradient ? 0 : 1e-5 * (double)problem->rows}));
     out->cg = (struct gp_iteration){0};
     cg_report_blocks(state, &out->cg);

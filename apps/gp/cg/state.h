@@ -73,7 +73,11 @@ crux_status cg_use_blocks(struct gp_solver_state *state, int64_t sides, int64_t 
 void cg_drop_blocks(struct cg_blocks *blocks);
 /* Copies the first columns of a block into a matrix that is laid out like D. */
 void cg_gather(crux_sequence *sequence, crux_array *block, crux_array *to);
-/* Solves for the blocks' x. `options` has only what the problem's settings lack. */
+/* The reverse. */
+void cg_scatter(crux_sequence *sequence, crux_array *from, crux_array *block);
+/* Waits, and gives every rank the first columns of a block. */
+crux_status cg_read_block(const struct gp_system *system, crux_array *block, int64_t columns, double *values);
+/* Solves for the blocks' x. The iterations, and the tolerance unless `options` has one, are the problem's. */
 crux_status cg_solve_blocks(struct gp_solver_state *state, crux_cg_options options);
 /* Takes how they ended into `worst`. */
 void cg_report_blocks(const struct gp_solver_state *state, struct gp_iteration *worst);
@@ -137,5 +141,11 @@ crux_status cg_solved_variances(struct gp_solver_state *state, struct cg_tests t
                                 struct gp_prediction *out);
 /* By the best way that is good enough. */
 crux_status cg_variances(struct gp_solver_state *state, struct cg_tests tests, struct gp_prediction *out);
+
+/* ---- mean_check.c ---- */
+
+/* Sets `out->mean_error`, once `out` has the means and the variances. */
+crux_status cg_check_means(struct gp_solver_state *state, const double *alpha, struct cg_tests tests,
+                           struct gp_prediction *out);
 
 #endif

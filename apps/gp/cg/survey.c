@@ -33,15 +33,6 @@ static crux_status draw(const struct gp_solver_state *state) {
     return CRUX_OK;
 }
 
-static crux_status read_draws(const struct gp_system *system, crux_array *block, double *values) {
-    crux_array *draws = NULL;
-    CRUX_TRY(cg_beside_diagonal(system, &draws, DRAWS, NULL));
-    cg_gather(system->sequence, block, draws);
-    const crux_status status = cg_read_column(system, draws, values);
-    crux_array_destroy(&draws);
-    return status;
-}
-
 static void find_doubts(int64_t rows, const double *whole, const double *seen, double *doubt) {
     for (int64_t i = 0; i < rows; i++) {
         doubt[i] = 0;
@@ -54,15 +45,15 @@ static crux_status survey(struct gp_solver_state *state, struct cg_tests tests, 
     const struct gp_system *system = &state->system;
     double *draws = work, *seen = draws + system->problem.rows * DRAWS, *whole = seen + tests.rows * DRAWS;
     CRUX_TRY(draw(state));
-    CRUX_TRY(read_draws(system, state->blocks.b, draws));
+    CRUX_TRY(cg_read_block(system, state->blocks.b, DRAWS, draws));
     CRUX_TRY(gp_neighbour_variances(system, tests.rows, tests.x, (struct gp_local_means){DRAWS, draws, seen},
                                     e.local.variance));
-    CRUX_TRY(read_draws(system, state->blocks.x, draws));
+    CRUX_TRY(cg_read_block(system, state->blocks.x, DRAWS, draws));
     CRUX_TRY(cg_means(state, DRAWS, draws, tests.rows, tests.x, whole));
     find_doubts(tests.rows, whole, seen, e.local.doubt);
     if (state->p.rank == 0) return CRUX_OK;
     precondition(state);
-    CRUX_TRY(read_draws(system, state->blocks.x, draws));
+    CRUX_TRY(cg_read_block(system, state->blocks.x, DRAWS, draws));
     CRUX_TRY(cg_pivot_means(state, DRAWS, draws, tests, seen));
     find_doubts(tests.rows, whole, seen, e.pivots.doubt);
     return CRUX_OK;

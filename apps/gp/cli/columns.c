@@ -6,6 +6,7 @@
 #include "base/suggest.h"
 #include "formats/date.h"
 
+#include <crux/gp.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -132,16 +133,24 @@ static crux_status cannot_choose(gp_names *room, const gp_columns *columns, cons
 }
 
 /* A third column may as well be y's errors as a second x, unless the kernel wants a length for each of several. */
-static bool expects_several(const crux_yaml *settings) {
-    const crux_yaml *kernel = crux_yaml_get(settings, "kernel");
-    return kernel && kernel->text && strstr(kernel->text, "ard");
+static bool expects_several(const crux_yaml *settings, int columns, const char *const *names) {
+    const crux_yaml *given = crux_yaml_get(settings, "kernel");
+    crux_gp_kernel *kernel = NULL;
+    if (!given || !given->text || crux_gp_kernel_parse(&kernel, given->text, columns, names) != CRUX_OK) return false;
+    bool several = false;
+    crux_gp_parameter parameter;
+    for (int i = 0; i < crux_gp_kernel_parameter_count(kernel); i++)
+        several |= crux_gp_kernel_get_parameter(kernel, i, &parameter) == CRUX_OK && strstr(parameter.name, ".length.");
+    crux_gp_kernel_destroy(&kernel);
+    return several;
 }
 
 static crux_status write_choice(crux_yaml *settings, gp_names *found, const gp_columns *columns,
                                 const crux_table *table) {
     const bool needs_x = columns->x.count == 0, needs_y = !columns->y;
     const int fewest = needs_x + needs_y;
-    const bool takes_more = !needs_y || (needs_x && expects_several(settings));
+    const bool takes_more =
+        !needs_y || (needs_x && found->count > fewest && expects_several(settings, found->count - 1, found->name));
     if (found->count < fewest || (found->count > fewest && !takes_more)) return cannot_choose(found, columns, table);
     if (needs_y) CRUX_TRY(crux_yaml_set_text(settings, "y", found->name[found->count - 1], NULL));
     return needs_x ? crux_yaml_set_list(settings, "x", found->name, found->count - needs_y, NULL) : CRUX_OK;

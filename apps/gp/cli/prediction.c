@@ -33,6 +33,7 @@ crux_status gp_predict(crux_run *run, const gp_model *model, const gp_rows *rows
     CRUX_TRY(
         crux_gp_predict(model->gp, rows->count, rows->x, logged ? NULL : rows->y_error, out->mean, out->sd, out->sd_y));
     out->sd_error = variances ? crux_gp_get_report(model->gp).sd_error : 0;
+    out->mean_error = variances ? crux_gp_get_report(model->gp).mean_error : 0;
     gp_model_warn(run, model);
     for (int64_t i = 0; i < rows->count; i++) {
         const double mean = out->mean[i];

@@ -9,7 +9,7 @@
 typedef struct gp_prediction {
     double *mean, *sd, *sd_y;       /**< As the model has them: in ln y under `transform: log`. */
     double *centre, *lower, *upper; /**< The mean and its 95% interval in the table's units. */
-    double sd_error;
+    double sd_error, mean_error;
 } gp_prediction;
 
 /** Collective. Without `variances`, all but `mean` and `centre` stay NULL. */

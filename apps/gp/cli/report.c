@@ -149,4 +149,5 @@ void gp_report_rows(crux_run *run, const gp_model *model, const gp_rows *rows) {
     crux_json_set(run->summary, "rows", json_integer(rows->total));
     crux_json_set(run->summary, "solver", crux_json_text(report.solver));
     crux_json_set(run->summary, "sd_error", crux_json_number(report.sd_error));
+    crux_json_set(run->summary, "mean_error", crux_json_number(report.mean_error));
 }

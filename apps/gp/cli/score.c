@@ -40,6 +40,7 @@ static crux_status score(crux_run *run, gp_model *model, gp_rows *rows) {
     gp_model_warn(run, model);
     gp_model_judge(run, model, NULL);
     crux_json_set(run->summary, "sd_error", crux_json_number(crux_gp_get_report(model->gp).sd_error));
+    crux_json_set(run->summary, "mean_error", crux_json_number(crux_gp_get_report(model->gp).mean_error));
     crux_json_set(run->summary, "rows", json_integer(count));
     crux_json_set(run->summary, "rows_skipped", json_integer(rows->total - rows->count));
     gp_report_scores(run, model, scores, count, table ? table : "the fit, each left out in turn");

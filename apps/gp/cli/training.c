@@ -141,6 +141,7 @@ static crux_status deliver(crux_run *run, gp_training *job) {
     if (job->sampler) CRUX_TRY(gp_posterior_deliver(run, model->gp, job->sampler, job->plot ? &job->excerpt : NULL));
     if (job->test.table) CRUX_TRY(deliver_test(run, job));
     crux_json_set(run->summary, "sd_error", crux_json_number(job->tested.sd_error));
+    crux_json_set(run->summary, "mean_error", crux_json_number(job->tested.mean_error));
     gp_model_judge(run, model, job->folder);
     if (crux_gp_get_report(model->gp).vfe.inducing)
         CRUX_TRY(gp_inducing_write(model, crux_run_new_file(run, GP_INDUCING_FILE)));
