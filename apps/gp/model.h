@@ -78,6 +78,7 @@ struct crux_gp_model {
     crux_gp_report report;
     double grid_error, solve_error; /* As in gp_prediction. The report's sd_error is at least these. */
     double grid_mean_error;         /* Likewise, of its mean_error. */
+    double rounding_error;          /* The relative error that float32 may have left in a deviation of `exact`. */
     double draw_jitter_share;       /* Of the latest draws' variance, how much was jitter. */
 
     void (*watch)(void *data, const crux_gp_progress *progress);

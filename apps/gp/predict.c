@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/size.h"
 
+#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -58,6 +59,29 @@ static crux_status ask_solver(const struct job *job, crux_gp_model *gp, int64_t 
     return status;
 }
 
+/* A variance is k** less a number that is nearly as large, and float32 leaves a few units in the last place of those.
+ */
+static double rounding_error(const crux_gp_model *gp, int64_t rows, const double *variance) {
+    if (gp->fit.solver != GP_SOLVER_EXACT || gp->plan.problem.precision != CRUX_FLOAT32) return 0;
+    double least = INFINITY;
+    for (int64_t i = 0; i < rows; i++) least = fmin(least, variance[i] * gp->prior.target.v);
+    return fmin(1, 3 * FLT_EPSILON * gp_kernel_variance(gp->prior.kernel) / least);
+}
+
+static void note_errors(crux_gp_model *gp, int64_t rows, const struct gp_prediction *out) {
+    crux_gp_report *report = &gp->report;
+    const double before = report->sd_error + report->mean_error + gp->rounding_error;
+    report->sd_error = fmax(out->sd_error, fmax(out->solve_error, out->grid_error));
+    report->mean_error = fmax(out->mean_error, out->grid_mean_error);
+    gp->solve_error = out->solve_error;
+    gp->grid_error = out->grid_error;
+    gp->grid_mean_error = out->grid_mean_error;
+    gp->rounding_error = rounding_error(gp, rows, out->variance);
+    if (gp->fit.gave_variances && before + report->sd_error + report->mean_error + gp->rounding_error == 0) return;
+    gp->fit.gave_variances = true;
+    gp_collect_warnings(gp);
+}
+
 /* Fills the job's arrays, in the units of the data. */
 static crux_status predict(struct job *job, crux_gp_model *gp, int64_t rows, const double *x, bool variances) {
     if (rows == 0) return CRUX_OK;
@@ -67,18 +91,7 @@ static crux_status predict(struct job *job, crux_gp_model *gp, int64_t rows, con
                                 .exact = gp->exact_variances};
     CRUX_TRY(ask_solver(job, gp, rows, x, &out));
     gp_note_iteration(gp, out.cg);
-    const double sd_error = fmax(out.sd_error, fmax(out.solve_error, out.grid_error));
-    const double mean_error = fmax(out.mean_error, out.grid_mean_error);
-    const bool has_errors = sd_error + mean_error + gp->report.sd_error + gp->report.mean_error != 0;
-    if (variances && (!gp->fit.gave_variances || has_errors)) {
-        gp->report.mean_error = mean_error;
-        gp->grid_mean_error = out.grid_mean_error;
-        gp->fit.gave_variances = true;
-        gp->report.sd_error = sd_error;
-        gp->solve_error = out.solve_error;
-        gp->grid_error = out.grid_error;
-        gp_collect_warnings(gp);
-    }
+    if (variances) note_errors(gp, rows, &out);
     const struct gp_target *target = &gp->prior.target;
     for (int64_t i = 0; i < rows; i++) {
         job->mean[i] = gp_mean_at(&gp->data, gp->fit.mean, x + i * gp->data.columns) + target->unit * job->mean[i];

@@ -83,11 +83,17 @@ double gp_mean_noise(const crux_gp_model *gp) {
 /* The noise bounds the least eigenvalue, which float32 must tell from its errors in the kernel. */
 static void warn_of_precision(crux_text *text, const crux_gp_model *gp) {
     const double share = gp_mean_noise(gp) / gp_kernel_variance(gp->prior.kernel);
-    if (share > 1e-5) return;
-    crux_text_printf(
-        text,
-        "the noise is only %.2g of the kernel's variance, which float32 cannot resolve well; use 'precision: float64'",
-        share);
+    if (share <= 1e-5)
+        crux_text_printf(text, "the noise is only %.2g of the kernel's variance, which float32 cannot resolve well",
+                         share);
+    else if (gp->fit.gave_variances && gp->rounding_error > GP_SD_ERROR_WARNED)
+        crux_text_printf(text,
+                         "the function is known too well for float32: its sd may be %.0f%% off, and its mean by a like "
+                         "share of that sd",
+                         100 * gp->rounding_error);
+    else
+        return;
+    crux_text_append(text, "; use 'precision: float64'");
     end_warning(text);
 }
 

@@ -163,6 +163,39 @@ def test_a_loose_tolerance_does_not_reach_the_variances():
     assert [warning.split()[0] for warning in found["warnings"]] == ["cg.tolerance"]
 
 
+@pytest.mark.parametrize(
+    ("solver", "precision", "noise", "settings", "ranks", "mend"),
+    [
+        ("cg", "float64", 0.02, ["cg.rank=0", "cg.tolerance=0.005"], 2, "a smaller one"),
+        ("ski", "float32", 1.5e-3, [], 0, "float64"),
+        pytest.param("cg", "float32", 1.5e-3, [], 0, "float64", marks=full_only),
+    ],
+)
+def test_a_mean_that_is_off_says_by_how_much(solver, precision, noise, settings, ranks, mend):
+    _, expected = write_field("rbf", 0.8, noise, 1000, 100)()
+
+    def errors(*more):
+        found = summary("fit", "model.yaml", *CG, "--solver", solver, "--test", "test.csv", *more, ranks=ranks)
+        worst = max(abs(read_numbers("fit/predictions.csv", "mean")["mean"] - expected["mean"]) / expected["sd"])
+        return found["mean_error"], worst, [text for text in found["warnings"] if "mean_error" in text]
+
+    said, worst, warnings = errors("--precision", precision, *sets(*settings))
+    assert worst > 0.1
+    assert said == pytest.approx(worst, rel=0.1 if precision == "float64" else 0.5)
+    assert [mend in text for text in warnings] == [True]
+    assert errors() == (pytest.approx(0, abs=0.1), pytest.approx(0, abs=0.1), [])
+
+
+@pytest.mark.parametrize(("noise", "spoiled"), [(1e-4, True), (1e-2, False)])
+def test_exact_too_says_when_float32_spoils_a_deviation(noise, spoiled):
+    _, expected = write_field("rbf", 0.8, noise, 1000, 100)()
+    found = summary(
+        "fit", "model.yaml", "--solver", "exact", "--precision", "float32", "--test", "test.csv", "--no-plot"
+    )
+    assert (worst_sd(expected) > 0.05) == spoiled
+    assert ["too well for float32" in text for text in found["warnings"]] == [True] * spoiled
+
+
 def test_variances_below_the_rounding_of_float32_are_a_warning():
     write_field("rbf", 3, 1e-4, 400, 5)
     found = summary("fit", "model.yaml", *CG, "--test", "test.csv", "--precision", "float32", status=(0, 3))

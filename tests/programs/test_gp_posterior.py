@@ -95,7 +95,11 @@ def assert_agrees(result, axes, weights, expected):
 
 @pytest.mark.parametrize(
     ("device", "ranks"),
-    [("cpu", 0), pytest.param("cpu", 3, marks=full_only), pytest.param("opencl", 0, marks=full_only)],
+    [
+        ("cpu", 0),
+        pytest.param("cpu", 3, marks=full_only),
+        *(pytest.param("opencl", n, marks=full_only) for n in (0, 2)),
+    ],
 )
 def test_a_posterior_with_priors_agrees_with_quadrature(device, ranks):
     t, y = write_curve()

@@ -114,7 +114,8 @@ def test_a_grid_that_is_too_coarse_for_the_deviations_says_so():
     """It is fine enough beside the noise, and every row is solved, but for a kernel that lacks the detail in a cell."""
     x, new = np.random.default_rng(2).uniform(0, 1, (800, 1)), np.linspace(0.1, 0.9, 12)[:, None]
     y = write_rows(x, new)
-    sd = Dense(lambda _, a, b: stationary("matern12", a, b, 1), {"noise": 0.1}, x, y).predict(new)["sd"]
+    exact = Dense(lambda _, a, b: stationary("matern12", a, b, 1), {"noise": 0.1}, x, y).predict(new)
+    sd = exact["sd"]
 
     def errors(*more):
         found = fit("1*matern12(length=1)", 1, "--test", "new.csv", *more)
@@ -122,8 +123,9 @@ def test_a_grid_that_is_too_coarse_for_the_deviations_says_so():
 
     found, worst = errors()
     assert 0.2 < worst <= found["sd_error"] < 2 * worst
+    assert 0.2 < max(abs(read_numbers("fit/predictions.csv")["mean"] - exact["mean"]) / sd) <= found["mean_error"]
     assert ["sd_error" in warning and "ski.grid" in warning for warning in found["warnings"]] == [True]
-    found, worst = errors(*sets("ski.grid=2000"))
+    found, worst = errors(*sets("ski.grid=3000"))
     assert (found["sd_error"], found["warnings"]) == (pytest.approx(0.01, abs=0.01), [])
     assert worst < 0.02
 

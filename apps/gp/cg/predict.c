@@ -98,7 +98,7 @@ static crux_status find_grid_error(const struct gp_solver_state *state, int64_t 
     const double error = unresolved > 0 ? 1 - sqrt(least / (least + unresolved)) : 0;
     if (error <= 0.01) return CRUX_OK;
     out->grid_error = error;
-    out->grid_mean_error = 2.5 * unresolved / sqrt(fmax(least, DBL_MIN) * (least + unresolved));
+    out->grid_mean_error = 3 * unresolved / sqrt(fmax(least, DBL_MIN) * (least + unresolved));
     return CRUX_OK;
 }
 
