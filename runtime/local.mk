@@ -12,8 +12,8 @@ libcore_la_SOURCES += \
     %D%/device/pinning.c %D%/device/pinning.h %D%/start/gpus.c %D%/start/gpus.h
 libcore_la_SOURCES += %D%/buffer/buffer.h %D%/buffer/convoy.c %D%/buffer/host.c %D%/buffer/interface.c \
     %D%/buffer/memory.c %D%/buffer/task.c
-libcore_la_SOURCES += %D%/prefix.c %D%/prefix.h
 libcore_la_SOURCES += %D%/joint.c %D%/joint.h %D%/rows.c %D%/rows.h %D%/rows_file.c %D%/rows_file.h
+libcore_la_SOURCES += %D%/all_gather.c %D%/all_gather.h %D%/prefix.c %D%/prefix.h
 device_sources += %D%/device/dense.cl
 
 if OPENCL

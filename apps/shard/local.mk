@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: BSD-3-Clause
 libcore_la_SOURCES += %D%/tensor.h
-libcore_la_SOURCES += %D%/core/backward.c %D%/core/buckets.c %D%/core/form.c %D%/core/gradients.c %D%/core/host.c \
-    %D%/core/mesh.c %D%/core/npy.c %D%/core/place.c %D%/core/private.h %D%/core/sums.c %D%/core/tape.c \
-    %D%/core/tape.h %D%/core/tensor.c %D%/core/tiles.c
+libcore_la_SOURCES += %D%/core/backward.c %D%/core/buckets.c %D%/core/cuts.c %D%/core/exchange.c %D%/core/form.c \
+    %D%/core/gradients.c %D%/core/host.c %D%/core/mesh.c %D%/core/npy.c %D%/core/place.c %D%/core/private.h \
+    %D%/core/rounds.c %D%/core/samples.c %D%/core/sums.c %D%/core/tape.c %D%/core/tape.h %D%/core/tensor.c %D%/core/tiles.c
 libcore_la_SOURCES += %D%/ops/attention.c %D%/ops/attention.h %D%/ops/attention_near.c %D%/ops/attention_ring.c \
     %D%/ops/attention_tiles.c %D%/ops/conv.c %D%/ops/elementwise.c %D%/ops/gather.c %D%/ops/loss.c %D%/ops/map.c \
     %D%/ops/map.h %D%/ops/neighbours.c %D%/ops/norm.c %D%/ops/optimize.c %D%/ops/points.c %D%/ops/points.h \

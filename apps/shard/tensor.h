@@ -65,6 +65,8 @@ bool shard_check_shape(crux_mesh *mesh, const char *op, const crux_shape *shape)
 struct shard_form shard_whole_form(const crux_shape *shape);
 const struct shard_cuts *shard_cuts_at(crux_mesh *mesh, int count, const int64_t *at);
 const struct shard_cuts *shard_cuts_balanced(crux_mesh *mesh, int count, int64_t length);
+/* Makes the axes cut a dimension that none does yet. */
+void shard_form_cut(struct shard_form *form, unsigned axes, int dimension, const struct shard_cuts *cuts);
 /* Makes the axes that cut a dimension hold whole copies instead. */
 void shard_form_uncut(struct shard_form *form, int dimension);
 /* Makes them cut the dimension `to` instead. */
@@ -91,9 +93,8 @@ int shard_index(const crux_mesh *mesh, unsigned axes, int rank);
 
 int shard_rank(const crux_mesh *mesh);
 crux_extent shard_box(const crux_mesh *mesh, const struct shard_form *form, int rank);
-/* The ranks, ascending and this one among them, that differ from it only along the axes that cut these dimensions. The
- * list is the mesh's. */
-const int *shard_peers(crux_mesh *mesh, const struct shard_form *form, unsigned dimensions, int *count);
+/* The inverse of shard_index(), among the ranks that differ from this one only along the axes. They ascend. */
+int shard_member(const crux_mesh *mesh, unsigned axes, int index);
 /* Whether this rank is the first along every axis of partial sums: the one to add a bias. */
 bool shard_is_first_term(const crux_mesh *mesh, const struct shard_form *form);
 
@@ -107,10 +108,10 @@ crux_tensor *shard_placed(crux_tensor *x, const struct shard_form *to);
 crux_tensor *shard_redistributed(crux_tensor *x, const struct shard_form *form);
 /* Settled, and with no axis cutting these dimensions: the axes move to another that can be cut, if there is one. */
 crux_tensor *shard_uncut(crux_tensor *x, unsigned dimensions);
-/* Settles a tensor whose partial axes hold terms of something else than a sum. `combine` submits into = into (+) from,
- * which must be commutative, for dense pieces of the rank's whole box. */
-crux_tensor *shard_combined(crux_tensor *x,
-                            void (*combine)(crux_sequence *, const crux_piece *from, const crux_piece *into));
+/* Submits into = into (+) from, for dense pieces of the rank's whole box. */
+typedef void shard_combiner(crux_sequence *sequence, const void *data, const crux_piece *from, const crux_piece *into);
+/* Settles a tensor whose partial axes hold terms of something else than a sum. */
+crux_tensor *shard_combined(crux_tensor *x, shard_combiner *combine, const void *data);
 /* Whole on every rank, as the fall-back of an op without a rule. The mesh notes it, if anything had to move. */
 crux_tensor *shard_gathered(crux_tensor *x);
 
@@ -137,6 +138,9 @@ crux_extent *shard_tiles(crux_mesh *mesh, const struct shard_form *form, const s
                          int64_t *count);
 /* How many sums should grow side by side, so that the workers do not queue for one. */
 int shard_lanes(const crux_mesh *mesh);
+/* Whether this process only plays one rank of several, on paper or in a dry run, and so hears nothing from the others.
+ */
+bool shard_is_alone(const crux_mesh *mesh);
 /* Whether every rank computes on an accelerator. */
 bool shard_is_accelerated(const crux_mesh *mesh);
 
@@ -151,23 +155,34 @@ crux_tensor *shard_loose(crux_mesh *mesh, crux_type type, const struct shard_for
 
 /* ---- Halos ---- */
 
+/* Each rank wants its box of a form, or what follows from that box. */
 struct shard_need {
-    /* The box that a rank wants, which may be empty or pass the ends. */
-    crux_extent (*box)(const void *data, const crux_mesh *mesh, int rank);
+    const struct shard_form *of;
+    /* It may be NULL. Its result may be empty or pass the ends, and must hold that for any part of the box. */
+    crux_extent (*widened)(const void *data, const crux_extent *box);
     const void *data;
+    unsigned only_along; /* Ranks that differ from `only_rank` along one of these axes want nothing. */
+    int only_rank;
     crux_border border[CRUX_MAX_DIMENSIONS];
     double constant;
 };
 
 /* Collective. Pieces that cover the box that this rank wants of a settled tensor, for the caller to clear. */
 crux_mosaic shard_reach(crux_tensor *x, const struct shard_need *need);
-/* Collective. The adjoint: the tensor of that form which sums the terms that each rank has within the box it wanted. It
- * clears them. */
-crux_tensor *shard_return(crux_mesh *mesh, const struct shard_form *form, const struct shard_need *need,
-                          crux_mosaic *terms);
-/* The same, as shard_loose(). */
+/* Collective. The adjoint: the tensor of that form, as from shard_loose(), which sums the terms that each rank has
+ * within the box it wanted. It clears them. */
 crux_tensor *shard_return_loose(crux_mesh *mesh, const struct shard_form *form, const struct shard_need *need,
                                 crux_mosaic *terms);
+
+/* One step of a pattern that the caller has worked out. The two boxes may be empty, and must not overlap. */
+struct shard_trade {
+    int to, from;
+    crux_extent sent, received;
+    bool sums; /* The pieces are terms, and their sum travels. */
+};
+
+/* Sends of the pieces, which belong to a tensor such as `x`, and adds what comes to `arrived`, which may be they. */
+void shard_trade(const crux_tensor *x, const struct shard_trade *trade, crux_mosaic *pieces, crux_mosaic *arrived);
 
 /* ---- The tape ---- */
 

@@ -79,7 +79,7 @@ CRUX_API crux_mesh *crux_tensor_mesh(const crux_tensor *tensor);
 CRUX_API const crux_shape *crux_tensor_shape(const crux_tensor *tensor);
 /** CRUX_FLOAT32, or CRUX_INT64 for indices. */
 CRUX_API crux_type crux_tensor_type(const crux_tensor *tensor);
-/** Its `lengths` last as long as the mesh. */
+/** Its `lengths` last as long as the tensor, and then until crux_mesh_forget(). */
 CRUX_API crux_placement crux_tensor_placement(const crux_tensor *tensor);
 /** This rank's box. */
 CRUX_API crux_extent crux_tensor_box(const crux_tensor *tensor);
@@ -143,7 +143,7 @@ CRUX_API bool crux_mesh_record(crux_mesh *mesh, bool on);
 /** Walks the tape back from `y`, freeing it as it goes, and adds to the leaves' gradients. `seed` is the gradient of
  *  `y`; NULL stands for ones. */
 CRUX_API void crux_tensor_backward(crux_tensor *y, crux_tensor *seed);
-/** Empties the tape without walking it. */
+/** Empties the tape without walking it, and frees the lengths of shards that no tensor has. Call it between steps. */
 CRUX_API void crux_mesh_forget(crux_mesh *mesh);
 /** Takes a leaf's gradient away from it, in its own placement: zeros if nothing depended on it. */
 CRUX_API crux_tensor *crux_tensor_gradient(crux_tensor *leaf);
@@ -154,6 +154,11 @@ typedef crux_tensor *crux_tensor_function(void *data, int inputs, crux_tensor *c
  *  NULL, gets `data` when that is no longer needed. */
 CRUX_API crux_tensor *crux_tensor_recompute(crux_tensor_function *first, crux_tensor_function *again, void *data,
                                             void (*release)(void *data), int inputs, crux_tensor *const *input);
+/** The sum of the number that the function gives for each sample of the inputs, as a batch of 1, with the tape off. It
+ *  runs where the sample lies, so ranks that cut the batch work side by side, and on zeros when they have none left.
+ * Any other tensor that it uses must be whole along their axes. */
+CRUX_API crux_tensor *crux_tensor_sum_over_samples(crux_tensor_function *function, void *data, int inputs,
+                                                   crux_tensor *const *input);
 
 CRUX_END_DECLS
 #endif

@@ -97,7 +97,8 @@ static void any_placement_becomes_any_other(void **state) {
     if (full) check_redistribution(settings[FOUR_AXES].mesh, CRUX_SHAPE(3, 50021), 1013);
 }
 
-static void keep_larger(crux_sequence *sequence, const crux_piece *from, const crux_piece *into) {
+static void keep_larger(crux_sequence *sequence, const void *data, const crux_piece *from, const crux_piece *into) {
+    (void)data;
     (void)sequence;
     crux_view a, b;
     assert_ok(crux_tile_acquire(crux_piece_tile(from), CRUX_READ, &a));
@@ -127,7 +128,7 @@ static void sums_have_the_same_bits_everywhere(void **state) {
     }
     const float rank = (float)world.rank;
     crux_tensor *x = crux_tensor_wrap(settings[0].mesh, CRUX_FLOAT32, &(crux_shape){0}, &partial, &rank);
-    crux_tensor *largest = shard_combined(x, keep_larger);
+    crux_tensor *largest = shard_combined(x, keep_larger, NULL);
     assert_tensor("the largest", largest, &(crux_shape){0}, &(double){world.size - 1});
     crux_tensor_destroy(&largest);
     crux_tensor_destroy(&x);

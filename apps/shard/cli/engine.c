@@ -18,7 +18,7 @@ crux_status job_engine_start(struct job_engine *engine, crux_group *group, const
                                         .learns = job->purpose != JOB_INFER,
                                         .shard_parameters = engine->layout->shard_parameters,
                                         .recompute = engine->layout->recompute && job->purpose != JOB_INFER,
-                                        .trace = engine->paper != NULL,
+                                        .trace = engine->paper || crux_context_is_dry(crux_group_context(group)),
                                         .like = like};
     CRUX_TRY(crux_mesh_create(&engine->mesh, group, &engine->layout->mesh));
     CRUX_TRY(crux_shard_net_create(&engine->net, job->model, engine->mesh, &options));
@@ -38,9 +38,13 @@ int job_parameter_count(const struct job_engine *engine) {
     return count;
 }
 
+bool job_is_alone(const struct job_engine *engine) {
+    return crux_context_is_dry(crux_group_context(crux_sequence_group(crux_mesh_sequence(engine->mesh))));
+}
+
 bool job_shapes_are_guessed(const struct job_engine *engine) {
     const crux_shard_layer *layer = NULL;
-    for (int i = 0; engine->paper && engine->net && (layer = crux_shard_net_layer(engine->net, i)); i++)
+    for (int i = 0; engine->net && (layer = crux_shard_net_layer(engine->net, i)); i++)
         if (strcmp(layer->op, "select") == 0) return true;
     return false;
 }

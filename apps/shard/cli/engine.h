@@ -5,7 +5,7 @@
 #ifndef CRUX_SHARD_CLI_ENGINE_H
 #define CRUX_SHARD_CLI_ENGINE_H
 
-#include "apps/shard/cli/layout.h"
+#include "apps/shard/cli/subsample.h"
 
 /* A variable whose reference goes when it does. */
 #define JOB_OWNED __attribute__((cleanup(crux_tensor_destroy))) crux_tensor *
@@ -26,8 +26,10 @@ struct job_engine {
 crux_status job_engine_start(struct job_engine *engine, crux_group *group, const crux_shard_net *like);
 void job_engine_stop(struct job_engine *engine);
 int job_parameter_count(const struct job_engine *engine);
-/* Whether the latest pass was on paper and came to a `select`. That keeps all rows there, so later shapes prove
- * nothing. */
+/* Whether it only plays one rank of several, so that nothing arrives from the others and values prove nothing. */
+bool job_is_alone(const struct job_engine *engine);
+/* Whether the latest pass was on paper or dry, and came to a `select`. That guesses how many rows stay, so later shapes
+ * prove nothing. */
 bool job_shapes_are_guessed(const struct job_engine *engine);
 /* Adds the keys that every summary has, and warns of gathers. */
 void job_engine_report(const struct job_engine *engine, crux_run *run);
@@ -45,7 +47,7 @@ struct job_batch {
     bool training; /* The mode of dropout and batch norm. */
     bool shuffled;
     uint64_t seed;
-    int64_t points, kept, *point; /* Of a subsample: `kept` of so many, ascending. */
+    struct job_subsample subsample;
     crux_tensor *input[JOB_MOST_INPUTS];
 };
 

@@ -14,6 +14,8 @@ struct sweep {
     struct job_engine *engine;
     const struct job_data *data;
     struct job_writer *writer; /* NULL in validation. */
+    job_chore *chore;          /* Done after each batch of a validation. */
+    void *chore_data;
     int64_t size, batches;
     double *seconds; /* Of each batch, or NULL. */
     double loss;     /* The sum over the samples. */
@@ -34,7 +36,10 @@ static crux_status run_batch(struct sweep *sweep, struct job_batch *batch, struc
         CRUX_TRY(job_number(engine, loss, &value));
         sweep->has_loss = loss != NULL;
         sweep->loss += value;
-        if (!sweep->writer) return crux_run_interrupted(sweep->run);
+        if (!sweep->writer) {
+            CRUX_TRY(sweep->chore(sweep->chore_data));
+            return crux_run_interrupted(sweep->run);
+        }
         const double done = (double)batch->first + (double)batch->count * (double)(step + 1) / (double)steps;
         crux_run_progress(sweep->run, done / (double)sweep->data->samples, "%" PRId64 " of %" PRId64 " samples",
                           (int64_t)done, sweep->data->samples);
@@ -58,6 +63,7 @@ static crux_status run_sweep(struct sweep *sweep) {
         next = job_batch_in_order(sweep->engine, sweep->data, batch.first + batch.count, sweep->size);
         status = run_batch(sweep, &batch, &next);
         job_batch_clear(&batch);
+        crux_mesh_forget(sweep->engine->mesh);
         if (sweep->seconds) sweep->seconds[b] = crux_run_seconds(sweep->run) - began;
     }
     job_batch_clear(&next);
@@ -65,8 +71,10 @@ static crux_status run_sweep(struct sweep *sweep) {
     return status;
 }
 
-crux_status job_validate(crux_run *run, struct job_engine *engine, double *loss) {
+crux_status job_validate(crux_run *run, struct job_engine *engine, job_chore *chore, void *data, double *loss) {
     struct sweep sweep = sweep_of(run, engine, &engine->job->validation);
+    sweep.chore = chore;
+    sweep.chore_data = data;
     CRUX_TRY(run_sweep(&sweep));
     *loss = sweep.loss / (double)sweep.data->samples;
     return CRUX_OK;

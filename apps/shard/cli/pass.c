@@ -14,19 +14,28 @@ crux_tensor *job_apply(struct job_engine *engine, const struct job_batch *batch,
 
 /* ---- The target ---- */
 
+static crux_status fill_with_zeros(void *data, const crux_extent *box, void *values) {
+    (void)data;
+    memset(values, 0, (size_t)crux_extent_size(box) * sizeof(float));
+    return CRUX_OK;
+}
+
 crux_tensor *job_read_matching(const struct job_engine *engine, const struct job_batch *batch,
                                struct job_reading reading, const char *whose) {
     const int64_t sample = job_batch_sample(batch, 0);
     crux_shape found = job_batch_shape(reading.source, sample, batch->count);
+    const struct job_subsample *subsample = &batch->subsample;
     reading.subsampled = 0;
-    for (int d = 1; batch->point && !reading.subsampled && d < found.dimensions && d < reading.shape.dimensions; d++)
-        if (found.length[d] == batch->points && reading.shape.length[d] == batch->kept) {
-            found.length[d] = batch->kept;
+    for (int d = 1; subsample->lengths && !reading.subsampled && d < found.dimensions && d < reading.shape.dimensions;
+         d++)
+        if (found.length[d] == subsample->order.count && reading.shape.length[d] == subsample->kept) {
+            found.length[d] = subsample->kept;
             reading.subsampled = d;
         }
     if (job_same_shape(&found, &reading.shape)) return job_read_tensor(engine, batch, &reading);
     if (job_shapes_are_guessed(engine) && found.dimensions == reading.shape.dimensions)
-        return crux_tensor_produce(engine->mesh, CRUX_FLOAT32, &reading.shape, &reading.placement, NULL, NULL);
+        return crux_tensor_produce(engine->mesh, CRUX_FLOAT32, &reading.shape, &reading.placement, fill_with_zeros,
+                                   NULL);
     const struct job_array *array = job_array_of(reading.source, sample);
     crux_yaml_error(reading.source->node,
                     "%s the shape %s, but '%s' has %s (a batch of %s, which is %s); it is never broadcast", whose,
@@ -109,17 +118,21 @@ static crux_tensor *compare(const struct job_engine *engine, const struct job_ba
                           JOB_SHAPE(crux_tensor_shape(loss)));
 }
 
+struct comparison {
+    const struct job_engine *engine;
+    const struct job_batch *batch;
+};
+
+static crux_tensor *compare_sample(void *data, int inputs, crux_tensor *const *input) {
+    const struct comparison *c = data;
+    (void)inputs;
+    return compare(c->engine, c->batch, input[0], input[1]);
+}
+
 static crux_tensor *compare_each(const struct job_engine *engine, const struct job_batch *batch, crux_tensor *output,
                                  crux_tensor *target) {
-    crux_tensor *sum = NULL;
-    for (int64_t b = 0; b < batch->count && crux_mesh_status(engine->mesh) == CRUX_OK; b++) {
-        JOB_OWNED one_output = crux_tensor_narrow(output, 0, b, 1);
-        JOB_OWNED one_target = crux_tensor_narrow(target, 0, b, 1);
-        JOB_OWNED loss = compare(engine, batch, one_output, one_target);
-        JOB_OWNED before = sum;
-        sum = b == 0 ? crux_tensor_hold(loss) : crux_tensor_add(before, loss);
-    }
-    return sum;
+    return crux_tensor_sum_over_samples(compare_sample, &(struct comparison){engine, batch}, 2,
+                                        (crux_tensor *[]){output, target});
 }
 
 crux_tensor *job_forward(struct job_engine *engine, struct job_batch *batch, bool by_sample, crux_tensor **loss) {

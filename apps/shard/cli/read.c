@@ -95,12 +95,14 @@ static crux_status read_box(struct reader *reader, const crux_extent *box, float
 /* Points that lie near each other are read in one piece. */
 static crux_status read_points(struct reader *reader, const crux_extent *box, float *values) {
     const int d = reader->reading->subsampled;
-    const int64_t *point = reader->batch->point + box->from[d], count = box->to[d] - box->from[d];
+    const int64_t count = box->to[d] - box->from[d];
     int64_t inner = 1;
     for (int k = d + 1; k < box->dimensions; k++) inner *= box->to[k] - box->from[k];
     const int64_t outer = crux_extent_size(box) / count / inner, reach = POINTS_AT_ONCE / inner + 1;
     float *near = crux_allocate(outer * reach * inner, sizeof *near);
-    crux_status status = near ? CRUX_OK : CRUX_ERR_MEMORY;
+    int64_t *point = crux_allocate(count, sizeof *point);
+    crux_status status = near && point ? CRUX_OK : CRUX_ERR_MEMORY;
+    if (point) job_subsample_list(&reader->batch->subsample, box->from[d], box->to[d], point);
     for (int64_t first = 0, end = 0; first < count && status == CRUX_OK; first = end) {
         while (end < count && point[end] - point[first] < reach) end++;
         crux_extent part = *box;
@@ -114,6 +116,7 @@ static crux_status read_points(struct reader *reader, const crux_extent *box, fl
                        inner * sizeof *values);
     }
     free(near);
+    free(point);
     return status;
 }
 

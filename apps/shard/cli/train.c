@@ -16,8 +16,11 @@ struct training {
     struct job_history history;
     struct job_batch next; /* Loaded if it has samples. */
     int64_t end;           /* The steps after which this run stops. */
+    int64_t saved;         /* The steps of the checkpoint that --resume would find. */
     bool resumable;
 };
+
+static bool is_sound(const struct training *t, double value) { return isfinite(value) || job_is_alone(t->engine); }
 
 /* Before the first update the rate cannot be to blame. */
 static crux_status diverged(const struct training *t, const char *what, int64_t step, const char *caveat) {
@@ -52,9 +55,10 @@ static crux_status take_step(struct training *t) {
     double *row = t->history.row[step];
     CRUX_TRY(job_number(t->engine, loss, &row[JOB_LOSS]));
     CRUX_TRY(job_number(t->engine, norm, &row[JOB_GRAD_NORM]));
-    if (!isfinite(row[JOB_LOSS])) return diverged(t, "the loss", step, job_loss_caveat(t->engine->job));
-    if (!isfinite(row[JOB_GRAD_NORM])) return diverged(t, "the gradient of the loss", step, "");
+    if (!is_sound(t, row[JOB_LOSS])) return diverged(t, "the loss", step, job_loss_caveat(t->engine->job));
+    if (!is_sound(t, row[JOB_GRAD_NORM])) return diverged(t, "the gradient of the loss", step, "");
     job_descent_update(&t->descent, t->engine, step, row[JOB_GRAD_NORM]);
+    crux_mesh_forget(t->engine->mesh);
     row[JOB_RATE] = job_learning_rate(&t->engine->job->train, step);
     row[JOB_SECONDS] = crux_run_seconds(t->run) - began;
     row[JOB_VALIDATION_LOSS] = NAN;
@@ -74,24 +78,41 @@ static crux_status check_weights(const struct training *t) {
     crux_mesh_record(t->engine->mesh, recorded);
     double value = 0;
     CRUX_TRY(job_number(t->engine, norm, &value));
-    return isfinite(value) ? CRUX_OK : diverged(t, "a weight, and so the loss,", t->history.steps, "");
+    return is_sound(t, value) ? CRUX_OK : diverged(t, "a weight, and so the loss,", t->history.steps, "");
 }
 
-/* After a signal there is no time for validation, and the checkpoint goes where --resume finds it. */
-static crux_status take_stock(struct training *t, bool last) {
+/* Where --resume finds it. */
+static crux_status save_steps(struct training *t) {
+    if (!t->resumable) return CRUX_OK;
+    t->saved = t->history.steps;
+    return job_checkpoint_write(t->engine, &t->descent, &t->history, crux_run_file(t->run, CRUX_CHECKPOINT_FILE));
+}
+
+/* The clock also runs during a validation, which may be long. */
+static crux_status save_if_due(void *training) {
+    struct training *t = training;
+    return crux_run_checkpoint_due(t->run) && t->saved < t->history.steps ? save_steps(t) : CRUX_OK;
+}
+
+enum occasion { BY_THE_CLOCK, BY_THE_STEPS, AT_THE_END };
+
+/* A checkpoint by the clock does not wait for the validation, and after a signal there is no time for one. */
+static crux_status take_stock(struct training *t, enum occasion occasion) {
     double *validation = &t->history.row[t->history.steps - 1][JOB_VALIDATION_LOSS];
     CRUX_TRY(check_weights(t));
+    if (occasion == BY_THE_CLOCK) CRUX_TRY(save_steps(t));
     crux_status status = crux_run_interrupted(t->run);
     if (status == CRUX_OK && t->engine->job->validation.samples > 0)
-        status = job_validate(t->run, t->engine, validation);
-    if (status != CRUX_OK && status != CRUX_ERR_INTERRUPTED) return status;
-    const bool finished = last && status == CRUX_OK;
-    if (!finished && !t->resumable) return status;
-    const char *path = (finished ? crux_run_new_file : crux_run_file)(t->run, CRUX_CHECKPOINT_FILE);
-    CRUX_TRY(job_checkpoint_write(t->engine, &t->descent, &t->history, path));
-    if (!last && !isnan(*validation))
+        status = job_validate(t->run, t->engine, save_if_due, t, validation);
+    if (status == CRUX_ERR_INTERRUPTED && t->saved < t->history.steps) CRUX_TRY(save_steps(t));
+    CRUX_TRY(status);
+    if (occasion == AT_THE_END)
+        return job_checkpoint_write(t->engine, &t->descent, &t->history,
+                                    crux_run_new_file(t->run, CRUX_CHECKPOINT_FILE));
+    if (occasion == BY_THE_STEPS) CRUX_TRY(save_steps(t));
+    if (!isnan(*validation))
         crux_run_note(t->run, "after %" PRId64 " steps the validation loss is %.5g", t->history.steps, *validation);
-    return status;
+    return CRUX_OK;
 }
 
 static crux_status take_steps(struct training *t) {
@@ -102,10 +123,13 @@ static crux_status take_steps(struct training *t) {
         const int64_t done = t->history.steps;
         crux_run_progress(t->run, (double)(done - first) / (double)(t->end - first), "step %" PRId64 ", loss %.4g",
                           done, t->history.row[done - 1][JOB_LOSS]);
-        const bool due = crux_run_checkpoint_due(t->run) || (every > 0 && done % every == 0);
-        if (due && done < t->end) CRUX_TRY(take_stock(t, false));
+        if (done == t->end) break;
+        if (every > 0 && done % every == 0)
+            CRUX_TRY(take_stock(t, BY_THE_STEPS));
+        else if (crux_run_checkpoint_due(t->run))
+            CRUX_TRY(take_stock(t, BY_THE_CLOCK));
     }
-    CRUX_TRY(take_stock(t, true));
+    CRUX_TRY(take_stock(t, AT_THE_END));
     crux_run_stage(t->run, NULL);
     return CRUX_OK;
 }
@@ -122,7 +146,7 @@ static crux_status train(struct training *t) {
     CRUX_TRY(job_engine_prepare(engine, run));
     CRUX_TRY(crux_run_agree(run, job_descent_create(&t->descent, engine)));
     if (run->resuming) CRUX_TRY(job_checkpoint_read(engine, run, &t->descent, &t->history));
-    const int64_t first = t->history.steps;
+    const int64_t first = t->saved = t->history.steps;
     if (run->resuming) crux_run_note(run, "going on after %" PRId64 " of %" PRId64 " steps", first, steps);
 
     crux_run_defer_signals(run, true);

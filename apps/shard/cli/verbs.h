@@ -19,7 +19,8 @@ job_work job_infer, job_train;
 crux_status job_run(crux_run *run, const char *path, enum job_purpose purpose, const char *const *results,
                     job_work *work);
 
-/* Collective. The mean of the samples' losses, in evaluation mode. */
-crux_status job_validate(crux_run *run, struct job_engine *engine, double *loss);
+typedef crux_status job_chore(void *data);
+/* Collective. The mean of the samples' losses, in evaluation mode. The chore is done after each batch. */
+crux_status job_validate(crux_run *run, struct job_engine *engine, job_chore *chore, void *data, double *loss);
 
 #endif

@@ -41,7 +41,8 @@ static crux_status open_file(const struct job_writer *writer, struct job_file *f
     file->start = (int64_t)size;
     file->descriptor = open(file->path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
     if (file->descriptor < 0) return write_failure(file);
-    return writer->run->rank != 0 || crux_write_at(file->descriptor, 0, header, size) ? CRUX_OK : write_failure(file);
+    if (!dropped && writer->run->rank != 0) return CRUX_OK; /* A sample's file gets it from all who write there. */
+    return crux_write_at(file->descriptor, 0, header, size) ? CRUX_OK : write_failure(file);
 }
 
 static size_t stem_length(const char *name) {
@@ -157,8 +158,8 @@ void job_writer_put(struct job_writer *writer, const struct job_batch *batch, in
     }
     if (!check_joined(writer, batch, output, &all)) return;
     writer->one.shape = file_shape(writer, batch, *crux_tensor_shape(output), 1);
-    for (int64_t b = 0; writer->named && writer->run->rank == 0 && step == 0 && b < batch->count && status == CRUX_OK;
-         b++)
+    const bool makes_empty_files = writer->named && writer->run->rank == 0 && job_shape_size(&all) == 0;
+    for (int64_t b = 0; makes_empty_files && b < batch->count && status == CRUX_OK; b++)
         status = turn_to_sample(writer, batch->first + b);
     if (status != CRUX_OK)
         crux_sequence_fail(crux_mesh_sequence(crux_tensor_mesh(output)), status, "%s", crux_error_message());
@@ -202,7 +203,7 @@ crux_status job_writer_open(struct job_writer *writer, crux_run *run, const stru
     snprintf(writer->all.path, PATH_MAX, "%s", crux_run_new_file(run, JOB_OUTPUT_FILE));
     if (!writer->named) return CRUX_OK;
     crux_status status = run->rank == 0 ? check_stems(writer->named) : CRUX_OK;
-    if (status == CRUX_OK && run->rank == 0) status = crux_make_folder(writer->folder);
+    if (status == CRUX_OK && (run->rank == 0 || run->dry_ranks)) status = crux_make_folder(writer->folder);
     return crux_run_agree(run, status);
 }
 

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Summing the gradients of small leaves over the ranks, many in one go and while the walk goes on. They are laid end to
- * end, which makes them one tensor of partial sums to the ranks concerned. For sharded leaves that tensor has the
- * shards of the first rank first, and so on, and each rank gets only its stretch of the sum. Every choice here rests on
- * what all ranks know. */
+ * end, which makes them one tensor of partial sums to the ranks concerned. Of a sharded leaf that was gathered for its
+ * use, every rank gets the whole sum and keeps its shard: dealing them out would take a task for each leaf and rank.
+ * Every choice here rests on what all ranks know. */
 #include "apps/shard/core/tape.h"
 #include "base/size.h"
 
@@ -22,70 +22,61 @@ static crux_piece laid_out(const crux_piece *run, const crux_extent *box, const 
     return piece;
 }
 
-static int64_t elements_on(const crux_mesh *mesh, const struct shard_bucket *bucket, int rank) {
-    int64_t elements = 0;
-    for (int64_t i = 0; i < bucket->count; i++) {
-        const crux_extent box = shard_box(mesh, &bucket->leaf[i]->form, rank);
-        elements += crux_extent_size(&box);
-    }
-    return elements;
-}
-
 static crux_tensor **terms_of(struct shard_node *leaf, bool dealt) { return dealt ? &leaf->undealt : &leaf->gradient; }
 
-/* Adds the stretch that has this rank's terms of the boxes of `rank`, and returns its end. */
-static int64_t pack(crux_tensor *flat, int64_t start, const struct shard_bucket *bucket, bool dealt, int rank) {
-    crux_mesh *mesh = flat->mesh;
-    const crux_extent stretch = {1, {start}, {start + elements_on(mesh, bucket, rank)}};
-    if (stretch.to[0] == start) return start;
-    crux_piece run = shard_add_tile(flat, &stretch);
-    for (int64_t i = 0; i < bucket->count; i++) {
-        const struct shard_form *form = &bucket->leaf[i]->form;
-        const crux_extent box = shard_box(mesh, form, rank);
-        if (crux_extent_size(&box) == 0) continue;
-        const crux_mosaic *terms = &(*terms_of(bucket->leaf[i], dealt))->local;
-        const crux_piece slot = laid_out(&run, &box, &form->order);
-        crux_submit_tensor_copy(mesh->sequence, (int)terms->count, terms->piece, &slot, false);
-        run.offset += crux_extent_size(&box);
-    }
-    return stretch.to[0];
+/* The box of which this rank has terms. */
+static crux_extent box_of(const crux_mesh *mesh, const struct shard_node *leaf, bool dealt) {
+    return dealt ? shard_whole_box(&leaf->form.shape) : shard_box(mesh, &leaf->form, mesh->rank);
 }
 
-/* A tensor whose box on this rank is the sums for its boxes of the leaves. It takes their terms away. */
+/* The sums of those boxes, end to end. It takes the leaves' terms away. */
 static crux_tensor *summed(crux_mesh *mesh, const struct shard_bucket *bucket, bool dealt, unsigned axes) {
-    const int stretches = dealt ? shard_span(mesh, axes) : 1;
-    const int *rank = dealt ? shard_along(mesh, axes) : &mesh->rank;
     struct shard_form form = shard_whole_form(CRUX_SHAPE(0));
-    SHARD_OWNED flat = shard_new(mesh, CRUX_FLOAT32, &form);
-    int64_t *at = flat && rank ? shard_allocate(mesh, stretches + 1, sizeof *at) : NULL;
-    if (!at) return NULL;
-    for (int64_t i = 0; i < bucket->count; i++) shard_tighten(*terms_of(bucket->leaf[i], dealt));
-    for (int k = 0; k < stretches; k++) at[k + 1] = pack(flat, at[k], bucket, dealt, rank[k]);
-    for (int64_t i = 0; i < bucket->count; i++) crux_tensor_destroy(terms_of(bucket->leaf[i], dealt));
-    form.shape.length[0] = flat->form.shape.length[0] = at[stretches];
-    if (dealt) form.cuts[0] = shard_cuts_at(mesh, stretches, at);
-    free(at);
-    for (int a = 0; a < CRUX_MAX_AXES; a++) {
-        if (!(axes >> a & 1)) continue;
-        flat->form.axis[a].as = CRUX_PARTIAL_SUMS;
-        if (dealt) form.axis[a].as = CRUX_SHARDS;
+    for (int64_t i = 0; i < bucket->count; i++) {
+        const crux_extent box = box_of(mesh, bucket->leaf[i], dealt);
+        form.shape.length[0] += crux_extent_size(&box);
     }
-    return shard_placed(flat, &form);
+    for (int a = 0; a < CRUX_MAX_AXES; a++)
+        if (axes >> a & 1) form.axis[a].as = CRUX_PARTIAL_SUMS;
+    SHARD_OWNED flat = shard_new(mesh, CRUX_FLOAT32, &form);
+    const crux_extent all = shard_whole_box(&form.shape);
+    crux_piece run = all.to[0] > 0 ? shard_add_tile(flat, &all) : (crux_piece){0};
+    for (int64_t i = 0; i < bucket->count; i++) {
+        SHARD_OWNED terms = shard_take(terms_of(bucket->leaf[i], dealt));
+        shard_tighten(terms);
+        const crux_extent box = box_of(mesh, bucket->leaf[i], dealt);
+        const crux_piece slot = laid_out(&run, &box, &bucket->leaf[i]->form.order);
+        if (terms) crux_submit_tensor_copy(mesh->sequence, (int)terms->local.count, terms->local.piece, &slot, false);
+        run.offset += crux_extent_size(&box);
+    }
+    return shard_settled(flat);
+}
+
+/* A shard is copied out, so that the rest of the bucket can go. */
+static void take_sum(crux_tensor *term, crux_tensor *sum, const crux_extent *range, const crux_extent *box) {
+    crux_mesh *mesh = term->mesh;
+    const crux_extent own = crux_tensor_box(term);
+    if (crux_extent_size(&own) == 0) return;
+    SHARD_PIECE run = shard_fetch(mesh, &sum->local, range, &sum->form.order);
+    const crux_piece all = laid_out(&run, box, &term->form.order);
+    if (shard_same_box(&own, box)) {
+        crux_mosaic_add(mesh->sequence, &term->local, crux_piece_hold(&all));
+        return;
+    }
+    const crux_piece shard = shard_add_tile(term, &own);
+    crux_submit_tensor_copy(mesh->sequence, 1, &all, &shard, false);
 }
 
 static void flush(crux_mesh *mesh, struct shard_bucket *bucket, bool dealt, unsigned axes) {
     if (bucket->count == 0) return;
     SHARD_OWNED sum = summed(mesh, bucket, dealt, axes);
-    crux_extent range = crux_tensor_box(sum);
+    crux_extent range = {.dimensions = 1};
     for (int64_t i = 0; i < bucket->count; i++) {
         struct shard_node *leaf = bucket->leaf[i];
         SHARD_OWNED term = sum ? shard_new(mesh, CRUX_FLOAT32, &leaf->form) : NULL;
-        const crux_extent box = crux_tensor_box(term);
+        const crux_extent box = box_of(mesh, leaf, dealt);
         range.to[0] = range.from[0] + crux_extent_size(&box);
-        if (term && range.to[0] > range.from[0]) {
-            const crux_piece run = shard_fetch(mesh, &sum->local, &range, &sum->form.order);
-            crux_mosaic_add(mesh->sequence, &term->local, laid_out(&run, &box, &leaf->form.order));
-        }
+        if (term) take_sum(term, sum, &range, &box);
         range.from[0] = range.to[0];
         shard_accumulate(leaf, term);
         shard_node_drop(mesh, leaf);

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Forms: shapes, the cuts between ranks, and the box that each rank gets from them. */
+/* Forms: shapes, their placements, and the box that each rank gets from them. */
 #include "apps/shard/core/private.h"
-#include "base/crc32.h"
 #include "base/size.h"
 
 #include <inttypes.h>
@@ -50,56 +49,6 @@ bool shard_dimension(crux_mesh *mesh, const char *op, int dimensions, int *dimen
     return true;
 }
 
-/* ---- Cuts ---- */
-
-struct shard_kept_cuts {
-    struct shard_kept_cuts *next;
-    struct shard_cuts cuts;
-    int64_t numbers[];
-};
-
-const struct shard_cuts *shard_cuts_at(crux_mesh *mesh, int count, const int64_t *at) {
-    const size_t size = ((size_t)count + 1) * sizeof *at;
-    struct shard_kept_cuts **chain = &mesh->cuts[crux_crc32(0, at, size) % SHARD_CUT_CHAINS];
-    for (const struct shard_kept_cuts *kept = *chain; kept; kept = kept->next)
-        if (kept->cuts.count == count && memcmp(kept->cuts.at, at, size) == 0) return &kept->cuts;
-    struct shard_kept_cuts *kept = shard_allocate(mesh, 1, sizeof *kept + 2 * size);
-    if (!kept) return NULL;
-    int64_t *lengths = kept->numbers + count + 1;
-    memcpy(kept->numbers, at, size);
-    for (int k = 0; k < count; k++) lengths[k] = at[k + 1] - at[k];
-    kept->cuts = (struct shard_cuts){count, kept->numbers, lengths};
-    kept->next = *chain;
-    *chain = kept;
-    return &kept->cuts;
-}
-
-void shard_free_cuts(crux_mesh *mesh) {
-    for (int i = 0; i < SHARD_CUT_CHAINS; i++)
-        while (mesh->cuts[i]) {
-            struct shard_kept_cuts *kept = mesh->cuts[i];
-            mesh->cuts[i] = kept->next;
-            free(kept);
-        }
-}
-
-/* Each of the `count` shards that start at `coarse`, in `parts` balanced ones. */
-static const struct shard_cuts *refined(crux_mesh *mesh, int count, const int64_t *coarse, int parts) {
-    const int total = count * parts;
-    int64_t *at = shard_allocate(mesh, total + 1, sizeof *at);
-    if (!at) return NULL;
-    for (int k = 0; k < total; k++)
-        at[k] = coarse[k / parts] + shard_share(coarse[k / parts + 1] - coarse[k / parts], parts, k % parts);
-    at[total] = coarse[count];
-    const struct shard_cuts *cuts = shard_cuts_at(mesh, total, at);
-    free(at);
-    return cuts;
-}
-
-const struct shard_cuts *shard_cuts_balanced(crux_mesh *mesh, int count, int64_t length) {
-    return refined(mesh, 1, (int64_t[]){0, length}, count);
-}
-
 /* ---- Forms ---- */
 
 struct shard_form shard_whole_form(const crux_shape *shape) {
@@ -131,6 +80,11 @@ static void place_axes(struct shard_form *form, unsigned axes, struct crux_place
         if (axes >> a & 1) form->axis[a] = placed;
 }
 
+void shard_form_cut(struct shard_form *form, unsigned axes, int dimension, const struct shard_cuts *cuts) {
+    place_axes(form, axes, (struct crux_placed){CRUX_SHARDS, dimension});
+    form->cuts[dimension] = cuts;
+}
+
 void shard_form_uncut(struct shard_form *form, int dimension) {
     place_axes(form, shard_axes_cutting(form, 1U << dimension), (struct crux_placed){CRUX_WHOLE_COPIES, 0});
     form->cuts[dimension] = NULL;
@@ -149,7 +103,7 @@ void shard_form_move(crux_mesh *mesh, struct shard_form *form, int dimension, in
     const int parts = shard_span(mesh, moving);
     /* Later axes only divide the shards that are there, and then nothing moves along the earlier ones. */
     if (cuts && (parts == 1 || there < (moving & -moving)))
-        form->cuts[to] = refined(mesh, cuts->count, cuts->at, parts);
+        form->cuts[to] = shard_cuts_refined(mesh, cuts, parts);
     else
         form->cuts[to] = shard_cuts_balanced(mesh, shard_span(mesh, moving | there), form->shape.length[to]);
     place_axes(form, moving, (struct crux_placed){CRUX_SHARDS, to});
@@ -210,14 +164,6 @@ crux_extent shard_box(const crux_mesh *mesh, const struct shard_form *form, int 
         box.to[d] = form->cuts[d]->at[index + 1];
     }
     return box;
-}
-
-crux_extent shard_box_of_form(const void *data, const crux_mesh *mesh, int rank) { return shard_box(mesh, data, rank); }
-
-const int *shard_peers(crux_mesh *mesh, const struct shard_form *form, unsigned dimensions, int *count) {
-    const unsigned axes = shard_axes_cutting(form, dimensions);
-    *count = shard_span(mesh, axes);
-    return shard_along(mesh, axes);
 }
 
 bool shard_is_first_term(const crux_mesh *mesh, const struct shard_form *form) {

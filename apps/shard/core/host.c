@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { TILES_AHEAD = 4 };
+enum { TILES_AHEAD = 4, ALL_AXES = (1U << CRUX_MAX_AXES) - 1 };
 
 static bool check_type(crux_mesh *mesh, crux_type type) {
     if (type != CRUX_FLOAT32 && type != CRUX_INT64)
@@ -61,18 +61,9 @@ static crux_status write_array(void *data, const crux_extent *box, void *values)
     return copy_box((struct copying){data, values, true}, *box);
 }
 
-/* The box of a tensor, but only on the root, or with a negative one on every rank. */
-struct rooted {
-    const crux_shape *shape;
-    int root;
-};
-
-static crux_extent box_on_root(const void *data, const crux_mesh *mesh, int rank) {
-    (void)mesh;
-    const struct rooted *rooted = data;
-    crux_extent box = shard_whole_box(rooted->shape);
-    if (rooted->root >= 0 && rank != rooted->root) box.to[0] = 0;
-    return box;
+/* All of a whole form, but only on the root, or with a negative one on every rank. */
+static struct shard_need on_root(const struct shard_form *whole, int root) {
+    return (struct shard_need){.of = whole, .only_along = root < 0 ? 0 : ALL_AXES, .only_rank = root};
 }
 
 /* ---- In ---- */
@@ -121,9 +112,8 @@ static crux_tensor *sent_from_root(crux_mesh *mesh, crux_type type, const struct
     SHARD_OWNED y = shard_new(mesh, type, &settled);
     if (!y) return NULL;
     if (mesh->rank == root) fill_box(y, &array->box, read_array, array);
-    const struct rooted rooted = {&form->shape, root};
-    const struct shard_exchange from_root = {
-        (1U << CRUX_MAX_AXES) - 1, {.box = box_on_root, .data = &rooted}, {.box = shard_box_of_form, .data = &settled}};
+    const struct shard_form whole = shard_whole_form(&form->shape);
+    const struct shard_exchange from_root = {ALL_AXES, on_root(&whole, root), {.of = &settled}};
     const crux_mosaic mine = shard_exchange(y, &from_root, &y->local);
     crux_mosaic_clear(&y->local);
     y->local = mine;
@@ -146,7 +136,7 @@ crux_tensor *crux_tensor_scatter(crux_mesh *mesh, crux_type type, const crux_sha
     return shard_produced(mesh, type, &form, read_array, &array);
 }
 
-/* Every rank learns the length of each shard along a dimension. On paper they are all like this rank's. */
+/* Every rank learns the length of each shard along a dimension. To one that is alone they are all like this rank's. */
 static int64_t exchange_lengths(crux_mesh *mesh, unsigned axes, int64_t mine, int64_t *lengths) {
     const int count = shard_span(mesh, axes);
     double *told = shard_allocate(mesh, count, sizeof *told);
@@ -155,7 +145,7 @@ static int64_t exchange_lengths(crux_mesh *mesh, unsigned axes, int64_t mine, in
     if (!mesh->on_paper) crux_group_max(mesh->group, told, count);
     int64_t sum = 0;
     for (int k = 0; k < count; k++) {
-        lengths[k] = mesh->on_paper ? mine : (int64_t)told[k];
+        lengths[k] = shard_is_alone(mesh) ? mine : (int64_t)told[k];
         sum += lengths[k];
     }
     free(told);
@@ -283,8 +273,10 @@ crux_status crux_tensor_collect(crux_tensor *tensor, int root, void *values) {
     crux_mesh *mesh = tensor->mesh;
     if (!check_root(mesh, root)) return crux_mesh_wait(mesh);
     SHARD_OWNED x = shard_settled(tensor);
-    const struct rooted rooted = {&x->form.shape, root};
-    crux_mosaic whole = shard_reach(x, &(struct shard_need){.box = box_on_root, .data = &rooted});
+    const struct shard_form form = shard_whole_form(&x->form.shape);
+    const struct shard_need need = on_root(&form, root);
+    SHARD_OWNED all = root < 0 ? shard_placed(x, &form) : crux_tensor_hold(x);
+    crux_mosaic whole = shard_reach(all, &need);
     if (root < 0 || root == mesh->rank) {
         struct host_array array = array_to_fill(x, shard_whole_box(&x->form.shape), values);
         take_box(x, &whole, &array.box, write_array, &array);

@@ -79,7 +79,6 @@ void crux_mesh_destroy(crux_mesh **address) {
     crux_mesh_forget(mesh);
     crux_sequence_destroy(&mesh->sequence);
     shard_free_cuts(mesh);
-    for (int axes = 0; axes < CRUX_LEN(mesh->peers); axes++) free(mesh->peers[axes]);
     for (int64_t i = 0; i < mesh->gathers; i++) free((char *)mesh->gather[i].label);
     free(mesh->gather);
     free(mesh);
@@ -90,6 +89,7 @@ const crux_mesh_options *crux_mesh_shape(const crux_mesh *mesh) { return &mesh->
 crux_sequence *crux_mesh_sequence(const crux_mesh *mesh) { return mesh->sequence; }
 int shard_rank(const crux_mesh *mesh) { return mesh->rank; }
 int shard_lanes(const crux_mesh *mesh) { return mesh->workers; }
+bool shard_is_alone(const crux_mesh *mesh) { return crux_context_is_dry(crux_group_context(mesh->group)); }
 bool shard_is_accelerated(const crux_mesh *mesh) { return mesh->all_accelerated; }
 
 /* ---- Ranks ---- */
@@ -116,21 +116,14 @@ int shard_index(const crux_mesh *mesh, unsigned axes, int rank) {
     return index;
 }
 
-const int *shard_along(crux_mesh *mesh, unsigned axes) {
-    const int span = shard_span(mesh, axes);
-    if (span == 1) return &mesh->rank;
-    if (mesh->peers[axes]) return mesh->peers[axes];
-    int *peer = shard_allocate(mesh, span, sizeof *peer);
-    for (int i = 0; peer && i < span; i++) {
-        peer[i] = mesh->rank;
-        for (int a = CRUX_MAX_AXES - 1, rest = i; a >= 0; a--) {
-            if (!(axes >> a & 1)) continue;
-            peer[i] += (rest % mesh->options.size[a] - shard_coordinate(mesh, mesh->rank, a)) * mesh->stride[a];
-            rest /= mesh->options.size[a];
-        }
+int shard_member(const crux_mesh *mesh, unsigned axes, int index) {
+    int rank = mesh->rank;
+    for (int a = CRUX_MAX_AXES - 1; a >= 0; a--) {
+        if (!(axes >> a & 1)) continue;
+        rank += (index % mesh->options.size[a] - shard_coordinate(mesh, mesh->rank, a)) * mesh->stride[a];
+        index /= mesh->options.size[a];
     }
-    mesh->peers[axes] = peer;
-    return peer;
+    return rank;
 }
 
 /* ---- Failures ---- */

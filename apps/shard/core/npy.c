@@ -129,8 +129,8 @@ crux_status crux_tensor_write_npy(crux_tensor *x, const char *path) {
     if (mesh->on_paper || mesh->status != CRUX_OK) return crux_mesh_wait(mesh);
     crux_output *output = NULL;
     char temporary[PATH_MAX] = "";
-    crux_status status =
-        crux_agree(mesh->group, mesh->rank == 0 ? create_temporary(&output, path, temporary) : CRUX_OK);
+    crux_status status = crux_agree(
+        mesh->group, mesh->rank == 0 || shard_is_alone(mesh) ? create_temporary(&output, path, temporary) : CRUX_OK);
     if (status == CRUX_OK) {
         crux_group_broadcast(mesh->group, 0, temporary, sizeof temporary);
         status = crux_agree(mesh->group, write_temporary(x, path, temporary));

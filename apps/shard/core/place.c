@@ -2,48 +2,11 @@
 /* Halos and redistribution: each rank names the box that it needs, and gets it from the ranks that hold it. */
 #include "apps/shard/core/private.h"
 
-#include <stdlib.h>
-#include <string.h>
-
-typedef void mover(crux_sequence *, crux_copier *, const crux_traffic *, crux_mosaic *, crux_mosaic *);
-
-static crux_mosaic move(mover *how, const crux_tensor *x, const struct shard_exchange *exchange, crux_mosaic *pieces) {
-    crux_mesh *mesh = x->mesh;
-    crux_mosaic moved = {0};
-    crux_traffic traffic = {.type = x->type,
-                            .dimensions = x->form.shape.dimensions,
-                            .constant = exchange->needed.constant,
-                            .order = x->form.order,
-                            .peers = shard_span(mesh, exchange->axes),
-                            .rank = shard_along(mesh, exchange->axes)};
-    crux_extent *box = shard_allocate(mesh, traffic.peers, 2 * sizeof *box);
-    if (!box) return moved;
-    memcpy(traffic.shape, x->form.shape.length, sizeof traffic.shape);
-    memcpy(traffic.border, exchange->needed.border, sizeof traffic.border);
-    for (int i = 0; i < traffic.peers; i++) {
-        box[i] = exchange->held.box(exchange->held.data, mesh, traffic.rank[i]);
-        box[traffic.peers + i] = exchange->needed.box(exchange->needed.data, mesh, traffic.rank[i]);
-    }
-    traffic.held = box;
-    traffic.needed = box + traffic.peers;
-    how(mesh->sequence, crux_submit_tensor_copy, &traffic, pieces, &moved);
-    free(box);
-    return moved;
-}
-
-crux_mosaic shard_exchange(const crux_tensor *x, const struct shard_exchange *exchange, crux_mosaic *held) {
-    return move(crux_mosaic_reach, x, exchange, held);
-}
-
-crux_mosaic shard_exchange_back(const crux_tensor *x, const struct shard_exchange *exchange, crux_mosaic *terms) {
-    return move(crux_mosaic_return, x, exchange, terms);
-}
-
 /* ---- Halos ---- */
 
 /* The ranks along the axes that cut a tensor hold all of it between them. */
 static struct shard_exchange among_shards(const struct shard_form *form, const struct shard_need *need) {
-    return (struct shard_exchange){shard_axes_as(form, CRUX_SHARDS), {.box = shard_box_of_form, .data = form}, *need};
+    return (struct shard_exchange){shard_axes_as(form, CRUX_SHARDS), {.of = form}, *need};
 }
 
 crux_mosaic shard_reach(crux_tensor *x, const struct shard_need *need) {
@@ -61,25 +24,38 @@ crux_tensor *shard_return_loose(crux_mesh *mesh, const struct shard_form *form, 
     return shard_loose(mesh, CRUX_FLOAT32, form, &arrived);
 }
 
-crux_tensor *shard_return(crux_mesh *mesh, const struct shard_form *form, const struct shard_need *need,
-                          crux_mosaic *terms) {
-    crux_tensor *y = shard_return_loose(mesh, form, need, terms);
-    shard_tighten(y);
-    return y;
-}
-
 /* ---- Redistribution ---- */
 
-struct terms {
-    const struct shard_form *form;
-    unsigned fresh; /* The axes that held no partial sums before. The first rank along them takes the value. */
-};
+/* The form, but with those cuts of `from` that it gives up for whole copies. Returns their dimensions. */
+static unsigned keep_cuts(const struct shard_form *from, struct shard_form *form) {
+    unsigned dimensions = 0;
+    for (int d = 0; d < form->shape.dimensions; d++) {
+        const unsigned axes = shard_axes_cutting(from, 1U << d);
+        if (!axes || form->cuts[d] || (axes & ~shard_axes_as(form, CRUX_WHOLE_COPIES))) continue;
+        shard_form_cut(form, axes, d, from->cuts[d]);
+        dimensions |= 1U << d;
+    }
+    return dimensions;
+}
 
-static crux_extent box_of_term(const void *data, const crux_mesh *mesh, int rank) {
-    const struct terms *terms = data;
-    crux_extent box = shard_box(mesh, terms->form, rank);
-    if (box.dimensions > 0 && shard_index(mesh, terms->fresh, rank) > 0) box.to[0] = box.from[0];
-    return box;
+/* Of a tensor with no sums to take. What many ranks are to have alike is gathered last, and in rounds. The first rank
+ * along the `fresh` axes, which held no partial sums before, takes the value. */
+static crux_tensor *moved(crux_tensor *x, const struct shard_form *to, unsigned fresh) {
+    crux_mesh *mesh = x->mesh;
+    struct shard_form form = *to;
+    const unsigned gathered = keep_cuts(&x->form, &form);
+    SHARD_MOSAIC pieces = shard_reach(x, &(struct shard_need){.of = &form, .only_along = fresh});
+    if (shard_index(mesh, fresh, mesh->rank) > 0) return shard_constant(mesh, x->type, to, 0);
+    for (int d = 0; d < form.shape.dimensions; d++) {
+        if (!(gathered >> d & 1) || !form.cuts[d]) continue;
+        const struct shard_blocks blocks = {shard_axes_cutting(&form, 1U << d), shard_box(mesh, &form, mesh->rank), d,
+                                            form.cuts[d]->at};
+        shard_gather_blocks(x, &blocks, &pieces);
+        shard_form_uncut(&form, d);
+    }
+    crux_tensor *y = shard_new(mesh, x->type, to);
+    if (y) shard_append(mesh, &y->local, &pieces);
+    return y;
 }
 
 crux_tensor *shard_placed(crux_tensor *x, const struct shard_form *to) {
@@ -97,15 +73,9 @@ crux_tensor *shard_placed(crux_tensor *x, const struct shard_form *to) {
     struct shard_form form = *to;
     form.order = x->form.order;
     form.domain |= x->form.domain;
-    const struct terms terms = {&form, kept & ~partial};
-    SHARD_MOSAIC pieces =
-        shard_span(mesh, partial & ~kept) > 1
-            ? shard_summed(x, partial & ~kept, &(struct shard_need){.box = box_of_term, .data = &terms}, &form)
-            : shard_reach(x, &(struct shard_need){.box = box_of_term, .data = &terms});
-    if (shard_index(mesh, terms.fresh, mesh->rank) > 0) return shard_constant(mesh, x->type, &form, 0);
-    crux_tensor *y = shard_new(mesh, x->type, &form);
-    if (y) shard_append(mesh, &y->local, &pieces);
-    return y;
+    SHARD_OWNED summed =
+        shard_span(mesh, partial & ~kept) > 1 ? shard_summed(x, partial & ~kept, &form) : crux_tensor_hold(x);
+    return summed ? moved(summed, &form, kept & ~partial) : NULL;
 }
 
 /* The longest of the domain's dimensions, or else of the others; -1 if none is worth cutting. */

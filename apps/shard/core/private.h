@@ -26,9 +26,11 @@ struct crux_mesh {
     crux_mesh_options options;
     char name[CRUX_MAX_AXES][SHARD_NAME_SIZE];
     int rank;
-    int stride[CRUX_MAX_AXES];      /* Between the ranks along each axis. */
-    int *peers[1 << CRUX_MAX_AXES]; /* For each set of axes. */
+    int stride[CRUX_MAX_AXES]; /* Between the ranks along each axis. */
     struct shard_kept_cuts *cuts[SHARD_CUT_CHAINS];
+    const struct shard_cuts *balanced[SHARD_CUT_CHAINS]; /* Those that were last asked for, by count and length. */
+    int64_t cut_bytes, cut_bytes_in_use;                 /* Now, and after the last sweep. */
+    struct shard_private *newest_tensor;
 
     bool on_paper, all_accelerated;
     int workers;
@@ -44,26 +46,33 @@ struct crux_mesh {
 
 struct shard_private {
     int references;
-    bool loose;              /* Its pieces are terms, which may overlap and leave gaps. */
-    struct shard_node *node; /* Its past, if it is watched. */
-    crux_tensor *lender;     /* The same values in another placement, which the tape keeps instead. */
-    bool spared;             /* It has no pieces, and stands on the tape for what its node can remake. */
+    const crux_tensor *tensor;
+    struct shard_private *older, *newer; /* Among the mesh's. */
+    bool loose;                          /* Its pieces are terms, which may overlap and leave gaps. */
+    struct shard_node *node;             /* Its past, if it is watched. */
+    crux_tensor *lender;                 /* The same values in another placement, which the tape keeps instead. */
+    bool spared;                         /* It has no pieces, and stands on the tape for what its node can remake. */
 };
 
 /* ---- The mesh ---- */
 
 void shard_out_of_memory(crux_mesh *mesh);
 void shard_note_gather(crux_mesh *mesh, int64_t bytes);
-void shard_free_cuts(crux_mesh *mesh);
 
 int shard_coordinate(const crux_mesh *mesh, int rank, int axis);
-/* The shard_span() ranks, ascending, that differ from this one only along the axes. */
-const int *shard_along(crux_mesh *mesh, unsigned axes);
 
 /* Where part `index` starts, of `count` balanced ones of which the first are longer. */
 static inline int64_t shard_share(int64_t length, int64_t count, int64_t index) {
     return index * (length / count) + (index < length % count ? index : length % count);
 }
+
+/* ---- Cuts ---- */
+
+/* Each of the shards in `parts` balanced ones. */
+const struct shard_cuts *shard_cuts_refined(crux_mesh *mesh, const struct shard_cuts *coarse, int parts);
+/* Frees those that no tensor has, if they have piled up. The tape must be empty. */
+void shard_sweep_cuts(crux_mesh *mesh);
+void shard_free_cuts(crux_mesh *mesh);
 
 /* ---- Tensors ---- */
 
@@ -88,14 +97,25 @@ struct shard_exchange {
     struct shard_need held, needed;
 };
 
-/* As the `box` of a need: that of the form in `data`. */
-crux_extent shard_box_of_form(const void *data, const crux_mesh *mesh, int rank);
 /* crux_mosaic_reach() of pieces that belong to a tensor such as `x`. */
 crux_mosaic shard_exchange(const crux_tensor *x, const struct shard_exchange *exchange, crux_mosaic *held);
 /* crux_mosaic_return() likewise. */
 crux_mosaic shard_exchange_back(const crux_tensor *x, const struct shard_exchange *exchange, crux_mosaic *terms);
-/* shard_reach(), with the sums along `axes` taken. Each rank needs its box of `to`, or nothing. */
-crux_mosaic shard_summed(crux_tensor *x, unsigned axes, const struct shard_need *need, const struct shard_form *to);
+
+/* A box that the ranks along `axes` share, cut along one dimension into a block for each. */
+struct shard_blocks {
+    unsigned axes;
+    crux_extent box;
+    int dimension;
+    const int64_t *at; /* Where they start, and the end. NULL cuts them evenly. */
+};
+
+/* Replaces this rank's terms of the box by pieces of its own block of the sum over the ranks. */
+void shard_scatter_sums(const crux_tensor *x, const struct shard_blocks *blocks, crux_mosaic *terms);
+/* Adds the others' blocks to the pieces of this rank's. */
+void shard_gather_blocks(const crux_tensor *x, const struct shard_blocks *blocks, crux_mosaic *pieces);
+/* Another tensor, with the sums along `axes` taken. Where `to` has shards along them, a rank gets only its own. */
+crux_tensor *shard_summed(const crux_tensor *x, unsigned axes, const struct shard_form *to);
 
 /* ---- The host ---- */
 

@@ -102,6 +102,7 @@ void shard_node_drop(crux_mesh *mesh, struct shard_node *node) {
 
 void crux_mesh_forget(crux_mesh *mesh) {
     while (mesh->tape.newest) shard_node_retire(mesh, mesh->tape.newest, false);
+    shard_sweep_cuts(mesh);
 }
 
 /* ---- Recording ---- */

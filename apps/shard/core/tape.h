@@ -60,7 +60,7 @@ struct shard_bucket {
     int64_t count, room, elements;
 };
 
-/* By their axes: those of which every rank gets the sum, and those of which each gets its shard of it. */
+/* By their axes: those of which every rank keeps the sum, and those of which each keeps its shard of it. */
 struct shard_buckets {
     struct shard_bucket shared[1 << CRUX_MAX_AXES], dealt[1 << CRUX_MAX_AXES];
 };

@@ -11,7 +11,9 @@ crux_tensor *shard_new(crux_mesh *mesh, crux_type type, const struct shard_form 
         struct shard_private private;
     } *both = shard_allocate(mesh, 1, sizeof *both);
     if (!both) return NULL;
-    both->private.references = 1;
+    both->private = (struct shard_private){.references = 1, .tensor = &both->tensor, .older = mesh->newest_tensor};
+    if (mesh->newest_tensor) mesh->newest_tensor->newer = &both->private;
+    mesh->newest_tensor = &both->private;
     both->tensor = (crux_tensor){.mesh = mesh, .form = *form, .type = type, .private = &both->private};
     return &both->tensor;
 }
@@ -28,6 +30,9 @@ void crux_tensor_destroy(crux_tensor **address) {
     crux_mosaic_clear(&tensor->derived);
     crux_tensor_destroy(&tensor->private->lender);
     shard_node_drop(tensor->mesh, tensor->private->node);
+    struct shard_private *older = tensor->private->older, *newer = tensor->private->newer;
+    if (older) older->newer = newer;
+    *(newer ? &newer->older : &tensor->mesh->newest_tensor) = older;
     free(tensor);
 }
 

@@ -17,6 +17,23 @@ uint32_t shard_join_terms(crux_group *group, uint32_t term) {
     return crc;
 }
 
+bool shard_is_whole(const crux_placement *placement) {
+    for (int a = 0; placement && a < CRUX_MAX_AXES; a++)
+        if (placement->axis[a].as != CRUX_WHOLE_COPIES) return false;
+    return true;
+}
+
+crux_placement shard_dealt_to_all(const crux_mesh *mesh, const crux_shape *shape) {
+    const int64_t ranks = crux_group_size(shard_mesh_group(mesh));
+    int chosen = 0;
+    for (int d = 1; d < shape->dimensions && shape->length[chosen] % ranks != 0 && shape->length[chosen] < 8 * ranks;
+         d++)
+        if (shape->length[d] > shape->length[chosen]) chosen = d;
+    crux_placement placement = {0};
+    for (int a = 0; a < crux_mesh_shape(mesh)->axes; a++) placement.axis[a] = (struct crux_placed){CRUX_SHARDS, chosen};
+    return placement;
+}
+
 static crux_status open_here(crux_shard_file **file, crux_mesh *mesh, const char *path) {
     const size_t size = strlen(path) + 1;
     *file = crux_allocate(1, sizeof **file + size);
@@ -34,7 +51,9 @@ static crux_status verify(crux_shard_file *file, crux_group *group) {
     uint32_t term = 0;
     CRUX_TRY(
         crux_agree(group, crux_safetensors_term(file->stored, crux_group_rank(group), crux_group_size(group), &term)));
-    return crux_agree(group, crux_safetensors_check(file->stored, shard_join_terms(group, term)));
+    const uint32_t crc = shard_join_terms(group, term);
+    return crux_agree(
+        group, crux_context_is_dry(crux_group_context(group)) ? CRUX_OK : crux_safetensors_check(file->stored, crc));
 }
 
 crux_status crux_shard_file_open(crux_shard_file **file, crux_mesh *mesh, const char *path) {
@@ -93,6 +112,14 @@ static crux_tensor *refuse_shape(const crux_shard_file *file, const crux_safeten
     return NULL;
 }
 
+/* Many ranks that are each to have all of a large tensor read a part each, so the file is read once and not by all. */
+static bool is_read_in_parts(const crux_mesh *mesh, int64_t elements, const crux_placement *placement) {
+    enum { MOST_READERS = 4, LEAST_ELEMENTS = 1 << 15 };
+    const crux_group *group = shard_mesh_group(mesh);
+    return crux_group_size(group) > MOST_READERS && elements >= LEAST_ELEMENTS && shard_is_whole(placement) &&
+           !crux_context_is_on_paper(crux_group_context(group));
+}
+
 crux_tensor *crux_shard_file_read(const crux_shard_file *file, const char *name, const crux_shape *shape,
                                   const crux_placement *placement) {
     const crux_safetensors_entry *entry = crux_safetensors_find(file->stored, name);
@@ -100,5 +127,9 @@ crux_tensor *crux_shard_file_read(const crux_shard_file *file, const char *name,
     if (entry->dims != shape->dimensions ||
         memcmp(entry->shape, shape->length, (size_t)entry->dims * sizeof(int64_t)) != 0)
         return refuse_shape(file, entry, shape);
-    return crux_tensor_produce(file->mesh, CRUX_FLOAT32, shape, placement, read_box, (void *)entry);
+    if (!is_read_in_parts(file->mesh, entry->data.count, placement))
+        return crux_tensor_produce(file->mesh, CRUX_FLOAT32, shape, placement, read_box, (void *)entry);
+    const crux_placement dealt = shard_dealt_to_all(file->mesh, shape);
+    NET_OWNED part = crux_tensor_produce(file->mesh, CRUX_FLOAT32, shape, &dealt, read_box, (void *)entry);
+    return crux_tensor_redistribute(part, placement);
 }

@@ -18,4 +18,10 @@ struct crux_shard_file {
 /* Collective. The CRC of which each rank has a term. */
 uint32_t shard_join_terms(crux_group *group, uint32_t term);
 
+/* Whether every rank has a whole copy. It may be NULL. */
+bool shard_is_whole(const crux_placement *placement);
+/* Shards for all the ranks, along the slowest dimension that divides evenly enough, or else the longest: the slower it
+ * is, the longer are a shard's runs in a file. */
+crux_placement shard_dealt_to_all(const crux_mesh *mesh, const crux_shape *shape);
+
 #endif

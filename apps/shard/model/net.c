@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* A net and its parameters. */
-#include "apps/shard/model/net.h"
+#include "apps/shard/model/file.h"
 
 #include "base/size.h"
 #include "runtime/lost.h"
@@ -126,16 +126,9 @@ static bool is_sharded(const crux_shard_net *net, const crux_shard_parameter *p)
            crux_group_size(shard_mesh_group(net->mesh)) > 1;
 }
 
-/* All the axes cut its longest dimension, so it keeps PyTorch's shape. */
+/* All the axes cut one dimension, so it keeps PyTorch's shape. */
 static crux_placement placement_of(const crux_shard_net *net, const crux_shard_parameter *p) {
-    crux_placement placement = {0};
-    if (!is_sharded(net, p)) return placement;
-    int longest = 0;
-    for (int d = 1; d < p->shape.dimensions; d++)
-        if (p->shape.length[d] > p->shape.length[longest]) longest = d;
-    for (int a = 0; a < crux_mesh_shape(net->mesh)->axes; a++)
-        placement.axis[a] = (struct crux_placed){CRUX_SHARDS, longest};
-    return placement;
+    return is_sharded(net, p) ? shard_dealt_to_all(net->mesh, &p->shape) : (crux_placement){0};
 }
 
 static crux_tensor *first_values(const crux_shard_net *net, const struct shard_parameter *p) {
@@ -229,8 +222,12 @@ crux_tensor *shard_weight(const struct shard_turn *turn, const char *suffix, con
     char name[SHARD_NAME_SIZE];
     struct shard_parameter *p = shard_declare(turn->net, shard_parameter_name(name, turn, suffix), shape, start, false);
     if (!p) return NULL;
-    return is_sharded(turn->net, &p->public) ? crux_tensor_lend(p->public.tensor, NULL)
-                                             : crux_tensor_hold(p->public.tensor);
+    /* A large `param`, such as the embedding of each position, grows with the field. The op that meets it takes the
+     * part that it needs. The block of a loss is given each rank's own samples, so there it must be whole. */
+    enum { LEAST_LEFT_DIVIDED = 1 << 18 };
+    const bool stays = !*suffix && !turn->call->block && elements_of(shape) >= LEAST_LEFT_DIVIDED;
+    return is_sharded(turn->net, &p->public) && !stays ? crux_tensor_lend(p->public.tensor, NULL)
+                                                       : crux_tensor_hold(p->public.tensor);
 }
 
 struct shard_start shard_fan_in_start(const struct shard_turn *turn, const crux_shape *weight) {

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Writing a safetensors file from a mesh. Rank 0 makes a temporary file, every rank writes its own boxes into it and
- * sums their terms of the checksum, and rank 0 adds the header and gives the file its name. */
+ * sums their terms of the checksum, and rank 0 adds the header and gives the file its name. What all ranks
+ * have alike, they share out. */
 #include "apps/shard/model/file.h"
 
 #include "base/crc32.h"
@@ -37,8 +38,10 @@ struct saving {
     char temporary[PATH_MAX];
     int descriptor;
     uint32_t term;
+    int64_t turn;       /* Counts the parts of what every rank has, which the ranks write in turn. */
     int current;        /* The array that is being written, */
-    const char *values; /* and the box of it that has come. */
+    crux_shape start;   /* where the part of it starts, */
+    const char *values; /* and the box of that which has come. */
 };
 
 /* ---- The layout, which every rank works out ---- */
@@ -149,7 +152,44 @@ static crux_status write_run(void *data, const crux_box_run *run) {
 static crux_status write_box(void *data, const crux_extent *box, void *values) {
     struct saving *s = data;
     s->values = values;
-    return crux_for_dense_runs(s->array[s->current].shape, box, write_run, s);
+    crux_extent in_array = *box;
+    for (int d = 0; d < box->dimensions; d++) {
+        in_array.from[d] += s->start.length[d];
+        in_array.to[d] += s->start.length[d];
+    }
+    return crux_for_dense_runs(s->array[s->current].shape, &in_array, write_run, s);
+}
+
+/* A tensor that every rank has, in slabs of a few megabytes. Narrowing it makes only views, so one rank may do that. */
+static void write_in_turns(struct saving *s, crux_tensor *x, int rank, int ranks) {
+    enum { SLAB_BYTES = 4 << 20 };
+    const crux_shape *shape = crux_tensor_shape(x);
+    int d = 0;
+    while (d < shape->dimensions - 1 && shape->length[d] == 1) d++;
+    const int64_t length = shape->dimensions > 0 ? shape->length[d] : 1;
+    int64_t slabs = s->source[s->current].bytes / SLAB_BYTES + 1;
+    if (slabs > length) slabs = length;
+    for (int64_t k = (rank + ranks - s->turn % ranks) % ranks; k < slabs; k += ranks) {
+        const int64_t from = s->start.length[d] = length * k / slabs;
+        NET_OWNED slab =
+            slabs > 1 ? crux_tensor_narrow(x, d, from, length * (k + 1) / slabs - from) : crux_tensor_hold(x);
+        crux_tensor_consume(slab, false, write_box, s);
+    }
+    s->start.length[d] = 0;
+    s->turn += slabs;
+}
+
+static void write_tensors(struct saving *s, const crux_group *group) {
+    const bool recorded = crux_mesh_record(s->mesh, false);
+    for (s->current = 0; s->current < s->count; s->current++) {
+        crux_tensor *x = s->source[s->current].tensor;
+        const crux_placement placement = crux_tensor_placement(x);
+        if (x && shard_is_whole(&placement))
+            write_in_turns(s, x, crux_group_rank(group), crux_group_size(group));
+        else
+            crux_tensor_consume(x, true, write_box, s);
+    }
+    crux_mesh_record(s->mesh, recorded);
 }
 
 /* An array that every rank has, on the host or in the file of weights. */
@@ -172,8 +212,7 @@ static crux_status write_part(struct saving *s, crux_group *group) {
         if (!s->source[s->current].tensor && s->current % crux_group_size(group) == crux_group_rank(group))
             status = write_whole(s, &s->source[s->current]);
     CRUX_TRY(crux_agree(group, status));
-    for (s->current = 0; s->current < s->count; s->current++)
-        if (s->source[s->current].tensor) crux_tensor_consume(s->source[s->current].tensor, true, write_box, s);
+    write_tensors(s, group);
     CRUX_TRY(crux_mesh_wait(s->mesh));
     return crux_agree(group, fsync(s->descriptor) == 0 || errno == EINVAL ? CRUX_OK : cannot_write(s));
 }
@@ -210,12 +249,13 @@ static crux_status save(struct saving *s, const crux_shard_contents *contents) {
     const crux_status status = lay_out(s, contents);
     CRUX_TRY(crux_agree(group, status));
     if (status != CRUX_OK || crux_context_is_on_paper(crux_group_context(group))) return status;
-    CRUX_TRY(crux_agree(group, rank == 0 ? begin_file(s) : CRUX_OK));
+    const bool makes_file = rank == 0 || crux_context_is_dry(crux_group_context(group));
+    CRUX_TRY(crux_agree(group, makes_file ? begin_file(s) : CRUX_OK));
     crux_group_broadcast(group, 0, s->temporary, sizeof s->temporary);
     CRUX_TRY(crux_agree(group, open_part(s, rank)));
     CRUX_TRY(write_part(s, group));
     const uint32_t crc = shard_join_terms(group, s->term);
-    return crux_agree(group, rank == 0 ? end_file(s, crc) : CRUX_OK);
+    return crux_agree(group, makes_file ? end_file(s, crc) : CRUX_OK);
 }
 
 crux_status crux_shard_save(crux_mesh *mesh, const char *path, const crux_shard_contents *contents) {

@@ -6,6 +6,7 @@
  * merged: a few latent queries can read a large field that stays where it is. */
 #include "apps/shard/ops/attention.h"
 
+#include <crux/tensor_copy_codelets.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -37,9 +38,9 @@ static struct shard_form with_channels(struct shard_form form, int64_t channels)
 
 /* Makes axes cut a dimension that none does yet, in balanced shards unless `cuts` gives others. */
 static void cut_by(crux_mesh *mesh, struct shard_form *form, unsigned axes, int d, const struct shard_cuts *cuts) {
-    for (int a = 0; a < CRUX_MAX_AXES; a++)
-        if (axes >> a & 1) form->axis[a] = (struct crux_placed){CRUX_SHARDS, d};
-    if (axes) form->cuts[d] = cuts ? cuts : shard_cuts_balanced(mesh, shard_span(mesh, axes), form->shape.length[d]);
+    if (axes)
+        shard_form_cut(form, axes, d,
+                       cuts ? cuts : shard_cuts_balanced(mesh, shard_span(mesh, axes), form->shape.length[d]));
 }
 
 static unsigned axes_cutting(const struct shard_form *form, int d) { return shard_axes_cutting(form, 1U << d); }
@@ -140,36 +141,47 @@ static void stack_on(crux_tensor *stack, const crux_tensor *x, int64_t first) {
     }
 }
 
-/* Every rank along the axes gets all their outputs, side by side, and merges them in one order, to the same bits. */
+static crux_piece channels_from(const crux_piece *piece, int64_t from, int64_t to) {
+    crux_extent box = piece->extent;
+    box.from[box.dimensions - 1] = from;
+    box.to[box.dimensions - 1] = to;
+    return crux_piece_part(piece, &box);
+}
+
+/* Each has an output, and after it the sums. */
+static void merge_stacks(crux_sequence *sequence, const void *data, const crux_piece *from, const crux_piece *into) {
+    const struct attention *a = data;
+    const int64_t channels = channels_of(a->out), all = channels + channels_of(a->sums);
+    const crux_piece part[] = {channels_from(from, 0, channels), channels_from(from, channels, all),
+                               channels_from(into, 0, channels), channels_from(into, channels, all)};
+    crux_submit_tensor_attention_merge(sequence, &part[0], &part[1], &part[2], &part[3]);
+}
+
+/* Overwrites a tensor's tiles with the stack's channels from `first` on. */
+static void unstack(const crux_tensor *stack, crux_tensor *x, int64_t first) {
+    const int last = last_of(&x->form);
+    for (int64_t t = 0; t < x->local.count; t++) {
+        crux_piece tile = x->local.piece[t];
+        tile.extent.from[last] += first;
+        tile.extent.to[last] += first;
+        crux_submit_tensor_copy(crux_mesh_sequence(x->mesh), (int)stack->local.count, stack->local.piece, &tile, false);
+    }
+}
+
+/* The ranks along the axes merge their outputs in pairs, as they would take a sum. */
 static void merge_along(struct attention *a, unsigned axes) {
-    const int last = last_of(&a->out->form);
-    const int64_t channels = channels_of(a->out), each = channels + channels_of(a->sums);
-    const int64_t ranks = shard_span(a->mesh, axes);
-    if (ranks == 1) return;
-    const struct shard_form whole = with_channels(a->out->form, ranks * each);
-    struct shard_form cut = whole;
-    cut_by(a->mesh, &cut, axes, last, NULL);
-    SHARD_OWNED stack = shard_new(a->mesh, CRUX_FLOAT32, &cut);
+    if (shard_span(a->mesh, axes) == 1) return;
+    const int64_t channels = channels_of(a->out);
+    struct shard_form form = with_channels(a->out->form, channels + channels_of(a->sums));
+    for (int axis = 0; axis < CRUX_MAX_AXES; axis++)
+        if (axes >> axis & 1) form.axis[axis] = (struct crux_placed){CRUX_PARTIAL_SUMS, 0};
+    SHARD_OWNED stack = shard_new(a->mesh, CRUX_FLOAT32, &form);
     if (!stack) return;
-    stack_on(stack, a->out, crux_tensor_box(stack).from[last]);
-    stack_on(stack, a->sums, crux_tensor_box(stack).from[last] + channels);
-    SHARD_OWNED all = shard_placed(stack, &whole);
-    SHARD_OWNED out = a->out;
-    SHARD_OWNED sums = a->sums;
-    a->out = zeros_like(out, &out->form);
-    a->sums = zeros_like(sums, &sums->form);
-    for (int64_t t = 0; all && a->out && a->sums && t < out->local.count; t++)
-        for (int64_t first = 0; first < ranks * each; first += each) {
-            crux_extent box = out->local.piece[t].extent;
-            box.from[last] = first;
-            box.to[last] = first + channels;
-            SHARD_PIECE other_out = shard_fetch(a->mesh, &all->local, &box, NULL);
-            box.from[last] = box.to[last];
-            box.to[last] = first + each;
-            SHARD_PIECE other_sums = shard_fetch(a->mesh, &all->local, &box, NULL);
-            crux_submit_tensor_attention_merge(crux_mesh_sequence(a->mesh), &other_out, &other_sums,
-                                               &a->out->local.piece[t], &a->sums->local.piece[t]);
-        }
+    stack_on(stack, a->out, 0);
+    stack_on(stack, a->sums, channels);
+    SHARD_OWNED merged = shard_combined(stack, merge_stacks, a);
+    unstack(merged, a->out, 0);
+    unstack(merged, a->sums, channels);
 }
 
 static void run_pass(struct attention *a) {

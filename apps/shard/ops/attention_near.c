@@ -7,24 +7,21 @@
 
 /* The keys, or the values. */
 struct halo {
-    const crux_attention_pattern *pattern;
     crux_tensor *tensor;
     struct shard_need need;
     crux_mosaic reached;
     crux_mosaic gradient; /* Tiles of the box that is needed. */
 };
 
-static crux_extent needed_box(const void *data, const crux_mesh *mesh, int rank) {
-    const struct halo *halo = data;
-    const crux_extent box = shard_box(mesh, &halo->tensor->form, rank);
-    return crux_attention_reach(halo->pattern, &box);
+static crux_extent reach_of(const void *pattern, const crux_extent *queries) {
+    return crux_attention_reach(pattern, queries);
 }
 
 static void start_halo(const struct attention *a, crux_tensor *tensor, struct halo *halo) {
-    *halo = (struct halo){.pattern = a->pattern, .tensor = tensor, .need = {.box = needed_box, .data = halo}};
+    *halo = (struct halo){.tensor = tensor, .need = {&tensor->form, reach_of, .data = a->pattern}};
     halo->reached = shard_reach(tensor, &halo->need);
     if (!a->d_out) return;
-    const crux_extent box = needed_box(halo, a->mesh, shard_rank(a->mesh));
+    const crux_extent own = crux_tensor_box(tensor), box = reach_of(a->pattern, &own);
     const struct key_tiles tiles = attention_key_tiles(tensor, &box);
     for (int64_t t = 0; t < tiles.count; t++) {
         const crux_extent tile = attention_key_tile(&tiles, t);

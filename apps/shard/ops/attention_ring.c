@@ -13,6 +13,7 @@ struct member {
     int rank;
     crux_extent queries;
     struct key_tiles keys;
+    int latest; /* The member, of this one and those before it, whose queries end last: it sees all that they do. */
 };
 
 struct ring {
@@ -38,35 +39,50 @@ static const struct member *member_at(const struct ring *ring, int distance) {
     return &ring->member[((ring->me + distance) % ring->members + ring->members) % ring->members];
 }
 
+/* In the row-major order of their positions. */
+static bool ends_after(const crux_extent *a, const crux_extent *b) {
+    if (b->dimensions == 0 || crux_extent_size(b) == 0) return true;
+    if (crux_extent_size(a) == 0) return false;
+    int d = 1;
+    while (d < a->dimensions - 1 && a->to[d] == b->to[d]) d++;
+    return a->to[d] > b->to[d];
+}
+
 /* The ring is the ranks that have queries or keys, along the axes that cut both. Returns the number of rounds. */
 static int64_t join_ring(struct ring *ring) {
     const struct attention *a = ring->attention;
-    struct shard_form both = {.shape = a->k->form.shape};
-    for (int axis = 0; axis < CRUX_MAX_AXES; axis++)
-        if ((attention_axes(&a->q->form) & attention_axes(&a->k->form)) >> axis & 1)
-            both.axis[axis] = (struct crux_placed){CRUX_SHARDS, 0};
-    int peers;
-    const int *peer = shard_peers(a->mesh, &both, 1, &peers);
+    const unsigned axes = attention_axes(&a->q->form) & attention_axes(&a->k->form);
+    const int peers = shard_span(a->mesh, axes);
     ring->member = shard_allocate(a->mesh, peers, sizeof *ring->member);
     int64_t rounds = 0;
     for (int p = 0; ring->member && p < peers; p++) {
-        const crux_extent keys = shard_box(a->mesh, &a->k->form, peer[p]);
-        const struct member member = {peer[p], shard_box(a->mesh, &a->q->form, peer[p]),
-                                      attention_key_tiles(a->k, &keys)};
+        const int rank = shard_member(a->mesh, axes, p);
+        const crux_extent keys = shard_box(a->mesh, &a->k->form, rank);
+        struct member member = {rank, shard_box(a->mesh, &a->q->form, rank), attention_key_tiles(a->k, &keys),
+                                ring->members > 0 ? ring->member[ring->members - 1].latest : 0};
         if (member.keys.count == 0 && crux_extent_size(&member.queries) == 0) continue;
         if (member.keys.count > rounds) rounds = member.keys.count;
         if (member.rank == shard_rank(a->mesh)) ring->me = ring->members;
+        if (ends_after(&member.queries, &ring->member[member.latest].queries)) member.latest = ring->members;
         ring->member[ring->members++] = member;
     }
     return ring->me < 0 ? 0 : rounds;
 }
 
-/* The tile of a round that is due here at a step. */
+static bool sees(const struct ring *ring, const struct member *member, const crux_extent *keys) {
+    return crux_attention_pairs(ring->attention->pattern, &member->queries, keys) > 0;
+}
+
+/* The tile of a round that is due here at a step. The last to get it is sought from the end of its way round, where
+ * under `causal` all the members before its owner are usually ruled out at once. */
 static struct parcel parcel_due(const struct ring *ring, int64_t round, int step) {
-    struct parcel parcel = {.box = attention_key_tile(&member_at(ring, -step)->keys, round), .steps = -1};
-    for (int s = ring->members - 1; s >= step && parcel.steps < 0 && crux_extent_size(&parcel.box) > 0; s--)
-        if (crux_attention_pairs(ring->attention->pattern, &member_at(ring, s - step)->queries, &parcel.box) > 0)
-            parcel.steps = s;
+    const struct member *owner = member_at(ring, -step);
+    struct parcel parcel = {.box = attention_key_tile(&owner->keys, round), .steps = -1};
+    if (crux_extent_size(&parcel.box) == 0) return parcel;
+    const int before = (int)(owner - ring->member);
+    const int blind = before > 0 && !sees(ring, &ring->member[owner[-1].latest], &parcel.box) ? before : 0;
+    for (int s = ring->members - 1 - blind; s >= step && parcel.steps < 0; s--)
+        if (sees(ring, member_at(ring, s - step), &parcel.box)) parcel.steps = s;
     return parcel;
 }
 

@@ -157,22 +157,14 @@ static void include_padding(const struct conv *conv, struct window_pass *adjoint
     }
 }
 
-struct padded {
-    const crux_slide *slide;
-    const struct shard_form *form;
-};
-
-static crux_extent unshifted(const crux_slide *slide, crux_extent box) {
+static crux_extent unshifted(const void *slides, const crux_extent *padded) {
+    const crux_slide *slide = slides;
+    crux_extent box = *padded;
     for (int d = 2; d < box.dimensions; d++) {
         box.from[d] -= slide[d - 2].padding;
         box.to[d] -= slide[d - 2].padding;
     }
     return box;
-}
-
-static crux_extent padded_box(const void *data, const crux_mesh *mesh, int rank) {
-    const struct padded *padded = data;
-    return unshifted(padded->slide, shard_box(mesh, padded->form, rank));
 }
 
 /* Adds the gradient of the padding to that of the cells of which it is a copy. */
@@ -181,10 +173,10 @@ static crux_tensor *fold_padding(const struct window_pass *pass, const crux_tens
     crux_mosaic terms = {0};
     for (int64_t i = 0; i < gradient->local.count; i++) {
         crux_piece term = crux_piece_hold(&gradient->local.piece[i]);
-        term.extent = unshifted(pass->slide, term.extent);
+        term.extent = unshifted(pass->slide, &term.extent);
         crux_mosaic_add(crux_mesh_sequence(pass->mesh), &terms, term);
     }
-    struct shard_need need = {.box = padded_box, .data = &(struct padded){pass->slide, &gradient->form}};
+    struct shard_need need = {&gradient->form, unshifted, .data = pass->slide};
     for (int d = 2; d < pass->from.shape.dimensions; d++) need.border[d] = pass->border;
     return shard_return_loose(pass->mesh, &pass->from, &need, &terms);
 }

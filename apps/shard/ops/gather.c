@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Rows by their global indices, and by a mask. In each round a rank takes, of one shard of the values, the rows between
- * its lowest and its highest index. The gradient goes the same way back. */
+ * its lowest and its highest index. A round in which it has nothing to take or give costs it a comparison.
+ * The gradient goes the same way back. */
 #include "apps/shard/ops/points.h"
 
 #include <math.h>
@@ -11,34 +12,43 @@ enum { BLOCK_ELEMENTS = 1 << 24 };
 struct rounds {
     crux_mesh *mesh;
     const struct shard_form *form; /* Of the values. */
-    int shards, count, round;
-    double *table; /* Each rank's highest index and its lowest, negated; NULL where they are not known. */
+    crux_extent box;               /* This rank's. */
+    int shards, own, count, round;
+    double *table; /* Each shard's highest index and its lowest, negated; NULL where they are not known. */
 };
 
 /* With `at_home`, every index is of the rank's own rows. */
 static struct rounds plan_rounds(const struct shard_form *form, crux_tensor *indices, bool at_home) {
     crux_mesh *mesh = indices->mesh;
     const int shards = shard_point_shards(mesh, form);
-    struct rounds rounds = {mesh, form, shards, .count = at_home ? 1 : shards};
-    if (rounds.count > 1 && !shard_is_on_paper(mesh)) rounds.table = shard_table(mesh, 2);
+    struct rounds rounds = {mesh,
+                            form,
+                            shard_box(mesh, form, shard_rank(mesh)),
+                            shards,
+                            shard_point_shard(mesh, form, shard_rank(mesh)),
+                            .count = at_home ? 1 : shards};
+    if (rounds.count > 1) rounds.table = shard_table(mesh, form, 2);
     if (!rounds.table) return rounds;
-    double *own = rounds.table + 2 * (int64_t)shard_rank(mesh);
+    double *own = rounds.table + 2 * (int64_t)rounds.own;
     shard_local_maxima(indices, "i: amax(i)", false, own);
     shard_local_maxima(indices, "i: amax(i < 0 ? 0 - inf : 0 - i)", false, own + 1);
-    shard_share_table(mesh, rounds.table, 2);
+    shard_share_table(mesh, form, rounds.table, 2);
+    if (!shard_is_alone(mesh)) return rounds;
+    free(rounds.table);
+    rounds.table = NULL;
     return rounds;
 }
 
-static crux_extent box_of_round(const void *data, const crux_mesh *mesh, int rank) {
-    const struct rounds *rounds = data;
-    crux_extent box = shard_box(mesh, rounds->form, rank);
+/* What the holder of a shard takes in this round. */
+static crux_extent box_of_round(const struct rounds *rounds, int taker) {
+    crux_extent box = rounds->box;
     if (rounds->round == 0) return box;
-    const int shard = (shard_point_shard(mesh, rounds->form, rank) + rounds->round) % rounds->shards;
+    const int shard = (taker + rounds->round) % rounds->shards;
     box.from[1] = rounds->form->cuts[1]->at[shard];
     box.to[1] = rounds->form->cuts[1]->at[shard + 1];
     if (!rounds->table) return box;
     /* The maxima may have been rounded to float32. */
-    const double *known = rounds->table + 2 * (int64_t)rank, slack = 0x1p-23;
+    const double *known = rounds->table + 2 * (int64_t)taker, slack = 0x1p-23;
     const double from = fmax((double)box.from[1], ceil(-known[1] * (1 - slack)));
     const double to = fmin((double)box.to[1], floor(known[0] * (1 + slack)) + 1);
     box.to[1] = from < to ? (int64_t)to : box.from[1];
@@ -46,9 +56,22 @@ static crux_extent box_of_round(const void *data, const crux_mesh *mesh, int ran
     return box;
 }
 
+/* Of a round after the first: the rows go to their takers, or `back` their terms to their holders. */
+static void trade_rows(const struct rounds *rounds, bool back, crux_mosaic *pieces, crux_mosaic *arrived) {
+    const int giver = (rounds->own + rounds->round) % rounds->shards;
+    const int taker = (rounds->own + rounds->shards - rounds->round) % rounds->shards;
+    const struct shard_trade trade = {.to = shard_point_holder(rounds->mesh, rounds->form, back ? giver : taker),
+                                      .from = shard_point_holder(rounds->mesh, rounds->form, back ? taker : giver),
+                                      .sent = box_of_round(rounds, back ? rounds->own : taker),
+                                      .received = box_of_round(rounds, back ? taker : rounds->own),
+                                      .sums = back};
+    shard_trade(&(crux_tensor){.mesh = rounds->mesh, .form = *rounds->form, .type = CRUX_FLOAT32}, &trade, pieces,
+                arrived);
+}
+
 /* Block i of the rows that this rank takes in the round. False past the last. */
 static bool find_block(const struct rounds *rounds, int64_t i, crux_extent *block) {
-    *block = box_of_round(rounds, rounds->mesh, shard_rank(rounds->mesh));
+    *block = box_of_round(rounds, rounds->own);
     const int64_t row = (block->to[0] - block->from[0]) * (block->to[2] - block->from[2]);
     if (row == 0) return false;
     const int64_t most = BLOCK_ELEMENTS / row + 1;
@@ -102,10 +125,11 @@ static crux_tensor *take_rows(crux_tensor *values, crux_tensor *indices, bool at
     struct rounds rounds = plan_rounds(&values->form, indices, at_home);
     struct tiles tiles = cut_tiles(indices, &form, NULL);
     for (; rounds.round < rounds.count; rounds.round++) {
-        SHARD_MOSAIC reached = shard_reach(values, &(struct shard_need){.box = box_of_round, .data = &rounds});
+        SHARD_MOSAIC taken = {0};
+        if (rounds.round > 0) trade_rows(&rounds, false, &values->local, &taken);
         crux_extent box;
         for (int64_t i = 0; count_tiles(&tiles) > 0 && find_block(&rounds, i, &box); i++) {
-            SHARD_PIECE block = shard_fetch(mesh, &reached, &box, NULL);
+            SHARD_PIECE block = shard_fetch(mesh, rounds.round > 0 ? &taken : &values->local, &box, NULL);
             for (int64_t t = 0; t < count_tiles(&tiles); t++)
                 crux_submit_tensor_gather(crux_mesh_sequence(mesh), &block, &tiles.indices.piece[t],
                                           &tiles.rows.piece[t]);
@@ -152,14 +176,15 @@ static crux_tensor *return_rows(const struct gathering *gathering, crux_tensor *
     if (!rows) return NULL;
     struct rounds rounds = plan_rounds(&form, indices, gathering->selects);
     struct tiles tiles = cut_tiles(indices, &of_rows, rows);
-    crux_tensor *total = NULL;
-    for (; rounds.round < rounds.count; rounds.round++) {
-        crux_mosaic terms = scatter_round(&rounds, &tiles);
+    crux_mosaic own = scatter_round(&rounds, &tiles);
+    crux_tensor *total = shard_of_terms(mesh, CRUX_FLOAT32, &form, &own);
+    while (total && ++rounds.round < rounds.count) {
+        SHARD_MOSAIC terms = scatter_round(&rounds, &tiles);
+        const int64_t pieces = total->local.count;
+        trade_rows(&rounds, true, &terms, &total->local);
+        if (total->local.count == pieces) continue;
         SHARD_OWNED before = total;
-        SHARD_OWNED back =
-            shard_return(mesh, &form, &(struct shard_need){.box = box_of_round, .data = &rounds}, &terms);
-        total = rounds.round == 0 ? shard_take(&back)
-                                  : shard_map(&(struct shard_map){"a, b: a + b", {before, back}, .linear = true});
+        total = shard_of_terms(mesh, CRUX_FLOAT32, &form, &before->local);
     }
     crux_mosaic_clear(&tiles.rows);
     crux_mosaic_clear(&tiles.indices);
@@ -236,7 +261,7 @@ static crux_tensor *chosen_rows(crux_tensor *flags) {
     const int shards = shard_point_shards(mesh, &flags->form), rank = shard_rank(mesh);
     struct selection selection = {box.from[1], shard_allocate(mesh, box.to[1] - box.from[1] + 1, sizeof(int64_t)), 0};
     int64_t *lengths = shard_allocate(mesh, shards, sizeof *lengths), kept = 0, total = 0;
-    double *table = shard_table(mesh, 1);
+    double *table = shard_table(mesh, &flags->form, 1);
     crux_tensor *indices = NULL;
     if (selection.row && lengths && table) {
         crux_tensor_consume(flags, false, note_flags, &selection);
@@ -244,9 +269,9 @@ static crux_tensor *chosen_rows(crux_tensor *flags) {
             if (selection.row[i - box.from[1]]) selection.row[kept++] = i;
         const int own = shard_point_shard(mesh, &flags->form, rank);
         table[own] = (double)kept;
-        shard_share_table(mesh, table, 1);
+        shard_share_table(mesh, &flags->form, table, 1);
         for (int shard = 0; shard < shards; total += lengths[shard++]) {
-            lengths[shard] = (int64_t)table[shard];
+            lengths[shard] = shard_is_alone(mesh) ? kept : (int64_t)table[shard];
             if (shard == own) selection.place = total;
         }
         placement.lengths[1] = flags->form.cuts[1] ? lengths : NULL;

@@ -16,7 +16,7 @@ struct search {
     crux_mosaic queries; /* Piece by piece as the lists are. */
     crux_mosaic trees;   /* This rank's, by block. */
     int64_t width;
-    double *table; /* A row of bounds for each rank; NULL where nothing is known. */
+    double *table; /* A row of bounds for each shard; NULL where nothing is known. */
 };
 
 /* A row of the table has these, each `width` long and with the low corners negated, and then the largest square of a
@@ -80,11 +80,11 @@ static void search_own_points(struct search *s) {
 }
 
 static double *bounds_of(const struct search *s, int rank, int corner) {
-    return s->table + rank * (CORNERS * s->width + 1) + corner * s->width;
+    return s->table + shard_point_shard(s->mesh, &s->points->form, rank) * (CORNERS * s->width + 1) + corner * s->width;
 }
 
 static void share_bounds(struct search *s, crux_tensor *queries) {
-    s->table = shard_table(s->mesh, CORNERS * s->width + 1);
+    s->table = shard_table(s->mesh, &s->points->form, CORNERS * s->width + 1);
     if (!s->table) return;
     const int rank = shard_rank(s->mesh);
     shard_local_maxima(s->points, "x: amax(x)", true, bounds_of(s, rank, POINTS_HIGH));
@@ -92,7 +92,10 @@ static void share_bounds(struct search *s, crux_tensor *queries) {
     shard_local_maxima(queries, "x: amax(x)", true, bounds_of(s, rank, QUERIES_HIGH));
     shard_local_maxima(queries, "x: amax(0 - x)", true, bounds_of(s, rank, QUERIES_LOW));
     shard_local_maxima(s->squares, "x: amax(x)", false, bounds_of(s, rank, CORNERS));
-    shard_share_table(s->mesh, s->table, CORNERS * s->width + 1);
+    shard_share_table(s->mesh, &s->points->form, s->table, CORNERS * s->width + 1);
+    if (!shard_is_alone(s->mesh)) return;
+    free(s->table);
+    s->table = NULL;
 }
 
 static bool is_in_reach(const struct search *s, int holder, int asker) {
@@ -127,15 +130,15 @@ static void trade_trees(struct search *s, int to, int from) {
 }
 
 static void search_all(struct search *s, crux_tensor *queries, double radius) {
-    int peers = 0;
-    const int *peer = shard_peers(s->mesh, &s->points->form, 1U << 1, &peers);
-    const int own = shard_point_shard(s->mesh, &s->points->form, shard_rank(s->mesh));
+    const struct shard_form *form = &s->points->form;
+    const int peers = shard_point_shards(s->mesh, form), own = shard_point_shard(s->mesh, form, shard_rank(s->mesh));
     start_lists(s, queries, radius);
     if (crux_mesh_status(s->mesh) == CRUX_OK) search_own_points(s);
-    if (peers > 1 && !shard_is_on_paper(s->mesh)) share_bounds(s, queries);
+    if (peers > 1) share_bounds(s, queries);
     for (int turn = 1; turn < peers; turn++) {
         const int step = turn % 2 ? (turn + 1) / 2 : peers - turn / 2; /* The ranks next door have the nearest. */
-        trade_trees(s, peer[(own + peers - step) % peers], peer[(own + step) % peers]);
+        trade_trees(s, shard_point_holder(s->mesh, form, (own + peers - step) % peers),
+                    shard_point_holder(s->mesh, form, (own + step) % peers));
     }
     crux_mosaic_clear(&s->queries);
     crux_mosaic_clear(&s->trees);

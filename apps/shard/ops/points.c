@@ -2,7 +2,10 @@
 /* How points and queries are placed, and what the ranks tell each other of them. */
 #include "apps/shard/ops/points.h"
 
+#include "runtime/all_gather.h"
+
 #include <math.h>
+#include <stdlib.h>
 
 static bool cuts(struct crux_placed axis, int dimension) {
     return axis.as == CRUX_SHARDS && axis.dimension == dimension;
@@ -14,6 +17,10 @@ int shard_point_shards(const crux_mesh *mesh, const struct shard_form *form) {
 
 int shard_point_shard(const crux_mesh *mesh, const struct shard_form *form, int rank) {
     return shard_index(mesh, shard_axes_cutting(form, 1U << 1), rank);
+}
+
+int shard_point_holder(const crux_mesh *mesh, const struct shard_form *form, int shard) {
+    return shard_member(mesh, shard_axes_cutting(form, 1U << 1), shard);
 }
 
 /* The cuts along dimension 1 stay if the same axes make them as before. */
@@ -52,15 +59,20 @@ static crux_group *group_of(const crux_mesh *mesh) { return crux_sequence_group(
 
 bool shard_is_on_paper(const crux_mesh *mesh) { return crux_context_is_on_paper(crux_group_context(group_of(mesh))); }
 
-double *shard_table(crux_mesh *mesh, int64_t width) {
-    const int64_t count = crux_group_size(group_of(mesh)) * width;
-    double *table = shard_allocate(mesh, count, sizeof *table);
-    for (int64_t i = 0; table && i < count; i++) table[i] = -INFINITY;
-    return table;
+double *shard_table(crux_mesh *mesh, const struct shard_form *form, int64_t width) {
+    return shard_allocate(mesh, shard_point_shards(mesh, form) * width, sizeof(double));
 }
 
-void shard_share_table(crux_mesh *mesh, double *table, int64_t width) {
-    crux_group_max(group_of(mesh), table, (int)(crux_group_size(group_of(mesh)) * width));
+void shard_share_table(crux_mesh *mesh, const struct shard_form *form, double *table, int64_t width) {
+    const int shards = shard_point_shards(mesh, form);
+    int *holder = shard_allocate(mesh, shards, sizeof *holder);
+    if (!holder) return;
+    for (int shard = 0; shard < shards; shard++) holder[shard] = shard_point_holder(mesh, form, shard);
+    crux_group *holders = NULL;
+    if (crux_group_create(&holders, group_of(mesh), shards, holder) == CRUX_OK)
+        group_all_gather(holders, table, (size_t)width * sizeof *table);
+    crux_group_destroy(&holders);
+    free(holder);
 }
 
 void shard_local_maxima(crux_tensor *x, const char *formula, bool by_column, double *maxima) {

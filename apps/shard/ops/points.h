@@ -16,12 +16,14 @@ void shard_point_forms(const crux_tensor *points, const crux_tensor *queries, st
 /* The number of shards along dimension 1, and which of them a rank has. */
 int shard_point_shards(const crux_mesh *mesh, const struct shard_form *form);
 int shard_point_shard(const crux_mesh *mesh, const struct shard_form *form, int rank);
+/* The rank that has a shard of this rank's samples. */
+int shard_point_holder(const crux_mesh *mesh, const struct shard_form *form, int shard);
 
 bool shard_is_on_paper(const crux_mesh *mesh);
-/* A table of `width` numbers for each rank of the mesh, for free(), in which this rank is to fill its own
- * row and the rest is minus infinity; and the exchange that completes it. */
-double *shard_table(crux_mesh *mesh, int64_t width);
-void shard_share_table(crux_mesh *mesh, double *table, int64_t width);
+/* A table of `width` numbers for each shard, for free(), in which this rank is to fill in its own row; and the exchange
+ * that completes it, unless this process is alone. */
+double *shard_table(crux_mesh *mesh, const struct shard_form *form, int64_t width);
+void shard_share_table(crux_mesh *mesh, const struct shard_form *form, double *table, int64_t width);
 /* Waits for the maxima of a formula "x: amax(...)" over this rank's box of a tensor of 3 dimensions: one, or with
  * `by_column` one for each index of the last. A NaN counts as infinite, and an empty box changes nothing. */
 void shard_local_maxima(crux_tensor *x, const char *formula, bool by_column, double *maxima);

@@ -112,7 +112,8 @@ static crux_piece moment_of(const crux_piece *stack, int moment) {
 }
 
 /* Chan, Golub and LeVeque's update, written so that it commutes to the last bit. */
-static void merge_moments(crux_sequence *sequence, const crux_piece *from, const crux_piece *into) {
+static void merge_moments(crux_sequence *sequence, const void *data, const crux_piece *from, const crux_piece *into) {
+    (void)data;
     crux_map map = {.box = moment_of(into, COUNT).extent};
     for (int k = 0; k < MOMENTS; k++) {
         map.input[k] = moment_of(from, k);
@@ -195,7 +196,7 @@ void shard_moments(crux_tensor *x, unsigned dimensions, crux_tensor **mean, crux
     int64_t count = 1;
     for (int d = 0; d < box.dimensions; d++) count *= dimensions >> d & 1 ? box.to[d] - box.from[d] : 1;
     SHARD_OWNED local = part[0] && part[1] && part[2] ? local_moments(part, count) : NULL;
-    SHARD_OWNED stack = shard_combined(local, merge_moments);
+    SHARD_OWNED stack = shard_combined(local, merge_moments, NULL);
     for (int k = 0; k < MOMENTS; k++) crux_tensor_destroy(&part[k]);
     *mean = unstacked(stack, MEAN, dimensions);
     *squares = unstacked(stack, SQUARES, dimensions);

@@ -25,9 +25,9 @@ static void mirror(crux_extent *box, int d, int64_t length) {
     box->to[d] = length - from;
 }
 
-static crux_extent box_shown(const void *data, const crux_mesh *mesh, int rank) {
+static crux_extent box_shown(const void *data, const crux_extent *of_result) {
     const struct shift *shift = data;
-    crux_extent box = shard_box(mesh, &shift->result, rank);
+    crux_extent box = *of_result;
     for (int d = 0; d < box.dimensions; d++) {
         if (shift->flipped >> d & 1) mirror(&box, d, shift->result.shape.length[d]);
         box.from[d] -= shift->offset[d];
@@ -40,7 +40,7 @@ static crux_extent box_shown(const void *data, const crux_mesh *mesh, int rank) 
 }
 
 static struct shard_need need_of(const struct shift *shift) {
-    struct shard_need need = {.box = box_shown, .data = shift, .constant = shift->constant};
+    struct shard_need need = {&shift->result, box_shown, shift, .constant = shift->constant};
     memcpy(need.border, shift->border, sizeof need.border);
     return need;
 }

@@ -45,12 +45,14 @@ crux_tensor *shard_sums_total(crux_mesh *mesh, struct shard_sums *sums, const st
     return converted(shard_of_terms(mesh, CRUX_FLOAT64, form, &terms), type);
 }
 
-static void keep_larger(crux_sequence *sequence, const crux_piece *from, const crux_piece *into) {
+static void keep_larger(crux_sequence *sequence, const void *data, const crux_piece *from, const crux_piece *into) {
+    (void)data;
     crux_map map = {.box = into->extent, .input = {*from}, .output = {*into}, .continues = 1};
     shard_submit_formula(sequence, "x: amax(x)", NULL, &map);
 }
 
-static void keep_smaller(crux_sequence *sequence, const crux_piece *from, const crux_piece *into) {
+static void keep_smaller(crux_sequence *sequence, const void *data, const crux_piece *from, const crux_piece *into) {
+    (void)data;
     crux_map map = {.box = into->extent, .input = {*from}, .output = {*into}, .continues = 1};
     shard_submit_formula(sequence, "x: amin(x)", NULL, &map);
 }
@@ -61,8 +63,7 @@ crux_tensor *shard_sums_extreme(crux_mesh *mesh, struct shard_sums *sums, const 
     SHARD_OWNED local = shard_new(mesh, CRUX_FLOAT64, form);
     if (!local) return NULL;
     crux_sequence *sequence = crux_mesh_sequence(mesh);
-    void (*keep)(crux_sequence *, const crux_piece *, const crux_piece *) =
-        fold == CRUX_FOLD_MAX ? keep_larger : keep_smaller;
+    shard_combiner *keep = fold == CRUX_FOLD_MAX ? keep_larger : keep_smaller;
     const crux_extent box = crux_tensor_box(local);
     int64_t covered = 0;
     for (int64_t k = 0; k < terms.count; k++) covered += crux_extent_size(&terms.piece[k].extent);
@@ -74,10 +75,10 @@ crux_tensor *shard_sums_extreme(crux_mesh *mesh, struct shard_sums *sums, const 
         shard_submit_formula(sequence, fold == CRUX_FOLD_MAX ? ": -inf" : ": inf", NULL, &map);
         for (int64_t k = 0; k < terms.count; k++) {
             const crux_piece part = crux_piece_part(&map.output[0], &terms.piece[k].extent);
-            keep(sequence, &terms.piece[k], &part);
+            keep(sequence, NULL, &terms.piece[k], &part);
         }
     }
-    return converted(shard_combined(local, keep), type);
+    return converted(shard_combined(local, keep, NULL), type);
 }
 
 /* ---- Dimensions of length 1 ---- */

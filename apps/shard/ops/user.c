@@ -114,19 +114,11 @@ static crux_extent with_halo(const crux_user_op *op, crux_extent box) {
     return box;
 }
 
-struct halo {
-    const crux_user_op *op;
-    const struct shard_form *form;
-};
+static crux_extent box_with_halo(const void *op, const crux_extent *box) { return with_halo(op, *box); }
 
-static crux_extent box_with_halo(const void *data, const crux_mesh *mesh, int rank) {
-    const struct halo *halo = data;
-    return with_halo(halo->op, shard_box(mesh, halo->form, rank));
-}
-
-static struct shard_need need_of(const struct halo *halo) {
-    struct shard_need need = {.box = box_with_halo, .data = halo};
-    for (int d = 0; d < CRUX_MAX_DIMENSIONS; d++) need.border[d] = halo->op->border;
+static struct shard_need need_of(const crux_user_op *op, const struct shard_form *form) {
+    struct shard_need need = {form, box_with_halo, .data = op};
+    for (int d = 0; d < CRUX_MAX_DIMENSIONS; d++) need.border[d] = op->border;
     return need;
 }
 
@@ -192,8 +184,7 @@ static void run_pass(crux_mesh *mesh, const struct plan *plan, crux_tensor *cons
                      crux_mosaic *made) {
     crux_mosaic reached[CRUX_USER_INPUTS] = {0};
     for (int i = 0; i < plan->op->inputs; i++) {
-        const struct halo halo = {plan->op, &plan->input[i]};
-        const struct shard_need need = need_of(&halo);
+        const struct shard_need need = need_of(plan->op, &plan->input[i]);
         reached[i] = shard_reach(x[i], &need);
     }
     const struct shard_tiling tiling = {
@@ -228,8 +219,7 @@ static void user_backward(const struct shard_step *step, crux_tensor *gradient, 
         for (int a = 0; a < crux_mesh_shape(step->mesh)->axes; a++)
             if (form.axis[a].as == CRUX_WHOLE_COPIES && plan->output.axis[a].as != CRUX_WHOLE_COPIES)
                 form.axis[a] = (struct crux_placed){CRUX_PARTIAL_SUMS, 0};
-        const struct halo halo = {plan->op, &form};
-        const struct shard_need need = need_of(&halo);
+        const struct shard_need need = need_of(plan->op, &form);
         if (step->wanted[i]) input_gradient[i] = shard_return_loose(step->mesh, &form, &need, &terms[i]);
         crux_mosaic_clear(&terms[i]);
     }

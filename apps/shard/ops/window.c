@@ -128,7 +128,8 @@ struct window_pass window_adjoint(const struct window_pass *pass) {
 
 /* ---- Halos ---- */
 
-static crux_extent reach_of(const struct window_pass *pass, const crux_extent *box) {
+static crux_extent reach_of(const void *data, const crux_extent *box) {
+    const struct window_pass *pass = data;
     if (crux_extent_size(box) == 0) return (crux_extent){.dimensions = box->dimensions};
     crux_extent reach = pass->sampled ? crux_sampling_reach(pass->sampling, pass->transposed, box)
                                       : crux_slide_reach(pass->slide, pass->transposed, box);
@@ -140,14 +141,8 @@ static crux_extent reach_of(const struct window_pass *pass, const crux_extent *b
     return reach;
 }
 
-static crux_extent reach_of_rank(const void *data, const crux_mesh *mesh, int rank) {
-    const struct window_pass *pass = data;
-    const crux_extent box = shard_box(mesh, &pass->to, rank);
-    return reach_of(pass, &box);
-}
-
 crux_mosaic window_halo(const struct window_pass *pass, crux_tensor *x) {
-    struct shard_need need = {.box = reach_of_rank, .data = pass};
+    struct shard_need need = {&pass->to, reach_of, .data = pass};
     for (int d = 2; d < pass->from.shape.dimensions; d++) need.border[d] = pass->border;
     return shard_reach(x, &need);
 }
