@@ -7,6 +7,7 @@ EXTRA_DIST += %D%/README.md %D%/run %D%/requirements.txt %D%/cruxbench/__init__.
     %D%/cruxbench/lens_jax.py %D%/cruxbench/lens_peers.py %D%/cruxbench/lens_system.py %D%/cruxbench/spike.py \
     %D%/cruxbench/spike_nest.py %D%/cruxbench/shard.py %D%/cruxbench/shard_nets.py %D%/cruxbench/shard_torch.py
 
+EXTRA_DIST += %D%/cruxbench/one_rank_shard.py
 EXTRA_DIST += %D%/cruxbench/gp_scale.py %D%/cruxbench/gp_scale_peers.py %D%/cruxbench/gp_sparse.py \
     %D%/cruxbench/gp_sparse_peers.py
 

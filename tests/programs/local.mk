@@ -51,5 +51,7 @@ TESTS += %D%/test_shard_acceptance.py %D%/test_shard_bad_jobs.py %D%/test_shard_
 EXTRA_DIST += %D%/test_shard_acceptance.py %D%/test_shard_bad_jobs.py %D%/test_shard_bad_model.py \
     %D%/test_shard_cases_acceptance.py %D%/test_shard_jobs.py %D%/test_shard_models_acceptance.py \
     %D%/test_shard_tutorial.py %D%/shard_peers.py %D%/shard_support.py
+TESTS += %D%/test_shard_cluster.py
+EXTRA_DIST += %D%/test_shard_cluster.py
 TESTS += %D%/test_shard_library.py %D%/test_shard_random.py
 EXTRA_DIST += %D%/test_shard_library.py %D%/test_shard_random.py %D%/shard_random.py %D%/shard_moves.py %D%/shard_torch.py
