@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 /* Even an empty buffer has LEAST_ROOM where it is used, so that NULL means a failure or an absent operand. */
@@ -49,9 +50,17 @@ static void *map_aligned(size_t room) {
     return start + before;
 }
 
+/* An MPI hooks mremap() to learn which pages go away, and the hook of UCX 1.13 loses the target's address. So the hook
+ * is told by a call that changes nothing, and the move goes past it. */
+static void *move_to(void *target, const struct copy *copy, size_t room) {
+    if (mremap(copy->data, copy->room, copy->room, 0) == MAP_FAILED) return MAP_FAILED;
+    const long moved = syscall(SYS_mremap, copy->data, copy->room, room, (long)(MREMAP_MAYMOVE | MREMAP_FIXED), target);
+    return moved == -1 ? MAP_FAILED : target;
+}
+
 static bool remap(struct copy *copy, size_t room) {
     void *target = map_aligned(room);
-    void *moved = mremap(copy->data, copy->room, room, MREMAP_MAYMOVE | (target ? MREMAP_FIXED : 0), target);
+    void *moved = target ? move_to(target, copy, room) : mremap(copy->data, copy->room, room, MREMAP_MAYMOVE);
     if (moved == MAP_FAILED) {
         if (target) munmap(target, room);
         return false;

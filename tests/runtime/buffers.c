@@ -5,6 +5,14 @@
 #include <crux/launch.h>
 #include <pthread.h>
 #include <sched.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* As UCX 1.13 hooks it, under MPICH and on InfiniBand: without the fifth argument. Here that makes the call fail. */
+void *mremap(void *addr, size_t old_len, size_t new_len, int flags, ...) {
+    return (void *)syscall(SYS_mremap, addr, old_len, new_len, (long)flags, 1L); /* NOLINT(performance-no-int-to-ptr) */
+}
 
 /* Keeps `kept` values (all, if negative), appends `count` that go up from `first`, and adds `spare` undefined ones.
  * Where there are any of those, element 0 gets the length without them, and the buffer is trimmed. */
