@@ -9,7 +9,8 @@ libcore_la_SOURCES += \
     %D%/start/placement.c %D%/start/placement.h %D%/start/processor.c %D%/start/processor.h %D%/start/ranks.c \
     %D%/start/ranks.h %D%/start/workers.c %D%/start/workers.h \
     %D%/device/backend.h %D%/device/dense.c %D%/device/dense.h %D%/device/launch.c %D%/device/launch.h \
-    %D%/device/pinning.c %D%/device/pinning.h %D%/start/gpus.c %D%/start/gpus.h
+    %D%/device/pinning.c %D%/device/pinning.h %D%/start/gpus.c %D%/start/gpus.h \
+    %D%/start/polling.c %D%/start/polling.h
 libcore_la_SOURCES += %D%/buffer/buffer.h %D%/buffer/convoy.c %D%/buffer/host.c %D%/buffer/interface.c \
     %D%/buffer/memory.c %D%/buffer/task.c
 libcore_la_SOURCES += %D%/joint.c %D%/joint.h %D%/rows.c %D%/rows.h %D%/rows_file.c %D%/rows_file.h

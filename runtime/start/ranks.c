@@ -12,6 +12,7 @@ static const struct launcher {
 } launchers[] = {
     {"Open MPI's mpirun", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
     {"a PMI launcher", "PMI_SIZE", "PMI_RANK", "PMI_SIZE"},
+    {"MPICH's mpiexec", "PMI_PORT", "PMI_ID", "PMI_SIZE"},
     {"Slurm's srun", "SLURM_STEP_NUM_TASKS", "SLURM_PROCID", "SLURM_STEP_NUM_TASKS"},
     {"a PMIx launcher", "PMIX_RANK", "PMIX_RANK", "PMIX_SIZE"},
 };
@@ -60,7 +61,8 @@ static crux_status join_launcher(const struct launcher *launcher, struct environ
     MPI_Initialized(&initialized);
     if (!initialized) CRUX_TRY(start_mpi(environment));
     MPI_Comm_size(MPI_COMM_WORLD, &size);
-    const int launched = launcher_number(launcher->size, size);
+    const int on_this_node = launcher_number("MPI_LOCALNRANKS", 0); /* All that MPICH's tells with -pmi-port. */
+    const int launched = launcher_number(launcher->size, on_this_node > size ? on_this_node : size);
     if (launched == size && crux_launcher_rank() < size) return CRUX_OK;
     return CRUX_FAIL(CRUX_ERR_UNAVAILABLE,
                      "%s started %d processes, but MPI joined only %d, so each would run the whole job; use the "

@@ -10,6 +10,7 @@
 #include "runtime/start/cache.h"
 #include "runtime/start/choice.h"
 #include "runtime/start/idle.h"
+#include "runtime/start/polling.h"
 #include "runtime/start/processor.h"
 #include "runtime/task.h"
 
@@ -146,6 +147,7 @@ static crux_status start_own(crux_context *context, struct choice *choice, crux_
         environment_default(environment, "STARPU_MPI_CACHE", "0");
         messenger_runs = starpu_mpi_init_comm(NULL, NULL, 0, context->ranks.comm) == 0;
         if (!messenger_runs) status = CRUX_FAIL(CRUX_ERR_DEVICE, "StarPU-MPI could not start");
+        polling_give_way(messenger_runs);
     }
     /* With cores to spare, other jobs may be on the machine, and all would pin their workers to the first ones. */
     if (status == CRUX_OK && binds && placement->exclusive && context->workers == placement->cores)
@@ -191,6 +193,7 @@ void workers_stop(crux_context *context) {
     if (context->owns_starpu) {
         if (messenger_runs) starpu_mpi_shutdown();
         messenger_runs = false;
+        polling_give_way(false);
         idle_stop();
         starpu_shutdown();
     } else if (left_paused) {

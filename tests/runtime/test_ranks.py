@@ -5,6 +5,7 @@ import itertools
 import json
 import os
 import shlex
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -140,3 +141,24 @@ def test_a_launcher_that_mpi_does_not_know_is_refused():
     result = subprocess.run([BUILD / "crux-info"], env=environment, capture_output=True, text=True, check=False)
     assert result.returncode == 2
     assert "started 4 processes, but MPI joined only 1" in result.stderr
+
+
+def is_mpich(launcher):
+    return "HYDRA" in execute([launcher, "--version"]).stdout
+
+
+@pytest.mark.parametrize("launcher", ["mpirun.openmpi", "mpiexec.mpich", "mpiexec.mpich -pmi-port"])
+def test_a_real_launcher_starts_one_job_or_gives_one_error(launcher, tmp_path):
+    name, *options = launcher.split()
+    if not MPIEXEC or not shutil.which(name):
+        pytest.skip(f"no {name}")
+    (tmp_path / "table.csv").write_text("x,y\n" + "".join(f"{i},{i % 7}\n" for i in range(40)))
+    job = ["fit", tmp_path / "table.csv", "--no-optimize", "--no-plot", "--quiet", "--json", "-o", tmp_path / "fit"]
+    result = execute([name, *options, "-n", "2", unwrapped(BUILD / "crux-gp"), *job], timeout=120)
+    if is_mpich(name) == is_mpich(MPIEXEC[0]):
+        assert json.loads(result.stdout)["runtime"]["ranks"] == 2
+    else:
+        assert (result.returncode, result.stderr.count("crux-gp:")) == (2, 1), result.stderr
+        assert "started 2 processes, but MPI joined only 1" in result.stderr
+        assert "runtime" not in result.stdout
+        assert not (tmp_path / "fit").exists()
