@@ -34,6 +34,18 @@ AC_DEFUN([CRUX_STARPU], [
   AS_CASE([$with_starpu], [""|yes], [], [STARPU_LIBS="-Wl,-rpath,$crux_starpu_libdir $STARPU_LIBS"])
   crux_starpu_cpus=`printf '#include <starpu_config.h>\nSTARPU_MAXCPUS\n' | $CC -E -P $STARPU_CFLAGS - | tail -n 1`
   AC_SUBST([STARPU_MODULE])
+  CRUX_SAME_MPI
+])
+
+# CRUX_SAME_MPI: StarPU built on one family of MPI links with the other, and crashes at its first message.
+AC_DEFUN([CRUX_SAME_MPI], [
+  crux_starpu_mpi=$crux_starpu_libdir/lib$STARPU_MODULE.so
+  AS_IF([test -r "$crux_starpu_mpi"], [
+    AS_IF([grep -q ompi_mpi_comm_world "$crux_starpu_mpi"], [crux_its_mpi="Open MPI"], [crux_its_mpi="another MPI than Open MPI"])
+    CRUX_TRY_LINK([Open MPI], [$MPI_CFLAGS], [], [#include <mpi.h>], [return OPEN_MPI;],
+      [crux_our_mpi="Open MPI"], [crux_our_mpi="another MPI than Open MPI"])
+    AS_IF([test "$crux_its_mpi" != "$crux_our_mpi"], [
+      AC_MSG_ERROR([the StarPU in $crux_starpu_libdir was built with $crux_its_mpi, but $MPICC belongs to $crux_our_mpi: set MPICC, or build a StarPU with tools/build-starpu and give --with-starpu])])])
 ])
 
 # CRUX_STARPU_HAS(MACRO, IF-YES, IF-NO): whether StarPU was built with that feature.
