@@ -1,10 +1,14 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""Starting the programs of a build, which the tests do thousands of times, without what only costs time."""
+"""Starting the programs of a build, which the tests do thousands of times, without what only costs time;
+and finding their processes."""
 
+import contextlib
 import functools
+import glob
 import os
 import re
 import subprocess
+from pathlib import Path
 
 
 @functools.cache
@@ -35,3 +39,24 @@ def execute(words, env=None, timeout=300):
     )
     assert not (hides_pocl and "there is no OpenCL" in done.stderr), "PoCL was hidden; see may_use_opencl()"
     return done
+
+
+def descendants(pid):
+    found = []
+    for thread in glob.glob(f"/proc/{pid}/task/*"):  # Unlike Path's, it bears a process that ends meanwhile.
+        with contextlib.suppress(OSError):
+            found += map(int, Path(thread, "children").read_text().split())
+    return found + [later for child in found for later in descendants(child)]
+
+
+def name_of(pid):
+    """Empty once the process has ended."""
+    with contextlib.suppress(OSError):
+        name, state = Path(f"/proc/{pid}/stat").read_text().split("(", 1)[1].rsplit(") ", 1)
+        return "" if state[0] in "ZX" else name
+    return ""
+
+
+def ranks_under(launcher, name):
+    """The processes of a program, in the order of their start. Some launchers put a daemon between."""
+    return sorted(pid for pid in descendants(launcher) if name in name_of(pid))

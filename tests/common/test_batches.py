@@ -10,6 +10,7 @@ import time
 from pathlib import Path
 
 import pytest
+from processes import ranks_under
 
 BUILD = Path(os.environ.get("CRUX_BUILDDIR", Path(__file__).parent / "../../build")).resolve()
 MPIEXEC = shlex.split(os.environ.get("MPIEXEC", ""))
@@ -77,10 +78,7 @@ def test_a_signal_to_an_idle_rank_stops_the_others():
     while not Path("out/quick/summary.json").exists():
         assert process.poll() is None
         time.sleep(0.01)
-    children = Path(f"/proc/{process.pid}/task/{process.pid}/children")
-    found = children.read_text().split() if children.exists() else []
-    ranks = [int(pid) for pid in found if "probe" in Path(f"/proc/{pid}/comm").read_text()]
-    os.kill(max(ranks, default=process.pid), signal.SIGUSR2)
+    os.kill(max(ranks_under(process.pid, "probe"), default=process.pid), signal.SIGUSR2)
     assert "--resume" in finish(process, 128 + signal.SIGUSR2)
 
     Path("go").touch()

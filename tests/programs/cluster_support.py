@@ -6,7 +6,8 @@ import os
 import signal
 import subprocess
 import time
-from pathlib import Path
+
+from processes import descendants, name_of, ranks_under
 
 MANY = (4, 64, 1024)
 PATIENCE = 120  # Seconds, after which a job counts as hung.
@@ -23,27 +24,17 @@ def dry_total(program, *arguments, ranks, **how):
     return {key: sum(costs[key] for costs in played) for key in ("tasks", "flops", "messages", "bytes_sent")}
 
 
-def descendants(pid):
-    found = []
-    for children in Path(f"/proc/{pid}/task").glob("*/children"):
-        with contextlib.suppress(OSError):
-            found += map(int, children.read_text().split())
-    return found + [later for child in found for later in descendants(child)]
-
-
-def name_of(pid):
-    """Empty once the process has ended."""
-    with contextlib.suppress(OSError):
-        name, state = Path(f"/proc/{pid}/stat").read_text().split("(", 1)[1].rsplit(") ", 1)
-        return "" if state[0] in "ZX" else name
-    return ""
-
-
 def wait_until(holds, or_else):
     deadline = time.monotonic() + PATIENCE
     while not holds():
         assert time.monotonic() < deadline, or_else
         time.sleep(0.002)
+
+
+def forwarders(launcher, ranks, number):
+    """MPICH's launcher dies of SIGUSR2, so there the ranks get it themselves, as they do from Slurm."""
+    mpich = any("hydra" in name_of(pid) for pid in descendants(launcher))
+    return ranks if mpich and number == signal.SIGUSR2 else [launcher]
 
 
 def harm(words, name, number, when, victim=None):
@@ -57,8 +48,9 @@ def harm(words, name, number, when, victim=None):
         try:
             wait_until(lambda: when() or launcher.poll() is not None, "the moment for the signal never came")
             assert launcher.poll() is None, f"the job ended before the signal: {launcher.stderr.read()}"
-            ranks = sorted(pid for pid in descendants(launcher.pid) if name in name_of(pid))
-            os.kill(launcher.pid if victim is None else ranks[victim], number)
+            ranks = ranks_under(launcher.pid, name)
+            for pid in [ranks[victim]] if victim is not None else forwarders(launcher.pid, ranks, number):
+                os.kill(pid, number)
             errors = launcher.communicate(timeout=PATIENCE)[1]
             wait_until(lambda: not any(name in name_of(pid) for pid in ranks), "a rank has outlived its launcher")
         finally:

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from processes import execute, unwrapped
+from processes import execute, ranks_under, unwrapped
 
 SOURCE = Path(os.environ.get("CRUX_SRCDIR", Path(__file__).parent / "../..")).resolve()
 BUILD = Path(os.environ.get("CRUX_BUILDDIR", SOURCE / "build"))
@@ -78,12 +78,6 @@ class Program:
         assert visible_state() == state
         return done.stderr
 
-    def last_rank(self, launcher):
-        children = Path(f"/proc/{launcher}/task/{launcher}/children")
-        found = [int(pid) for pid in children.read_text().split()] if children.exists() else []
-        ranks = [pid for pid in found if self.path.name in Path(f"/proc/{pid}/comm").read_text()]
-        return max(ranks) if ranks else launcher
-
     def interrupt(self, arguments, number, when, ranks=0):
         """Sends the signal, under MPI to one rank, once `when()` holds. Returns the status and the messages."""
         words = self.command(arguments, ranks)
@@ -92,7 +86,7 @@ class Program:
                 while not when():
                     assert process.poll() is None, process.stderr.read()
                     time.sleep(0.002)
-                os.kill(self.last_rank(process.pid) if ranks else process.pid, number)
+                os.kill(max(ranks_under(process.pid, self.path.name), default=process.pid), number)
                 errors = process.communicate(timeout=120)[1]
             finally:
                 process.kill()
