@@ -2,6 +2,8 @@
 /* Fits at given parameters: closed forms and laws on the reference solver, then the library's solver against it. */
 #include "tests/gp/support.h"
 
+#include "runtime/context.h"
+
 #include <stdlib.h>
 
 enum { N = GP_TEST_ROWS };
@@ -210,6 +212,25 @@ static void float32_warns_of_a_noise_that_it_cannot_resolve(void **state) {
     }
 }
 
+/* The first worker is made to pass for a device without float64. */
+static void precision_is_float32_only_where_no_allowed_worker_has_float64(void **state) {
+    (void)state;
+    struct gp_test_table table;
+    const crux_gp_data data = gp_test_table(&table);
+    crux_context *context = crux_group_context(gp_test_group);
+    const crux_device device = context->device;
+    context->worker[0].float64 = false;
+    for (int named = 0; named < 2; named++) {
+        context->device = named ? CRUX_DEVICE_CPU : CRUX_DEVICE_AUTO;
+        crux_gp_model *gp = EXACT_MODEL(&data, "kernel", "rbf");
+        assert_ok(crux_gp_plan(gp));
+        assert_string_equal(crux_gp_get_report(gp).precision, named ? "float32" : "float64");
+        crux_gp_destroy(&gp);
+    }
+    context->worker[0].float64 = true;
+    context->device = device;
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(two_rows_have_a_closed_form),
@@ -222,6 +243,7 @@ int main(void) {
         cmocka_unit_test(a_job_beyond_memory_is_refused_before_it_learns),
         cmocka_unit_test(a_matrix_beyond_mending_names_the_cause),
         cmocka_unit_test(float32_warns_of_a_noise_that_it_cannot_resolve),
+        cmocka_unit_test(precision_is_float32_only_where_no_allowed_worker_has_float64),
     };
     return cmocka_run_group_tests(tests, gp_test_start, gp_test_stop);
 }
