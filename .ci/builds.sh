@@ -39,7 +39,7 @@ links_starpu() {
 
 step_tests() {
     local status=0
-    tools/install-packages oclgrind && forget_results build && needs_build && links_starpu build 1.3 || return
+    tools/install-packages oclgrind iproute2 mpich && forget_results build && needs_build && links_starpu build 1.3 || return
     VERBOSE=1 quickstart check || status=1
     count_results build/tests && return "$status"
 }
@@ -83,7 +83,7 @@ needs_second_build() {
     [[ -z ${built_second:-} ]] || return 0
     local options=("${build_options[@]}" "--prefix=$root/$second/prefix" "--with-starpu=$cache/starpu") state
     ! has_nvcc || options+=(--with-cuda "--with-cuda-arch=$(sample_or_full 80 80,90)")
-    needs_build && CCACHE_DISABLE=1 tools/build-starpu --prefix "$cache/starpu" --jobs "$jobs" || return
+    needs_build && CFLAGS=${CRUX_UNOPTIMIZED:+-O0} CCACHE_DISABLE=1 tools/build-starpu --prefix "$cache/starpu" --jobs "$jobs" || return
     state=$(echo "${options[*]}" && cat "$cache/starpu/share/starpu/crux-build.txt" build/quickstart.state)
     if [[ $state != "$(cat "$second/ci.state" 2>/dev/null)" ]]; then
         rm -rf "$second" && mkdir "$second" && (cd "$second" && quietly ../configure "${options[@]}") || return
@@ -141,9 +141,9 @@ build_and_test_sanitized() (
     quietly ./configure --enable-werror --without-opencl \
         CFLAGS="-Og -g1 -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all" &&
         quietly make -j"$jobs" check TESTS= || exit
-    # A suppression matches only a whole stack, which the fast unwinder loses in other libraries.
-    ASAN_OPTIONS+=:fast_unwind_on_malloc=0 VERBOSE=1 make --silent check TESTS="$(sanitized_tests)" |
-        grep -vE '^(PASS|SKIP): '
+    # MPI's plug-ins are gone when their leaks are reported, and only the slow unwinder sees past them to a name.
+    launcher="env ASAN_OPTIONS=$ASAN_OPTIONS:fast_unwind_on_malloc=0 $(make_says "\$(MPIEXEC)")"
+    VERBOSE=1 make --silent check TESTS="$(sanitized_tests)" MPIEXEC="$launcher" | grep -vE '^(PASS|SKIP): '
 )
 
 # Also shows that the release tarball is whole, and that Crux builds in its source tree and without OpenCL.

@@ -93,6 +93,16 @@ static void run_trial(const struct subject *subject, const struct codelet_test *
         fail_msg("%s", crux_error_message());
 }
 
+static bool is_of(const crux_codelet *codelet, const char *family) {
+    return strncmp(codelet->name, family, strlen(family)) == 0;
+}
+
+/* PoCL takes most of a minute to compile the kernels for each precision, so `make check` gives it only the one that
+ * the programs use by default. Oclgrind and `make check-full` run both. */
+static bool takes_one_precision(const struct subject *subject) {
+    return subject->target->device == CRUX_DEVICE_OPENCL && getenv("CRUX_TEST_ONLY_POCL") && !only_examples;
+}
+
 static void test_subject(void **state) {
     const struct subject *subject = *state;
     const crux_codelet *codelet = subject->codelet;
@@ -103,9 +113,13 @@ static void test_subject(void **state) {
     }
     if (subject->target->simd > simd_widest() || !start_device(subject->target->device)) skip();
     assert_true(crux_codelet_runs_on(codelet, subject->target->device));
-    if (crux_codelet_has_precision(codelet, CRUX_FLOAT64)) run_trial(subject, test, CRUX_FLOAT64);
-    const bool has_precisions = strncmp(codelet->name, "spike_", strlen("spike_")) != 0;
-    if (has_precisions) run_trial(subject, test, CRUX_FLOAT32);
+    bool float64 = crux_codelet_has_precision(codelet, CRUX_FLOAT64), float32 = !is_of(codelet, "spike_");
+    if (float64 && float32 && takes_one_precision(subject)) {
+        float64 = !is_of(codelet, "lens_") && !is_of(codelet, "fft_");
+        float32 = !float64;
+    }
+    if (float64) run_trial(subject, test, CRUX_FLOAT64);
+    if (float32) run_trial(subject, test, CRUX_FLOAT32);
 }
 
 static bool is_target(const char *word) {

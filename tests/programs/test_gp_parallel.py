@@ -97,8 +97,7 @@ SAMPLED = [
     (4, 100, "float64", "auto", None),
     (3, "auto", "float32", "auto", None),
     (0, 23, "float32", "cpu", "dmdas"),
-    (0, 50, "float64", "opencl", None),
-    (2, 50, "float32", "opencl", "eager"),
+    (2, 50, "float64", "opencl", "eager"),
 ]
 WHOLE = itertools.product([1, 2, 3, 4], [23, 100], ["float64", "float32"], ["cpu", "opencl"], ["eager", "lws", "dmdas"])
 

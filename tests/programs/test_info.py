@@ -72,7 +72,8 @@ def test_every_codelet_has_every_implementation_of_the_build(plain):
 
 
 def test_the_check_covers_each_device_or_says_why_not(plain):
-    got = summary("--check")
+    """Where OpenCL is only PoCL, the quick tests leave it to tests/codelets."""
+    got = summary("--check", **({"OCL_ICD_VENDORS": "/nonexistent"} if "CRUX_TEST_ONLY_POCL" in os.environ else {}))
     check = got["check"]
     present = [device for device in DEVICES if device not in check["skipped_devices"]]
     assert "cpu" in present
