@@ -88,7 +88,7 @@ int main(int argc, char **argv) {
         &(crux_verb){"echo", "Repeats its arguments.", "[A [B]]", .max_files = 2, .examples = "probe echo a",
                      .output = "a file", .takes = CRUX_TAKES_SET, .flags = echo_flags, .run = echo},
         &(crux_verb){"work", "Fills a folder.", .examples = "probe work", .output = "a folder",
-                     .takes = CRUX_TAKES_RESUME, .flags = work_flags, .run = work},
+                     .takes = CRUX_TAKES_RESUME | CRUX_TAKES_DRY, .flags = work_flags, .run = work},
         &(crux_verb){"draw", "Draws a picture.", "PNG", 1, 1, .examples = "probe draw a.png", .run = draw}, NULL};
     return crux_app_main(&(crux_app){"probe", "Tries the conventions.", "probe echo", verbs}, argc, argv);
 }

@@ -303,3 +303,32 @@ def test_a_signal_to_one_rank_stops_all():
         assert process.wait(60) == 128 + signal.SIGUSR2
         assert process.stderr.read().count("interrupted by SIGUSR2") == 1
     assert contents() == {"checkpoint.safetensors": "state"}
+
+
+@pytest.mark.parametrize("rank", [0, 700])
+def test_a_dry_run_reports_costs_and_touches_no_result(rank, monkeypatch):
+    probe("work --text old")
+    before = contents()
+    Path("scratch").mkdir()
+    monkeypatch.setenv("TMPDIR", "scratch")
+    found = summary(f"work -o out --force --unconverged --dry-rank {rank}/1024")
+    assert found.keys() == {"dry", "warnings", "runtime"}
+    assert (found["dry"]["rank"], found["dry"]["ranks"]) == (rank, 1024)
+    assert 10 <= found["dry"]["peers"] <= 13  # Those of recursive doubling, and of a broadcast's tree.
+    assert probe(f"work --dry-rank {rank}/1024").stdout.startswith(f"Rank {rank} of 1024, played alone\n")
+    assert (
+        probe(f"work --fail after --on {rank} --dry-rank {rank}/1024", status=1).stderr
+        == f"probe: rank {rank} failed after\n"
+    )
+    assert (contents(), contents("scratch")) == (before, {})
+
+
+@pytest.mark.parametrize("value", ["4", "4/4", "-1/4", "0/0", "a/b", "1/2/3", "0/99999999999", "0/" + "4" * 60])
+def test_a_dry_rank_that_is_none_is_refused(value):
+    assert "--dry-rank takes R/N" in probe(f"work --dry-rank {value}", status=2).stderr
+
+
+@needs_mpi
+def test_a_dry_run_takes_no_launcher():
+    done, statuses = on_ranks(2, "work --dry-rank 0/4")
+    assert (statuses, done.stderr.count("start it without a launcher")) == ([2, 2], 1)
