@@ -29,7 +29,17 @@ from lens_fits import (
     summary,
     write_system,
 )
-from program_support import FULL, PICTURES, assert_picture, listing, read_cells, read_numbers, read_summary
+from program_support import (
+    BUILD,
+    FULL,
+    PICTURES,
+    assert_picture,
+    execute,
+    listing,
+    read_cells,
+    read_numbers,
+    read_summary,
+)
 
 FIT = ("fit", "model.yaml", "--device", "cpu")
 
@@ -162,6 +172,8 @@ def test_the_settings_of_svi_do_not_reach_a_fit_without_it():
 
 
 def test_memory_does_not_grow_with_the_steps():
+    if "libfxt" in execute(["ldd", BUILD / ".libs/libcrux.so"]).stdout:
+        pytest.skip("a StarPU with FxT remembers every task that has read a tile")
     write_system()
     peaks = []
     for steps in (2000, 12000):
