@@ -6,7 +6,7 @@ pkginclude_HEADERS = %D%/crux/array.h %D%/crux/blas.h %D%/crux/codelet.h %D%/cru
 deviceincludedir = $(pkgincludedir)/device
 deviceinclude_HEADERS = %D%/crux/device/dialect.h %D%/crux/device/gp_kind.h %D%/crux/device/maths.h \
     %D%/crux/device/philox.h
-pkginclude_HEADERS += %D%/crux/diagnostics.h %D%/crux/joint.h
+pkginclude_HEADERS += %D%/crux/diagnostics.h %D%/crux/joint.h %D%/crux/profile.h
 pkginclude_HEADERS += %D%/crux/infer.h %D%/crux/infer_codelets.h %D%/crux/prior.h
 deviceinclude_HEADERS += %D%/crux/device/infer_layout.h
 pkginclude_HEADERS += %D%/crux/lens_codelets.h

@@ -50,6 +50,7 @@ static crux_status create(crux_context **created, const MPI_Comm *comm, const cr
     pthread_cond_init(&context->changed, &monotonic);
     pthread_condattr_destroy(&monotonic);
     pthread_mutex_init(&context->mutex, NULL);
+    pthread_mutex_init(&context->profile.mutex, NULL);
 
     struct environment environment;
     environment_enter(&environment);
@@ -82,6 +83,8 @@ void crux_context_destroy(crux_context **address) {
     }
     map_clear(&context->peers, free);
     pthread_mutex_destroy(&context->mutex);
+    pthread_mutex_destroy(&context->profile.mutex);
+    free(context->profile.cost);
     free(context);
     *address = NULL;
 }

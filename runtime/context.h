@@ -5,6 +5,7 @@
 
 #include "runtime/lost.h"
 #include "runtime/map.h"
+#include "runtime/profile.h"
 #include "runtime/start/placement.h"
 #include "runtime/start/ranks.h"
 
@@ -68,6 +69,7 @@ struct crux_context {
     void *watch_data;
     double next_watch;
 
+    struct profile profile;
     crux_counts counts; /* The submitting thread's; what other threads count is below. */
     atomic_int_least64_t tasks[CRUX_DEVICE_COUNT], bytes_held, peak_bytes_held, buffer_bytes_sent;
 };

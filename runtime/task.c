@@ -3,6 +3,7 @@
  * same functions, which unpack the buffers and call the right implementation. */
 #include "runtime/task.h"
 
+#include "base/clock.h"
 #include "base/size.h"
 #include "runtime/buffer/buffer.h"
 #include "runtime/device/launch.h"
@@ -36,7 +37,9 @@ struct job {
     double flops;
     int64_t bytes; /* Of its tiles, which a device holds all at once. */
     int64_t sends; /* Those of its sequence that were submitted before it. */
-    bool needs_float64, has_buffers, pinned;
+    bool needs_float64, has_buffers, pinned, timed;
+    crux_device ran_on;
+    double began, ended; /* If it is timed. On a device, it ends after run() has returned. */
     int operands;
     struct job_operand *operand;
     crux_patch **patch; /* By operand. NULL if it has none. */
@@ -125,7 +128,7 @@ static void let_messages_leave(const struct job *job) {
 }
 
 static void run(void *buffers[], void *argument) {
-    const struct job *job = argument;
+    struct job *job = argument;
     crux_context *context = job->sequence->group->context;
     crux_view operand[job->operands];
     struct running running = {.task = {job->args, job->type, job->operands, operand},
@@ -137,19 +140,29 @@ static void run(void *buffers[], void *argument) {
     enter_operands(&running, buffers);
     const bool whole = !(job->has_buffers || job->patch) || !atomic_load(&job->sequence->broken);
 
+    job->ran_on = kind;
+    if (job->timed) job->began = crux_clock();
     if (atomic_load(&context->interrupted))
         crux_task_fail(&running.task, CRUX_ERR_INTERRUPTED, "interrupted");
     else if (whole && kind == CRUX_DEVICE_CPU)
         run_on_core(job, &running.task);
     else if (whole)
         device_run(&running, job->codelet->device);
+    if (job->timed) job->ended = crux_clock();
     atomic_fetch_add(&context->tasks[kind], 1);
     idle_reset();
+}
+
+static void add_to_profile(const struct job *job) {
+    const double seconds = (job->ran_on == CRUX_DEVICE_CPU ? job->ended : crux_clock()) - job->began;
+    profile_add(&job->sequence->group->context->profile,
+                (crux_cost){job->codelet->name, job->type, job->ran_on, 1, seconds, job->flops, (double)job->bytes});
 }
 
 static void finish(void *argument) {
     const struct job *job = argument;
     idle_reset();
+    if (job->timed) add_to_profile(job);
     if (job->patch) patches_end_use(job->sequence->group->context, true, job->operands, job->patch);
     sequence_finish(job->sequence, job->flops);
 }
@@ -258,6 +271,7 @@ static struct job *make_job(crux_sequence *sequence, const crux_call *call, star
                         .simd = sequence->simd,
                         .flops = call->flops,
                         .pinned = sequence->pinned_index >= 0,
+                        .timed = sequence->group->context->profile.enabled,
                         .sends = sequence->sends,
                         .needs_float64 = call->type == CRUX_FLOAT64 || call->codelet->needs_float64,
                         .operands = call->operands,

@@ -70,6 +70,7 @@ static crux_status finish(crux_run *run, crux_status status) {
     }
     CRUX_TRY(crux_run_agree(run, status));
     if (run->dry_ranks) crux_dry_report(run);
+    crux_run_profile_report(run);
     CRUX_TRY(crux_finish_summary(run));
     return crux_run_agree(run, crux_run_leads(run) ? deliver(run) : CRUX_OK);
 }

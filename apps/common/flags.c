@@ -21,6 +21,7 @@ static const struct {
     {CRUX_TAKES_DRY, {"dry-rank", "R/N", .help = "play rank R of N alone, and report its costs in place of results"}},
     {0, {"seed", "N", "every random draw follows from it (default 0)", .kind = CRUX_FLAG_TEXT}},
     {0, {"device", "auto|cpu|opencl|cuda", "which workers compute (default auto)", .kind = CRUX_FLAG_CHOICE}},
+    {0, {"profile", .help = "report where the workers' time went, by stage and codelet"}},
     {0, {"json", .help = "print only the run's summary, as one JSON object"}},
     {0, {"quiet", .help = "show no progress", .letter = 'q'}},
     {0, {"help", .help = "show this help", .letter = 'h'}},

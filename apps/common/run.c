@@ -23,6 +23,7 @@ void crux_run_free(crux_run *run) {
     free((void *)state->claimed_files);
     crux_text_free(&state->report);
     json_decref(state->warnings);
+    json_decref(state->profile);
     json_decref(run->summary);
     if (state->inner) return;
     free(state->arguments);
@@ -47,6 +48,7 @@ crux_status crux_run_start_after(crux_run *run, crux_status status) {
     run->group = crux_context_group(run->context);
     run->rank = crux_group_rank(run->group);
     crux_run_catch_signals(run);
+    crux_run_profile_begin(run);
     if (run->state->progress.stream) crux_context_watch(run->context, crux_run_watch, run);
 
     if (status != CRUX_OK) crux_error_set("%s", message);
@@ -59,6 +61,7 @@ crux_status crux_run_start(crux_run *run) { return run->context ? CRUX_OK : crux
 
 void crux_run_stop(crux_run *run) {
     if (!run->context) return;
+    crux_run_profile_turn(run, NULL);
     crux_counts counts;
     crux_context_counts(run->context, &counts);
     for (int i = 0; i < CRUX_DEVICE_COUNT; i++) run->state->earlier_tasks[i] += counts.tasks[i];
@@ -119,6 +122,7 @@ void crux_run_conclude(crux_run *run, crux_exit status, const char *format, ...)
 }
 
 void crux_run_stage(crux_run *run, const char *name) {
+    crux_run_profile_turn(run, name);
     crux_progress_begin(&run->state->progress, name, crux_run_seconds(run));
     run->state->progress_reported = false;
 }

@@ -32,6 +32,10 @@ struct crux_run_state {
     crux_progress progress;
     bool progress_reported; /**< By the verb, in this stage. */
 
+    json_t *profile; /**< The stages so far, with --profile. */
+    char stage[64];
+    double stage_began;
+
     const char *folder_path;
     crux_folder *folder; /**< On rank 0. */
     char **strings;      /**< What the run has handed out and must free. */
@@ -91,6 +95,15 @@ void crux_dry_report(crux_run *run);
 void crux_dry_end(crux_run *run);
 /** Whether this process prints, and keeps the folder of results. */
 static inline bool crux_run_leads(const crux_run *run) { return run->rank == 0 || run->dry_ranks > 0; }
+
+/* profile.c. Without --profile, these do nothing. */
+
+/** Once the context has started. */
+void crux_run_profile_begin(crux_run *run);
+/** Closes the account of a stage, and opens that of `next`, which may be NULL. */
+void crux_run_profile_turn(crux_run *run, const char *next);
+/** Adds `profile` to the summary, and prints it. */
+void crux_run_profile_report(crux_run *run);
 
 /* summary.c */
 

@@ -28,6 +28,7 @@
 #include <crux/linalg.h>
 #include <crux/patch.h>
 #include <crux/prior.h>
+#include <crux/profile.h>
 #include <crux/random.h>
 #include <crux/sequence.h>
 #include <crux/shard.h>

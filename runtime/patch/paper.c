@@ -18,6 +18,7 @@ crux_status crux_context_create_on_paper(crux_context **created, int rank, int r
     context->scheduler = "none";
     context->counts.workers[CRUX_DEVICE_AUTO] = context->counts.workers[CRUX_DEVICE_CPU] = workers;
     pthread_mutex_init(&context->mutex, NULL);
+    pthread_mutex_init(&context->profile.mutex, NULL);
     *created = context;
     return CRUX_OK;
 }
