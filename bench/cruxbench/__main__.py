@@ -3,16 +3,31 @@
 if a program fails or the results differ; an aim that is missed is only reported."""
 
 import argparse
+import importlib.util
 import json
 import os
 import shlex
 import shutil
 import sys
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
-from . import gp, gp_scale, gp_sparse, lens, machine, one_rank_gp, one_rank_lens, one_rank_shard, report, shard, spike
-from .harness import Bench, Case, Failed, Result, Skipped
+from . import (
+    gp,
+    gp_scale,
+    gp_sparse,
+    lens,
+    machine,
+    one_rank_gp,
+    one_rank_lens,
+    one_rank_shard,
+    overview,
+    report,
+    shard,
+    spike,
+)
+from .harness import Bench, Case, Failed, Json, Result, Skipped
 
 CASES: dict[str, Case] = gp.CASES | gp_scale.CASES | gp_sparse.CASES | one_rank_gp.CASES
 CASES |= lens.CASES | spike.CASES | shard.CASES | machine.CASES
@@ -37,6 +52,8 @@ def parse_arguments() -> argparse.Namespace:
     add("--device", choices=["cpu", "opencl", "cuda"], default="cpu", help="with cuda, also of the peers that can")
     add("--threads", type=count, default=2, metavar="N", help="for Crux and the peers alike (default 2)")
     add("--blas-core", metavar="NAME", help="OPENBLAS_CORETYPE for both sides (default unset)")
+    add("--beside", choices=["avx2", "generic"], help="time Crux on this CPU path too (default avx2, under AVX-512)")
+    add("--output", type=Path, metavar="DIR", help="for the table and the chart (default bench/results in the build)")
     add("--repeats", type=count, metavar="N", help="timed runs of each program (default 5; of a long job 1)")
     add("--limit", type=float, default=600, metavar="SECONDS", help="the longest that one run may take (default 600)")
     add("--alone", action="store_true", help="time only Crux, and install nothing")
@@ -58,6 +75,22 @@ def attempt(case: Case, bench: Bench) -> Result:
         return Result(errors=[str(reason)])
 
 
+def write_overview(folder: Path, heading: str, rows: list[overview.Row], about: Json, beside: str | None) -> str:
+    """Returns the table."""
+    means = "".join(f"{report.figure_row(figure)}\n" for figure in overview.means(rows))
+    text = f"{overview.table(rows, about['limits'], beside)}\n\n{means}"
+    compared = [row for row in rows if row.standing.speed]
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / "table.md").write_text(f"{heading}\n\n{text}")
+        (folder / "chart.png").unlink(missing_ok=True)
+        if compared and importlib.util.find_spec("matplotlib"):
+            overview.chart(compared, "Crux {crux} on {processor}".format(**about), folder / "chart.png")
+    except OSError as error:
+        raise Failed(f"cannot write in {folder}: {error.strerror}") from error
+    return text
+
+
 def main(arguments: argparse.Namespace, scratch: Path) -> int:
     if os.geteuid() == 0:  # As in a container.
         os.environ |= {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
@@ -69,11 +102,20 @@ def main(arguments: argparse.Namespace, scratch: Path) -> int:
     stream = sys.stderr if arguments.json else sys.stdout
 
     about = machine.describe(bench)
-    print(report.heading(about, conditions), file=stream, flush=True)
-    results = {}
+    heading = report.heading(about, conditions)
+    print(heading, "", report.COLUMNS, sep="\n", file=stream, flush=True)
+    beside = arguments.beside or ("avx2" if about["simd"] == "avx512" and bench.device == "cpu" else None)
+    results, narrower = {}, {}
     for name in arguments.cases or CASES:
         results[name] = attempt(CASES[name], bench)
+        if beside and results[name].standings:
+            blas_core = "Haswell" if beside == "avx2" else bench.blas_core
+            narrower[name] = attempt(CASES[name], replace(bench, alone=True, simd=beside, blas_core=blas_core))
+            results[name].errors += [f"with {beside}: {text}" for text in narrower[name].errors]
         print(report.table(name, results[name]), file=stream, flush=True)
+    if rows := overview.rows_of(results, narrower):
+        folder = arguments.output or bench.build / "bench/results"
+        print(f"\n{write_overview(folder, heading, rows, about, beside)}\nThis is also in {folder}.", file=stream)
     if arguments.json:
         cases = {name: report.as_json(result) for name, result in results.items()}
         print(json.dumps({"machine": about, **conditions, "cases": cases}, indent=2))

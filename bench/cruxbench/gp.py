@@ -12,8 +12,11 @@ from functools import partial
 from pathlib import Path
 
 from . import machine, peer
-from .harness import Bench, Case, Figure, Json, Result, add_time_over_fastest, side_of
+from .harness import Bench, Case, Figure, Json, Result, side_of
+from .standing import add_standing, work_of
 
+AIM = 2  # Times as fast as the fastest peer.
+STAGES = ("optimising", "solving", "predicting")
 NOISE = 0.1
 CO2_KERNEL = (
     "66^2*rbf(length=67) + 2.4^2*rbf(length=90)*periodic(length=1.3, period=fixed(1))"
@@ -93,13 +96,14 @@ def fit(bench: Bench, job: Job, model: Path, ranks: int = 1, workers: int | None
     """One run of Crux, with `workers` on each rank."""
     folder, workers = bench.scratch / "fit", workers or bench.threads
     command = [*bench.launcher(ranks), bench.program("crux-gp"), "fit", str(model), "-o", str(folder), "--force"]
-    command += ["--device", bench.device, "--no-plot", "--json", "--quiet"]
+    command += ["--device", bench.device, "--no-plot", "--json", "--quiet", "--profile"]
     summary = bench.run([*command, *(["--gradient"] if job.gradient else [])], workers)
     runtime, timing = summary["runtime"], summary["timing"]
     bench.check_workers("crux-gp", summary, ranks * workers)
     return {
         "seconds": timing["optimize"] + timing["solve"] + timing["predict"],
         "peak_bytes": max(runtime["peak_rss_bytes"]),
+        "work": work_of(summary, STAGES),
         "values": computed(job, summary, folder),
         "about": {"rows": summary["rows"], "timing": timing, "evaluations": summary["optimize"]["evaluations"]},
     }
@@ -138,7 +142,7 @@ def against_peers(job: Job, packages: list[str], bench: Bench) -> Result:
             jobs[package] = stack.enter_context(started)
         result = compare(job, bench.take_turns(jobs))
     result.notes += [peer.absence(bench, package) for package in packages if package not in jobs]
-    add_time_over_fastest(result)
+    add_standing(result, "crux-gp", result.sides, AIM)
     return result
 
 
@@ -163,7 +167,7 @@ def speed_up(name: str, ranks: int, workers: int, bench: Bench) -> Result:
     run = partial(fit, bench, job, write_inputs(bench, job))
     result = compare(job, bench.take_turns({"1 worker": partial(run, 1, 1), name: partial(run, ranks, workers)}))
     one, two = result.sides
-    result.figures.append(Figure(f"speed-up with {name}", one.median / two.median, "x", aim=1.7, more_is_better=True))
+    result.figures.append(Figure(f"speed-up with {name}", one.median / two.median, "x", aim=1.8, more_is_better=True))
     return result
 
 

@@ -8,7 +8,8 @@ from functools import partial
 from pathlib import Path
 
 from . import gp, peer
-from .harness import Bench, Case, Figure, Json, Result, add_time_over_fastest, side_of
+from .harness import Bench, Case, Figure, Json, Result, side_of
+from .standing import add_standing, work_of
 
 CG_TOLERANCE, PROBES = 1e-3, 16
 NOT_CONVERGED = 3
@@ -37,12 +38,13 @@ def write_model(bench: Bench, base: Path, name: str, *changes: Json) -> Path:
 def fit(bench: Bench, table: gp.Job, model: Path, statuses: tuple[int, ...] = (0,)) -> Json:
     folder = bench.scratch / "fit"
     command = [bench.program("crux-gp"), "fit", str(model), "-o", str(folder), "--force", "--device", bench.device]
-    summary = bench.run([*command, "--no-plot", "--json", "--quiet"], statuses=statuses)
+    summary = bench.run([*command, "--no-plot", "--json", "--quiet", "--profile"], statuses=statuses)
     bench.check_workers("crux-gp", summary, bench.threads)
     timing = summary["timing"]
     return {
         "seconds": timing["optimize"] + timing["solve"] + timing["predict"],
         "peak_bytes": max(summary["runtime"]["peak_rss_bytes"]),
+        "work": work_of(summary, streams_tiles=summary["solver"] == "ski"),
         "values": gp.computed(table, summary, folder),
         "about": {key: summary.get(key) for key in ("rows", "timing", "log_likelihood_error", "cg", "ski", "vfe")},
     }
@@ -92,7 +94,7 @@ def against_peers(job: Job, bench: Bench) -> Result:
                 notes.append(f"{reason}, and was stopped")
     result = judge(answers, reference)
     result.notes += notes
-    add_time_over_fastest(result)
+    add_standing(result, "crux-gp", result.sides, gp.AIM)
     return result
 
 

@@ -8,7 +8,8 @@ from functools import partial
 
 from . import gp, peer
 from .gp_scale import Job, errors_of, fit, memory, write_model
-from .harness import Bench, Case, Json, Result, add_time_over_fastest, side_of
+from .harness import Bench, Case, Json, Result, side_of
+from .standing import add_standing
 
 INDUCING = 200
 AS_ACCURATE = 1.1  # Crux's errors may be this many times the peer's.
@@ -33,7 +34,7 @@ def judge(answers: dict[str, list[Json]], reference: Json) -> Result:
     fastest = min(peers, key=lambda side: side.median)
     if not all(errors[crux.name][what] <= AS_ACCURATE * errors[fastest.name][what] for what in predicted):
         result.errors.append(f"crux-gp is less accurate than {fastest.name}")
-    add_time_over_fastest(result)
+    add_standing(result, "crux-gp", result.sides, gp.AIM)
     return result
 
 

@@ -25,6 +25,15 @@ class Failed(Exception):
 
 
 @dataclass(frozen=True)
+class Work:
+    """What Crux's workers did in a second of the timed stages."""
+
+    flops: float  # One in float64 counts as two.
+    bytes: float  # From memory, where the case knows them.
+    outside: float  # The share of their time that was not in kernels.
+
+
+@dataclass(frozen=True)
 class Side:
     """One program's repeats of one job."""
 
@@ -32,6 +41,7 @@ class Side:
     seconds: list[float]
     peak_bytes: int
     about: Json = field(default_factory=dict)
+    work: Work | None = None
 
     @property
     def median(self) -> float:
@@ -55,12 +65,28 @@ class Figure:
         return self.value >= self.aim if self.more_is_better else self.value <= self.aim
 
 
+@dataclass(frozen=True)
+class Standing:
+    """A row of the overview."""
+
+    program: str
+    phase: str
+    seconds: float
+    peak_bytes: int
+    work: Work
+    aim: float
+    peer: str
+    speed: float | None  # Over that peer's.
+    peer_peak_bytes: int  # Of the peer that took least.
+
+
 @dataclass
 class Result:
     figures: list[Figure] = field(default_factory=list)
     sides: list[Side] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
+    standings: list[Standing] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -77,11 +103,14 @@ class Bench:
     alone: bool  # Without the peers.
     limit: float
     blas_core: str | None
+    simd: str | None = None
 
     def environment(self, threads: int | None = None) -> dict[str, str]:
         kept = {name: value for name, value in os.environ.items() if name not in NARROWING_VARIABLES}
         if self.blas_core:
             kept["OPENBLAS_CORETYPE"] = self.blas_core
+        if self.simd:
+            kept["CRUX_SIMD"] = self.simd
         return kept | dict.fromkeys(THREAD_VARIABLES, str(threads or self.threads))
 
     def program(self, name: str) -> str:
@@ -135,18 +164,10 @@ class Bench:
 
 
 def side_of(name: str, answers: Sequence[Json]) -> Side:
-    """From answers that have `seconds`, `peak_bytes` and perhaps `about`."""
+    """From answers that have `seconds`, `peak_bytes` and perhaps `about` and `work`."""
     peak = max(answer["peak_bytes"] for answer in answers)
-    return Side(name, [answer["seconds"] for answer in answers], peak, answers[-1].get("about", {}))
-
-
-def add_time_over_fastest(result: Result) -> None:
-    """If Crux, the first side, has peers, and all did the job."""
-    crux, *peers = result.sides
-    if peers and not result.errors:
-        fastest = min(peers, key=lambda side: side.median)
-        ratio = crux.median / fastest.median
-        result.figures.append(Figure(f"time over that of {fastest.name}", ratio, "x", aim=1, more_is_better=False))
+    work = sorted(answers, key=lambda answer: answer["seconds"])[(len(answers) - 1) // 2].get("work")
+    return Side(name, [answer["seconds"] for answer in answers], peak, answers[-1].get("about", {}), work)
 
 
 Case = Callable[[Bench], Result]

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from . import peer
 from .harness import Bench, Case, Failed, Figure, Json, Result, Side, side_of
+from .standing import add_standing, work_of
 
 PASSES = 10
 QUICK_DIVISOR = 8
@@ -30,7 +31,7 @@ class Job:
     peers: Sequence[str] = ("gigalens", "jax")
 
 
-DEMO = Job("demo", 128, 12)
+DEMO = Job("demo", 128, 20)
 
 
 def model_of(bench: Bench, folder: str) -> Path:
@@ -54,13 +55,15 @@ def crux_lens(bench: Bench, verb: str, model: Path, *options: str, ranks: int = 
 def logp(bench: Bench, model: Path, count: int) -> Json:
     """Its `seconds` are those of one pass over the prior draws."""
     table = bench.scratch / "logp.csv"
-    summary = crux_lens(bench, "logp", model, "--draw", str(count), "--repeat", str(PASSES), "-o", str(table))
+    options = ("--draw", str(count), "--repeat", str(PASSES), "-o", str(table), "--profile")
+    summary = crux_lens(bench, "logp", model, *options)
     with table.open(newline="") as file:
         rows = list(csv.DictReader(file))
     gradient = [[float(row[f"d.{name}"]) for name in summary["names"]] for row in rows]
     return {
         "seconds": count / summary["evals_per_second"],
         "peak_bytes": max(summary["runtime"]["peak_rss_bytes"]),
+        "work": work_of(summary, ["timing"]),
         "values": {"chi2": [float(row["chi2"]) for row in rows], "gradient": gradient},
     }
 
@@ -114,9 +117,7 @@ def against_peers(job: Job, bench: Bench) -> Result:
     for side in peers:
         found = disagreements(answers[ours.name][-1]["values"], answers[side.name][-1]["values"])
         result.errors += [f"{side.name} and {ours.name} did not compute the same: {text}" for text in found]
-    if peers and not result.errors:
-        fastest = min(peers, key=lambda side: side.median)
-        result.figures.append(Figure(f"speed over that of {fastest.name}", fastest.median / ours.median, "x", job.aim))
+    add_standing(result, "crux-lens", result.sides, job.aim)
     return result
 
 
@@ -170,8 +171,8 @@ def stages_on_ranks(bench: Bench) -> Result:
 
 CASES: dict[str, Case] = {
     "demo": partial(against_peers, DEMO),
-    "survey": partial(against_peers, Job("bench/survey", 16, 10)),
-    "cluster": partial(against_peers, Job("bench/cluster", 8, 4, ["jax"])),  # GIGA-Lens has no DPIE.
+    "survey": partial(against_peers, Job("bench/survey", 16, 15)),
+    "cluster": partial(against_peers, Job("bench/cluster", 8, 5, ["jax"])),  # GIGA-Lens has no DPIE.
     "fit-demo": partial(whole_fit, DEMO.folder, DEMO.points),
     "fit-jackpot": partial(whole_fit, "jackpot", DEMO.points),
     "fit-ranks": stages_on_ranks,

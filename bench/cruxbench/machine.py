@@ -23,6 +23,7 @@ def describe(bench: Bench) -> Json:
         "starpu": info["starpu"]["version"],
         "simd": info["simd"],
         "blas_core": info["blas_core"],
+        "limits": limits(bench) if bench.device == "cpu" else None,
     }
 
 
@@ -32,6 +33,13 @@ def dgemm(bench: Bench) -> Json:
     with ThreadPoolExecutor(bench.threads) as pool:
         apart = sum(run["gflops"] for run in pool.map(partial(bench.run, command), [1] * bench.threads))
     return {"gflops": max(apart, bench.run(command)["gflops"])}
+
+
+def limits(bench: Bench) -> Json:
+    """The rates of all the cores at once."""
+    with ThreadPoolExecutor(bench.threads) as pool:
+        cores = list(pool.map(bench.run, [[bench.program("bench/limits")]] * bench.threads))
+    return {key: sum(core[key] for core in cores) for key in ("flops", "bytes")}
 
 
 def hop(bench: Bench) -> Result:

@@ -5,19 +5,21 @@ from dataclasses import asdict
 
 from .harness import Figure, Json, Result, Side
 
+COLUMNS = f"{'case':<24}{'program':<24}{'seconds':>9}  {'range':<18}{'peak MB':>8}  OpenBLAS cores"
+
 
 def heading(machine: Json, conditions: Json) -> str:
-    quick = "; --quick, so the figures mean nothing" if conditions["quick"] else ""
-    return (
-        "Crux {crux}, StarPU {starpu}, CPU path {simd}, BLAS core {blas_core}\n"
-        "{processor}, {cores} cores, load {load:.1f} at the start\n".format(**machine)
-        + "device {device}, {threads} threads each; ".format(**conditions)
-        + "medians of {repeats} after one untimed run, or of {long_repeats} for lens fits and networks".format(
-            **conditions
-        )
-        + f"{quick}\n\n"
-        + f"{'case':<24}{'program':<24}{'seconds':>9}  {'range':<18}{'peak MB':>8}  OpenBLAS cores"
-    )
+    lines = [
+        "Crux {crux}, StarPU {starpu}, CPU path {simd}, BLAS core {blas_core}".format(**machine),
+        "{processor}, {cores} cores, load {load:.1f} at the start".format(**machine),
+        "device {device}, {threads} threads each; medians of {repeats} after one untimed run, "
+        "or of {long_repeats} for lens fits and networks".format(**conditions),
+    ]
+    if limits := machine["limits"]:
+        lines.append(f"at best {limits['flops'] / 1e9:.0f} GFLOP/s in float32, and {limits['bytes'] / 1e9:.0f} GB/s")
+    if conditions["quick"]:
+        lines.append("--quick, so the figures mean nothing")
+    return "\n".join(lines)
 
 
 def side_row(side: Side) -> str:

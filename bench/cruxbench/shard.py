@@ -15,7 +15,9 @@ from typing import Any
 
 from . import peer
 from .harness import Bench, Case, Failed, Figure, Json, Result, Side, side_of
+from .standing import add_standing, work_of
 
+AIM = 0.9  # Times as fast as PyTorch, in each case.
 TOLERANCE = 1e-3  # Both sides round in float32, and a pool or a ReLU may then choose otherwise.
 
 
@@ -60,7 +62,8 @@ def run_crux(bench: Bench, name: str, verb: str, settings: Json, ranks: int = 1,
     command += [str(bench.data_file(f"shard/bench/{name}.yaml")), "-o", str(bench.scratch / "shard")]
     for key, value in settings.items():
         command += ["--set", f"{key}={json.dumps(value)}"]
-    summary = bench.run([*command, "--seed", "1", "--device", bench.device, "--force", "--json", "--quiet"], workers)
+    command += ["--seed", "1", "--device", bench.device, "--force", "--json", "--quiet", "--profile"]
+    summary = bench.run(command, workers)
     bench.check_workers("crux-shard", summary, ranks * (workers or bench.threads))
     if summary["gathers"]:
         raise Failed(f"crux-shard gathered whole tensors in {summary['gathers']}")
@@ -74,6 +77,7 @@ def crux_shard(bench: Bench, name: str, ranks: int = 1, workers: int | None = No
     return {
         "seconds": summary["step_seconds"],
         "peak_bytes": sum(summary["runtime"]["peak_rss_bytes"]),
+        "work": work_of(summary, ["inferring", "training"]),
         "losses": summary.get("losses", []),
     }
 
@@ -147,20 +151,18 @@ def against_pytorch(name: str, bench: Bench) -> Result:
         result.errors.append(f"the output or a gradient differs from PyTorch's by {error:.1e}")
     else:
         result.notes.append(f"the values agree to {error:.0e}")
-        result.figures += ratios(bench, own, others)
+        result.figures += memory_ratios(bench, own, others)
+    add_standing(result, "crux-shard", result.sides, AIM)
     return result
 
 
-def ratios(bench: Bench, own: Side, others: Sequence[Side]) -> list[Figure]:
-    seconds = own.median / min(side.median for side in others)
-    figures = [Figure("time over PyTorch's", seconds, "x", 1.5, more_is_better=False)]
+def memory_ratios(bench: Bench, own: Side, others: Sequence[Side]) -> list[Figure]:
     if bench.device != "cpu":
-        return figures
+        return []
     idle = bench.run([bench.program("crux-info"), "--device", "cpu", "--json"])["runtime"]["peak_rss_bytes"][0]
     memory = own.peak_bytes / min(side.peak_bytes for side in others)
     growth = (own.peak_bytes - idle) / min(side.peak_bytes - side.about["idle_bytes"] for side in others)
     return [
-        *figures,
         Figure("memory over PyTorch's", memory, "x", 1, more_is_better=False),
         Figure("the same, above the idle programs", growth, "x", 1, more_is_better=False),
     ]
@@ -179,7 +181,7 @@ def on_ranks(name: str, bench: Bench) -> Result:
     one, workers, ranks = (side_of(side, [turn[side] for turn in turns]) for side in shapes)
     figures = [
         Figure("speed-up with 2 workers", one.median / workers.median, "x"),
-        Figure("speed-up with 2 ranks", one.median / ranks.median, "x", 1.7),
+        Figure("speed-up with 2 ranks", one.median / ranks.median, "x", 1.8),
         Figure("memory of 2 ranks over that of 1", ranks.peak_bytes / one.peak_bytes, "x", more_is_better=False),
     ]
     return Result(figures, [one, workers, ranks])

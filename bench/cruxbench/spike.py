@@ -11,8 +11,10 @@ from functools import partial
 
 from . import peer
 from .harness import Bench, Case, Failed, Figure, Json, Result, Side, side_of
+from .standing import add_standing, work_of
 
 PHASES = ("build", "simulate")
+BUILD_AIM = 5
 MOST_POPULATIONS = 8  # With more, each is too small for its rate to be compared.
 QUICK_TIMES = {"t_presim": 50, "t_sim": 100}
 QUICK_TOLERANCE = 1  # A few dozen spikes tell little.
@@ -23,11 +25,12 @@ class Job:
     file: str
     quick: Json  # The scaling under --quick.
     tolerance: float  # Of the rates: about four times the standard deviation of the gap between two seeds.
-    speedups: Mapping[str, float]  # The aims against NEST, by phase.
+    aim: float  # Times as fast as NEST, to simulate.
     settings: Json = field(default_factory=dict)
     build_seconds: float | None = None
     rtf: float | None = None
     gigabytes: float | None = None
+    synapse_bytes: int = 8  # Crux's.
     synapse: str = "static_synapse"
     least_nest_threads: int = 1
 
@@ -35,17 +38,17 @@ class Job:
 SHORT = {"t_presim": 100, "t_sim": 500}
 TINY = {"N": 0.03, "K": 0.03}
 MICROCIRCUIT = Job(
-    "microcircuit.yaml", TINY, 0.2, {"simulate": 10}, SHORT, build_seconds=10, rtf=3, gigabytes=3, least_nest_threads=4
+    "microcircuit.yaml", TINY, 0.2, 10, SHORT, build_seconds=10, rtf=3, gigabytes=3, least_nest_threads=4
 )
-FIFTH = Job("microcircuit_poisson.yaml", TINY, 0.2, dict.fromkeys(PHASES, 5), {"scaling": {"N": 0.2, "K": 0.2}})
+FIFTH = Job("microcircuit_poisson.yaml", TINY, 0.2, 5, {"scaling": {"N": 0.2, "K": 0.2}})
 BALANCED = Job(
-    "balanced.yaml", {"N": 0.02, "K": 1}, 0.6, dict.fromkeys(PHASES, 5), gigabytes=0.7, synapse="static_synapse_hpc"
+    "balanced.yaml", {"N": 0.02, "K": 1}, 0.6, 5, gigabytes=0.7, synapse_bytes=4, synapse="static_synapse_hpc"
 )
 AREAS = Job(
     "mam/ground_state.yaml",
     {"N": 0.001, "K": 0.01},
     0.05,
-    dict.fromkeys(PHASES, 3),
+    5,
     SHORT | {"scaling": {"N": 0.01, "K": 0.02}},
 )
 
@@ -60,12 +63,16 @@ def crux_spike(bench: Bench, job: Job, ranks: int = 1, workers: int | None = Non
     command = [*bench.launcher(ranks), bench.program("crux-spike"), "run", str(bench.data_file(f"spike/{job.file}"))]
     for key, value in settings_of(bench, job).items():
         command += ["--set", f"{key}={json.dumps(value)}"]
-    command += ["-o", str(folder), "--seed", "1", "--device", bench.device, "--force", "--json", "--quiet"]
+    command += ["-o", str(folder), "--seed", "1", "--device", bench.device, "--force", "--json", "--quiet", "--profile"]
     summary = bench.run(command, workers)
     bench.check_workers("crux-spike", summary, ranks * workers)
+    build, simulate = summary["construction"]["seconds"], summary["simulation"]["seconds"]
+    written, read = summary["synapses"] / build, summary["simulation"]["synaptic_events"] / simulate
     return {
-        "build": summary["construction"]["seconds"],
-        "simulate": summary["simulation"]["seconds"],
+        "build": build,
+        "simulate": simulate,
+        "build work": work_of(summary, ["building"], bytes_a_second=job.synapse_bytes * written),
+        "simulate work": work_of(summary, ["simulating"], bytes_a_second=job.synapse_bytes * read),
         "t_sim": summary["t_sim"],
         "peak_bytes": sum(summary["runtime"]["peak_rss_bytes"]),
         "neurons": summary["neurons"],
@@ -89,7 +96,7 @@ def nest(bench: Bench, job: Job) -> Json:
 
 def phases_of(name: str, answers: Sequence[Json]) -> dict[str, Side]:
     return {
-        phase: side_of(f"{phase}: {name}", [answer | {"seconds": answer[phase]} for answer in answers])
+        phase: side_of(f"{phase}: {name}", [a | {"seconds": a[phase], "work": a.get(f"{phase} work")} for a in answers])
         for phase in PHASES
     }
 
@@ -129,22 +136,17 @@ def against_nest(job: Job, bench: Bench) -> Result:
     own, last = phases_of("crux-spike", ours), ours[-1]
     result = Result(own_figures(job, ours, own), list(own.values()))
     result.notes.append(f"{last['neurons']} neurons, {last['synapses']} synapses, {mean_rate(last):.2f} spikes/s")
-    if not with_nest:
+    other = phases_of("NEST", theirs) if with_nest else {}
+    if with_nest:
+        result.sides += other.values()
+        rate, threads = mean_rate(theirs[-1]), nest_threads(bench, job)
+        result.notes.append(f"NEST, on {threads} threads: {rate:.2f} spikes/s, rtf {rtf_of(theirs):.2f}")
+        found = disagreements(last, theirs[-1], QUICK_TOLERANCE if bench.quick else job.tolerance, not bench.quick)
+        result.errors += [f"NEST and crux-spike did not simulate the same: it has {text}" for text in found]
+    else:
         result.notes.append(peer.absence(bench, "nest-simulator"))
-        return result
-    other = phases_of("NEST", theirs)
-    result.sides += other.values()
-    result.notes.append(f"NEST: {mean_rate(theirs[-1]):.2f} spikes/s, rtf {rtf_of(theirs):.2f}")
-    found = disagreements(last, theirs[-1], QUICK_TOLERANCE if bench.quick else job.tolerance, not bench.quick)
-    result.errors += [f"NEST and crux-spike did not simulate the same: it has {text}" for text in found]
-    if result.errors:
-        return result
-    threads = nest_threads(bench, job)
-    name = "NEST" if threads == bench.threads else f"NEST on {threads} threads (it holds 2^27 synapses a thread)"
-    for phase in PHASES:
-        ratio = other[phase].median / own[phase].median
-        result.figures.append(Figure(f"speed to {phase} over that of {name}", ratio, "x", job.speedups.get(phase)))
-    result.figures.append(Figure("NEST's memory over Crux's", other["build"].peak_bytes / own["build"].peak_bytes, "x"))
+    for phase, aim in zip(PHASES, (BUILD_AIM, job.aim), strict=True):
+        add_standing(result, "crux-spike", [sides[phase] for sides in (own, other) if sides], aim, phase)
     return result
 
 
@@ -163,7 +165,7 @@ def on_ranks(job: Job, bench: Bench) -> Result:
         one, workers, ranks = (sides[name][phase].median for name in shapes)
         result.figures += [
             Figure(f"speed-up to {phase} with 2 workers", one / workers, "x"),
-            Figure(f"speed-up to {phase} with 2 ranks", one / ranks, "x"),
+            Figure(f"speed-up to {phase} with 2 ranks", one / ranks, "x", 1.8),
             Figure(f"time to {phase} on 2 ranks over 2 workers", ranks / workers, "x", 1.3, more_is_better=False),
         ]
     return result

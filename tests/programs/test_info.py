@@ -116,3 +116,14 @@ def test_ranks_check_together(plain):
 def test_a_context_that_cannot_start_is_one_message():
     done = info("--device", "cuda", ranks=2, status=2, CUDA_VISIBLE_DEVICES="")
     assert done.stderr.count("crux-info: ") == 1
+
+
+def test_the_profile_counts_every_task_once():
+    got = summary("--check", "--device", "cpu", "--profile")
+    costs = [cost for stage in got["profile"] for cost in stage["codelets"]]
+    assert sum(cost["tasks"] for cost in costs) == got["runtime"]["tasks"]["cpu"]
+    assert {cost["name"] for cost in costs} >= {result["codelet"] for result in got["check"]["results"]}
+    for stage in got["profile"]:
+        seconds = [cost["seconds"] for cost in stage["codelets"]]
+        assert seconds == sorted(seconds, reverse=True)
+    assert "outside kernels" in info("--check", "--device", "cpu", "--profile").stderr

@@ -79,6 +79,15 @@ def test_data_travel_between_devices_of_different_ranks(program):
     check_program(program, 2, "opencl")
 
 
+@pytest.mark.parametrize("program", ["gp/fit", "lens/model", "spike/network", "shard/windows"])
+def test_the_path_below_the_default_can_be_forced(program):
+    """So AVX2 has its turn where the default is AVX-512."""
+    default = json.loads(run(1, "crux-info", "--json", "--device", "cpu").stdout)["simd"]
+    if default == "generic":
+        pytest.skip("this processor has one path")
+    check_program(program, 1, "lws", CRUX_SIMD="avx2" if default == "avx512" else "generic")
+
+
 def test_patches_stream_through_a_small_device():
     check_program("runtime/patch_store", 1, "opencl", STARPU_LIMIT_OPENCL_MEM="4")
 
