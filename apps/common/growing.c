@@ -17,7 +17,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { BLOCK = 1 << 20 };
+enum { BLOCK = 1 << 20, CRC_BITS = 32 };
+
+crux_extent crux_extent_join(crux_extent first, crux_extent second) {
+    return (crux_extent){first.bytes + second.bytes, crux_crc32_term(first.crc, (uint64_t)second.bytes) ^ second.crc};
+}
 
 static const char *place_of(const crux_growing *file) { return file->kept ? file->partial : file->fresh; }
 
@@ -32,59 +36,98 @@ static crux_status close_after(const crux_growing *file, int descriptor, bool su
     return status;
 }
 
-static crux_growing named(crux_run *run, const char *name) {
-    return (crux_growing){.fresh = crux_run_new_file(run, name),
-                          .partial = crux_run_partial_file(run, name),
-                          .final = crux_run_file(run, name)};
+static crux_status agree(const crux_growing *file, crux_status status) {
+    return file->group ? crux_agree(file->group, status) : status;
 }
 
-static crux_status begin(const crux_growing *file, const crux_run *run) {
+static bool holds_on_any(const crux_growing *file, bool holds) {
+    double any = holds;
+    if (file->group) crux_group_max(file->group, &any, 1);
+    return any > 0;
+}
+
+static crux_growing named(crux_run *run, const char *name, bool shared) {
+    return (crux_growing){.seen_by_all = true,
+                          .fresh = crux_run_new_file(run, name),
+                          .partial = crux_run_partial_file(run, name),
+                          .final = crux_run_file(run, name),
+                          .group = shared && crux_group_size(run->group) > 1 ? run->group : NULL,
+                          .keeper = !shared || crux_run_leads(run)};
+}
+
+/* On a node's own disk, a file of the same name may be left from another run. */
+static bool all_see(const crux_growing *file) {
+    struct stat about = {0};
+    const bool exists = stat(place_of(file), &about) == 0;
+    const int64_t own[] = {(int64_t)about.st_ino, about.st_mtime};
+    int64_t keepers[] = {own[0], own[1]};
+    if (file->group) crux_group_broadcast(file->group, 0, keepers, sizeof keepers);
+    return !holds_on_any(file, !exists || memcmp(own, keepers, sizeof own) != 0);
+}
+
+static crux_status begin(const crux_growing *file, const crux_run *run, const char *heading) {
     const int descriptor = open(file->fresh, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (descriptor < 0 && errno == ENOENT && run->rank != 0)
         return CRUX_FAIL(CRUX_ERR_INPUT, "rank %d cannot write %s, since it does not see rank 0's output folder",
                          run->rank, file->final);
-    return close_after(file, descriptor, descriptor >= 0);
+    return close_after(file, descriptor, descriptor >= 0 && crux_write_at(descriptor, 0, heading, strlen(heading)));
 }
 
-crux_status crux_growing_create(crux_growing *file, crux_run *run, const char *name) {
-    *file = named(run, name);
-    return begin(file, run);
-}
-
-crux_status crux_growing_append(crux_growing *file, const void *bytes, size_t size) {
-    if (size == 0) return CRUX_OK;
-    const int descriptor = open(place_of(file), O_WRONLY | O_CLOEXEC);
-    CRUX_TRY(close_after(file, descriptor, descriptor >= 0 && crux_write_at(descriptor, file->bytes, bytes, size)));
-    file->bytes += (int64_t)size;
-    file->crc = crux_crc32(file->crc, bytes, size);
+crux_status crux_growing_create(crux_growing *file, crux_run *run, const char *name, bool shared, const char *heading) {
+    *file = named(run, name, shared);
+    file->extent = (crux_extent){(int64_t)strlen(heading), crux_crc32(0, heading, strlen(heading))};
+    CRUX_TRY(agree(file, file->keeper ? begin(file, run, heading) : CRUX_OK));
+    file->seen_by_all = all_see(file);
     return CRUX_OK;
+}
+
+crux_status crux_growing_write(crux_growing *file, int64_t offset, const void *bytes, size_t size) {
+    if (size == 0) return CRUX_OK;
+    file->written = true;
+    const int descriptor = open(place_of(file), O_WRONLY | O_CLOEXEC);
+    return close_after(file, descriptor, descriptor >= 0 && crux_write_at(descriptor, offset, bytes, size));
 }
 
 /* ---- Resuming ---- */
 
-/* Reads the first `bytes` of `path`, for their CRC and, unless `copy` is NULL, to append them to that. */
-static crux_status read_start(const char *path, int64_t bytes, uint32_t *crc, crux_growing *copy) {
+/* Reads the bytes [from, to) of `path`, for their CRC and, unless `copy` is NULL, to write them to that. */
+static crux_status read_part(const char *path, int64_t from, int64_t to, uint32_t *crc, crux_growing *copy) {
     int descriptor = -1;
     int64_t size = 0;
     CRUX_TRY(crux_open_file(path, &descriptor, &size));
     char *block = crux_allocate(BLOCK, 1);
     crux_status status = block ? CRUX_OK : CRUX_ERR_MEMORY;
-    *crc = 0;
-    for (int64_t at = 0; at < bytes && status == CRUX_OK; at += BLOCK) {
-        const int64_t length = bytes - at < BLOCK ? bytes - at : BLOCK;
+    for (int64_t at = from; at < to && status == CRUX_OK; at += BLOCK) {
+        const int64_t length = to - at < BLOCK ? to - at : BLOCK;
         status = crux_read_at(descriptor, path, at, block, length);
         if (status != CRUX_OK) break;
-        if (copy) status = crux_growing_append(copy, block, (size_t)length);
-        *crc = copy ? copy->crc : crux_crc32(*crc, block, (size_t)length);
+        if (copy) status = crux_growing_write(copy, at, block, (size_t)length);
+        *crc = crux_crc32(*crc, block, (size_t)length);
     }
     free(block);
     close(descriptor);
     return status;
 }
 
-static bool begins_with(const char *path, int64_t bytes, uint32_t crc) {
-    uint32_t found = 0;
-    return read_start(path, bytes, &found, NULL) == CRUX_OK && found == crc;
+/* CRUX_ERR_INPUT unless `path` begins with the file's extent. Each rank checks an equal number of blocks, and copies
+ * them to the file if asked. */
+static crux_status check_start(crux_growing *file, const char *path, bool copies) {
+    const int rank = file->group ? crux_group_rank(file->group) : 0;
+    const int ranks = file->group ? crux_group_size(file->group) : 1;
+    const int64_t bytes = file->extent.bytes, blocks = bytes / BLOCK / ranks + 1;
+    const int64_t from = rank * blocks <= bytes / BLOCK ? rank * blocks * BLOCK : bytes;
+    const int64_t to = (rank + 1) * blocks <= bytes / BLOCK ? (rank + 1) * blocks * BLOCK : bytes;
+    uint32_t crc = 0;
+    CRUX_TRY(agree(file, from < to || rank == 0 ? read_part(path, from, to, &crc, copies ? file : NULL) : CRUX_OK));
+
+    /* The terms of the parts and the expected CRC must have each bit set an even number of times. */
+    const uint32_t term = crux_crc32_term(crc, (uint64_t)(bytes - to)) ^ (rank == 0 ? file->extent.crc : 0);
+    double times[CRC_BITS];
+    for (int bit = 0; bit < CRC_BITS; bit++) times[bit] = term >> bit & 1;
+    if (file->group) crux_group_sum(file->group, times, CRC_BITS);
+    for (int bit = 0; bit < CRC_BITS; bit++)
+        if ((int)times[bit] % 2 != 0) return CRUX_ERR_INPUT;
+    return CRUX_OK;
 }
 
 /* Otherwise, cutting it back would harm a file of another name. */
@@ -93,20 +136,20 @@ static bool has_one_name(const char *path) {
     return lstat(path, &about) == 0 && S_ISREG(about.st_mode) && about.st_nlink == 1;
 }
 
-crux_status crux_growing_recover(crux_growing *file, crux_run *run, const char *name, int64_t bytes, uint32_t crc) {
-    *file = named(run, name);
-    const bool partial = begins_with(file->partial, bytes, crc);
-    if (partial && has_one_name(file->partial)) {
-        file->bytes = bytes;
-        file->crc = crc;
-        file->kept = true;
-        return truncate(file->partial, bytes) == 0 ? CRUX_OK : cannot_write(file);
-    }
-    uint32_t found = 0;
-    CRUX_TRY(begin(file, run));
-    const crux_status status = read_start(partial ? file->partial : file->final, bytes, &found, file);
-    if (status == CRUX_OK ? found == crc : status != CRUX_ERR_INPUT) return status;
-    const char *path = crux_path_exists(file->partial) ? file->partial : file->final;
+/* Only the keeper looks for what may be missing, since a host may remember that a name did not exist. */
+crux_status crux_growing_recover(crux_growing *file, crux_run *run, const char *name, bool shared, crux_extent start) {
+    *file = named(run, name, shared);
+    file->extent = start;
+    const bool has_partial = holds_on_any(file, file->keeper && crux_path_exists(file->partial));
+    const bool partial = has_partial && check_start(file, file->partial, false) == CRUX_OK;
+    file->kept = partial && holds_on_any(file, file->keeper && has_one_name(file->partial));
+    if (file->kept)
+        return agree(file, !file->keeper || truncate(file->partial, start.bytes) == 0 ? CRUX_OK : cannot_write(file));
+
+    CRUX_TRY(agree(file, file->keeper ? begin(file, run, "") : CRUX_OK));
+    const crux_status status = check_start(file, partial ? file->partial : file->final, true);
+    if (status != CRUX_ERR_INPUT) return status;
+    const char *path = has_partial ? file->partial : file->final;
     return CRUX_FAIL(CRUX_ERR_INPUT, "%s %s, so it cannot be extended", path,
                      crux_path_exists(path) ? "is not as the checkpoint left it" : "is missing");
 }
@@ -118,30 +161,36 @@ static crux_status flush(const crux_growing *file, const char *path) {
     return close_after(file, descriptor, descriptor >= 0 && (fsync(descriptor) == 0 || errno == EINVAL));
 }
 
-static crux_status move_into(crux_growing *file, const char *folder) {
-    CRUX_TRY(crux_make_folder(folder));
-    if (rename(file->fresh, file->partial) != 0) return cannot_write(file);
-    file->kept = true;
-    (void)flush(file, folder); /* Not every file system can. */
-    return CRUX_OK;
+/* One host cannot flush what another has written. */
+static crux_status flush_own_part(const crux_growing *file) {
+    return file->keeper || file->written ? flush(file, place_of(file)) : CRUX_OK;
 }
 
-crux_status crux_growing_keep(crux_growing *file) {
-    CRUX_TRY(flush(file, place_of(file)));
-    if (file->kept) return CRUX_OK;
+static crux_status move_aside(const crux_growing *file) {
     char *folder = crux_path_folder(file->partial);
-    const crux_status status = folder ? move_into(file, folder) : CRUX_ERR_MEMORY;
+    crux_status status = folder ? crux_make_folder(folder) : CRUX_ERR_MEMORY;
+    if (status == CRUX_OK && rename(file->fresh, file->partial) != 0) status = cannot_write(file);
+    if (status == CRUX_OK) (void)flush(file, folder); /* Not every file system can. */
     free(folder);
     return status;
 }
 
+crux_status crux_growing_keep(crux_growing *file) {
+    CRUX_TRY(agree(file, flush_own_part(file)));
+    if (file->kept) return CRUX_OK;
+    CRUX_TRY(agree(file, file->keeper ? move_aside(file) : CRUX_OK));
+    file->kept = true;
+    return CRUX_OK;
+}
+
 /* The checkpoint needs the partial file until the commit, so that gets a second name, or where it cannot, a copy. */
 crux_status crux_growing_finish(const crux_growing *file) {
+    if (!file->keeper) return flush_own_part(file);
     if (file->kept && link(file->partial, file->fresh) != 0) {
         crux_growing copy = {.fresh = file->fresh, .final = file->final};
         uint32_t crc = 0;
         CRUX_TRY(crux_write_file(file->fresh, "", 0));
-        CRUX_TRY(read_start(file->partial, file->bytes, &crc, &copy));
+        CRUX_TRY(read_part(file->partial, 0, file->extent.bytes, &crc, &copy));
     }
     return flush(file, file->fresh);
 }

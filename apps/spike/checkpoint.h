@@ -2,7 +2,7 @@
 /* What the writer and the reader of a network's checkpoint share. It is a safetensors file that says nothing of ranks:
  *
  *     state.NAME   float64 [variables, neurons] for each population, in the order of the model
- *     spikes       int64 [count, 3]: step, id and multiplicity of the spikes in flight, by step
+ *     spikes       int64 [count, 3]: step, id and multiplicity of the spikes in flight, by id and then step
  *
  * Its metadata has the seed, the model's hash, the step, the changes of generators as a JSON list of
  * [step, generator, params], and the caller's note. Draws are keyed by the step, so generators have no state. */
@@ -21,7 +21,7 @@
 #define SPIKE_NOTE_KEY "spike_note"
 
 enum {
-    SPIKE_CHECKPOINT_FORMAT = 1,
+    SPIKE_CHECKPOINT_FORMAT = 2,
     SPIKE_CHECKPOINT_PIECE = 1 << 16, /* The most values or spikes that are held at a time. */
     SPIKE_EVENT_WORDS = 3
 };

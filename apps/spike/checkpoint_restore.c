@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Reading a checkpoint. Each rank checks a share of its bytes and reads its own neurons. Any rank may have synapses for
- * a spike in flight, so each goes through all of those, a piece at a time. */
+/* Reading a checkpoint. Each rank checks a share of its bytes, and reads its own neurons. The spikes in flight lie by
+ * id, so it finds those of its own neurons and of its sources by bisection, and reads no others. */
 #include "apps/spike/checkpoint.h"
 
+#include "apps/spike/sets.h"
 #include "base/number.h"
 #include "base/size.h"
 
@@ -22,10 +23,12 @@ struct reading {
     crux_stored *state; /* For each population. */
     crux_stored spikes;
     void *piece;
+    struct spike_set neurons; /* Whose spikes are being read. */
 };
 
 static void stop_reading(struct reading *r) {
     free(r->piece);
+    free(r->neurons.range);
     free(r->state);
     json_decref(r->changes);
     crux_safetensors_close(&r->file);
@@ -44,10 +47,14 @@ static const char *entry(const struct reading *r, const char *key) {
 
 static crux_status check_identity(struct reading *r, uint64_t seed) {
     uint64_t its_seed = 0, its_model = 0;
-    CRUX_TRY(crux_safetensors_format(r->file, "checkpoint", SPIKE_CHECKPOINT_FORMAT, NULL));
+    int format = 0;
+    CRUX_TRY(crux_safetensors_format(r->file, "checkpoint", SPIKE_CHECKPOINT_FORMAT, &format));
     if (!crux_parse_uint64(entry(r, SPIKE_SEED_KEY), &its_seed) ||
         !crux_parse_uint64(entry(r, SPIKE_MODEL_KEY), &its_model))
         return CRUX_FAIL(CRUX_ERR_INPUT, "%s is not the checkpoint of a spiking network", r->path);
+    if (format < SPIKE_CHECKPOINT_FORMAT)
+        return CRUX_FAIL(CRUX_ERR_INPUT, "%s has format %d, of an earlier Crux; only that one can go on from it",
+                         r->path, format);
     if (its_model != r->model->facts.hash)
         return CRUX_FAIL(CRUX_ERR_INPUT, "%s is the checkpoint of another model: only t_sim and parallel may change",
                          r->path);
@@ -122,16 +129,36 @@ static crux_status read_header(struct reading *r, uint64_t seed) {
     return find_arrays(r);
 }
 
-crux_status crux_spike_inspect(const crux_spike_model *model, uint64_t seed, const char *path, int64_t *step,
-                               char **note) {
+static crux_status open_share(struct reading *r, crux_group *group, uint32_t *term) {
+    CRUX_TRY(crux_safetensors_open_unchecked(&r->file, r->path));
+    return crux_safetensors_term(r->file, crux_group_rank(group), crux_group_size(group), term);
+}
+
+/* Collective. */
+static crux_status open_together(struct reading *r, crux_group *group, uint64_t seed) {
+    uint32_t term = 0;
+    CRUX_TRY(crux_agree(group, open_share(r, group, &term)));
+    crux_status status = crux_safetensors_check(r->file, spike_join_terms(group, term));
+    if (status == CRUX_OK) status = read_header(r, seed);
+    CRUX_TRY(crux_agree(group, status));
+    return status;
+}
+
+static crux_status copy_note(const struct reading *r, char **note) {
+    const char *text = crux_safetensors_metadata(r->file, SPIKE_NOTE_KEY);
+    *note = text ? strdup(text) : NULL;
+    return text && !*note ? CRUX_FAIL(CRUX_ERR_MEMORY, "out of memory") : CRUX_OK;
+}
+
+crux_status crux_spike_inspect(const crux_spike_model *model, crux_group *group, uint64_t seed, const char *path,
+                               int64_t *step, char **note) {
     struct reading r = {.model = model, .path = path};
     if (note) *note = NULL;
-    crux_status status = crux_safetensors_open(&r.file, path);
-    if (status == CRUX_OK) status = read_header(&r, seed);
-    if (status == CRUX_OK && step) *step = r.step;
-    const char *text = status == CRUX_OK && note ? crux_safetensors_metadata(r.file, SPIKE_NOTE_KEY) : NULL;
-    if (text) *note = strdup(text);
-    if (text && !*note) status = CRUX_FAIL(CRUX_ERR_MEMORY, "out of memory");
+    crux_status status = open_together(&r, group, seed);
+    if (status == CRUX_OK) {
+        if (step) *step = r.step;
+        status = crux_agree(group, note ? copy_note(&r, note) : CRUX_OK);
+    }
     stop_reading(&r);
     return status;
 }
@@ -145,24 +172,89 @@ static crux_status read_piece(void *data, const struct spike_piece *piece) {
     return spike_neurons_write(piece->neurons, piece->part, piece->variable, r->piece);
 }
 
-static bool is_possible(const struct reading *r, const crux_spike_event *event, int64_t earliest) {
-    return event->step >= earliest && event->step < r->step && event->id >= 1 && event->id <= r->model->facts.neurons &&
+static crux_status read_spikes(const struct reading *r, int64_t first, int64_t count, crux_spike_event *event) {
+    return crux_stored_read(&r->spikes, SPIKE_EVENT_WORDS * first, SPIKE_EVENT_WORDS * count, CRUX_INT64, event);
+}
+
+/* The place of the first spike of `id` or a later neuron. It rises with the id in any file, and runs from the file's
+ * start to its end, so some rank checks each spike as its own. */
+static crux_status find_spikes(const struct reading *r, int64_t id, int64_t *place) {
+    int64_t high = id == 1 ? 0 : r->spikes.count / SPIKE_EVENT_WORDS;
+    for (*place = id > r->model->facts.neurons ? high : 0; *place < high;) {
+        const int64_t middle = *place + (high - *place) / 2;
+        crux_spike_event event;
+        CRUX_TRY(read_spikes(r, middle, 1, &event));
+        if (event.id < id)
+            *place = middle + 1;
+        else
+            high = middle;
+    }
+    return CRUX_OK;
+}
+
+static bool is_in_flight(const struct reading *r, const crux_spike_event *event) {
+    return event->step >= 0 && event->step >= r->step - r->model->facts.most_delay && event->step < r->step &&
            event->multiplicity >= 1 && event->multiplicity <= CRUX_SPIKE_MOST_AT_ONCE;
 }
 
-static crux_status replay(const struct reading *r, crux_spike_network *network) {
-    const crux_spike_event *event = r->piece;
-    const int64_t spikes = r->spikes.count / SPIKE_EVENT_WORDS, most_delay = r->model->facts.most_delay;
-    int64_t earliest = r->step > most_delay ? r->step - most_delay : 0;
-    for (int64_t first = 0; first < spikes; first += SPIKE_CHECKPOINT_PIECE) {
-        const int64_t count = spikes - first < SPIKE_CHECKPOINT_PIECE ? spikes - first : SPIKE_CHECKPOINT_PIECE;
-        CRUX_TRY(
-            crux_stored_read(&r->spikes, SPIKE_EVENT_WORDS * first, SPIKE_EVENT_WORDS * count, CRUX_INT64, r->piece));
-        for (int64_t i = 0; i < count; earliest = event[i++].step)
-            if (!is_possible(r, &event[i], earliest)) return damaged(r, SPIKE_FLIGHT_ARRAY);
-        CRUX_TRY(spike_replay(network, event, count));
+typedef crux_status spike_taker(crux_spike_network *network, crux_spike_event *event, int64_t count);
+
+/* Those of the ids [first_id, end_id), a piece at a time. */
+static crux_status visit_ids(const struct reading *r, int64_t first_id, int64_t end_id, spike_taker *take,
+                             crux_spike_network *network) {
+    crux_spike_event *event = r->piece;
+    int64_t first = 0, end = 0;
+    CRUX_TRY(find_spikes(r, first_id, &first));
+    CRUX_TRY(find_spikes(r, end_id, &end));
+    for (int64_t least = first_id; first < end; first += SPIKE_CHECKPOINT_PIECE) {
+        const int64_t count = end - first < SPIKE_CHECKPOINT_PIECE ? end - first : SPIKE_CHECKPOINT_PIECE;
+        CRUX_TRY(read_spikes(r, first, count, event));
+        for (int64_t i = 0; i < count; least = event[i++].id)
+            if (event[i].id < least || event[i].id >= end_id || !is_in_flight(r, &event[i]))
+                return damaged(r, SPIKE_FLIGHT_ARRAY);
+        CRUX_TRY(take(network, event, count));
     }
     return CRUX_OK;
+}
+
+/* Those of `neurons`. Ranges whose ids follow each other are read as one. */
+static crux_status visit_spikes(const struct reading *r, spike_taker *take, crux_spike_network *network) {
+    const struct spike_selection *range = r->neurons.range;
+    for (int64_t i = 0; i < r->neurons.count;) {
+        const int64_t first_id = spike_first_id(r->model, range[i]);
+        int64_t end_id = first_id;
+        while (i < r->neurons.count && spike_first_id(r->model, range[i]) == end_id) end_id += spike_size(range[i++]);
+        CRUX_TRY(visit_ids(r, first_id, end_id, take, network));
+    }
+    return CRUX_OK;
+}
+
+static int compare_by_step(const void *left, const void *right) {
+    const int64_t a = ((const crux_spike_event *)left)->step, b = ((const crux_spike_event *)right)->step;
+    return (a > b) - (a < b);
+}
+
+static crux_status replay(crux_spike_network *network, crux_spike_event *event, int64_t count) {
+    qsort(event, (size_t)count, sizeof *event, compare_by_step);
+    return spike_replay(network, event, count);
+}
+
+static crux_status remember(crux_spike_network *network, crux_spike_event *event, int64_t count) {
+    struct spike_events *history = &network->history;
+    if (!crux_reserve(&history->event, &history->room, history->count + count, sizeof *event)) return CRUX_ERR_MEMORY;
+    memcpy(history->event + history->count, event, (size_t)count * sizeof *event);
+    history->count += count;
+    return CRUX_OK;
+}
+
+static crux_status take_spikes(struct reading *r, crux_spike_network *network) {
+    for (int64_t p = 0; p < r->model->facts.populations; p++)
+        CRUX_TRY(spike_set_add(&r->neurons, spike_placement_part(network->placement, p, network->rank)));
+    CRUX_TRY(visit_spikes(r, remember, network));
+    struct spike_events *history = &network->history;
+    if (history->count > 0) qsort(history->event, (size_t)history->count, sizeof *history->event, compare_by_step);
+    CRUX_TRY(spike_find_sources(r->model, network->placement, network->rank, &r->neurons));
+    return visit_spikes(r, replay, network);
 }
 
 static crux_status take_in(struct reading *r, crux_spike_network *network) {
@@ -173,24 +265,12 @@ static crux_status take_in(struct reading *r, crux_spike_network *network) {
     for (size_t i = 0; unpack_change(r, i, &change); i++)
         CRUX_TRY(spike_change_generator(network, change.generator, change.params, change.step));
     network->counts.step = network->submitted = r->step;
-    return replay(r, network);
-}
-
-static crux_status open_share(struct reading *r, crux_group *group, uint32_t *term) {
-    CRUX_TRY(crux_safetensors_open_unchecked(&r->file, r->path));
-    return crux_safetensors_term(r->file, crux_group_rank(group), crux_group_size(group), term);
+    return take_spikes(r, network);
 }
 
 static crux_status restore(struct reading *r, crux_spike_network *network) {
-    crux_group *group = network->group;
-    uint32_t term = 0;
-    CRUX_TRY(crux_agree(group, open_share(r, group, &term)));
-    crux_status status = crux_safetensors_check(r->file, spike_join_terms(group, term));
-    if (status == CRUX_OK) status = read_header(r, network->options.seed);
-    CRUX_TRY(crux_agree(group, status));
-    CRUX_TRY(status);
-
-    status = take_in(r, network);
+    CRUX_TRY(open_together(r, network->group, network->options.seed));
+    crux_status status = take_in(r, network);
     if (status != CRUX_OK) crux_sequence_fail(network->sequence, status, "%s", crux_error_message());
     status = crux_wait(network->sequence);
     network->broken = status != CRUX_OK;

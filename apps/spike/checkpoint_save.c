@@ -24,10 +24,10 @@ struct saving {
     double *values; /* Room for a piece. */
 
     /* Places count in words of 8 bytes from the start of the data. */
-    int64_t *state_at; /* For each population, and then the end of the last. */
-    int64_t steps;     /* Whose spikes may be in flight. */
-    int64_t *spike_at; /* For each of those: how many spikes precede this rank's. */
-    double *of_step;   /* For each: the spikes of all ranks. */
+    int64_t *state_at;       /* For each population, and then the end of the last. */
+    int64_t *spike_at;       /* For each population: how many spikes in flight precede this rank's. */
+    double *of_all;          /* For each: those of all ranks. */
+    crux_spike_event *event; /* This rank's, in the order of the file. */
     int64_t spikes, words;
 
     struct {
@@ -48,17 +48,18 @@ struct saving {
 
 static crux_status allocate(struct saving *s) {
     const crux_spike_facts *facts = &s->network->model->facts;
-    s->steps = facts->most_delay;
     s->values = crux_allocate(SPIKE_CHECKPOINT_PIECE, sizeof *s->values);
     s->state_at = crux_allocate(facts->populations + 1, sizeof *s->state_at);
-    s->spike_at = crux_allocate(s->steps, sizeof *s->spike_at);
-    s->of_step = crux_allocate(s->steps, sizeof *s->of_step);
-    return s->values && s->state_at && s->spike_at && s->of_step ? CRUX_OK : CRUX_ERR_MEMORY;
+    s->spike_at = crux_allocate(facts->populations, sizeof *s->spike_at);
+    s->of_all = crux_allocate(facts->populations, sizeof *s->of_all);
+    s->event = crux_allocate(s->network->history.count, sizeof *s->event);
+    return s->values && s->state_at && s->spike_at && s->of_all && s->event ? CRUX_OK : CRUX_ERR_MEMORY;
 }
 
-/* Among the steps whose spikes may be in flight; negative for an earlier one. */
-static int64_t index_of_step(const struct saving *s, int64_t step) {
-    return step - (s->network->counts.step - s->steps);
+static int compare_by_id(const void *left, const void *right) {
+    const crux_spike_event *a = left, *b = right;
+    if (a->id != b->id) return a->id < b->id ? -1 : 1;
+    return (a->step > b->step) - (a->step < b->step);
 }
 
 static crux_status lay_out(struct saving *s) {
@@ -68,14 +69,16 @@ static crux_status lay_out(struct saving *s) {
         s->state_at[p + 1] = s->state_at[p] + model->population[p].kind->variables * model->population[p].size;
 
     for (int64_t i = 0; i < network->history.count; i++) {
-        const int64_t k = index_of_step(s, network->history.event[i].step);
-        if (k >= 0) s->of_step[k] = (double)++s->spike_at[k];
+        s->event[i] = network->history.event[i];
+        const int64_t p = spike_population_of(model, s->event[i].id);
+        s->of_all[p] = (double)++s->spike_at[p];
     }
-    crux_group_sum(network->group, s->of_step, (int)s->steps);
-    CRUX_TRY(group_sum_before(network->group, s->spike_at, s->steps));
-    for (int64_t k = 0; k < s->steps; k++) {
-        s->spike_at[k] += s->spikes;
-        s->spikes += (int64_t)s->of_step[k];
+    qsort(s->event, (size_t)network->history.count, sizeof *s->event, compare_by_id);
+    crux_group_sum(network->group, s->of_all, (int)model->facts.populations);
+    CRUX_TRY(group_sum_before(network->group, s->spike_at, model->facts.populations));
+    for (int64_t p = 0; p < model->facts.populations; p++) {
+        s->spike_at[p] += s->spikes;
+        s->spikes += (int64_t)s->of_all[p];
     }
     s->words = s->state_at[model->facts.populations] + SPIKE_EVENT_WORDS * s->spikes;
     return CRUX_OK;
@@ -179,17 +182,17 @@ static crux_status write_piece(void *data, const struct spike_piece *piece) {
 }
 
 static crux_status write_spikes(struct saving *s) {
-    const struct spike_events *history = &s->network->history;
-    const int64_t start = s->state_at[s->network->model->facts.populations];
+    const crux_spike_model *model = s->network->model;
+    const int64_t start = s->state_at[model->facts.populations], own = s->network->history.count;
     const int64_t most = SPIKE_CHECKPOINT_PIECE / SPIKE_EVENT_WORDS;
-    for (int64_t i = 0, count = 0; i < history->count; i += count) {
-        const crux_spike_event *event = &history->event[i];
-        for (count = 1; count < most && i + count < history->count && event[count].step == event->step;) count++;
-        const int64_t k = index_of_step(s, event->step);
-        if (k < 0) continue;
+    for (int64_t i = 0, count = 0; i < own; i += count) {
+        const crux_spike_event *event = &s->event[i];
+        const int64_t p = spike_population_of(model, event->id);
+        const int64_t end = model->population[p].first_id + model->population[p].size;
+        for (count = 1; count < most && i + count < own && event[count].id < end;) count++;
         memcpy(s->values, event, (size_t)count * sizeof *event);
-        CRUX_TRY(write_words(s, start + SPIKE_EVENT_WORDS * s->spike_at[k], SPIKE_EVENT_WORDS * count));
-        s->spike_at[k] += count;
+        CRUX_TRY(write_words(s, start + SPIKE_EVENT_WORDS * s->spike_at[p], SPIKE_EVENT_WORDS * count));
+        s->spike_at[p] += count;
     }
     return CRUX_OK;
 }
@@ -209,7 +212,7 @@ static crux_status write_part(struct saving *s) {
 
 static crux_status save(struct saving *s) {
     crux_group *group = s->network->group;
-    const bool leads = crux_group_rank(group) == 0;
+    const bool leads = crux_group_rank(group) == 0 || crux_context_is_dry(crux_group_context(group));
     const crux_status status = allocate(s);
     CRUX_TRY(crux_agree(group, status));
     CRUX_TRY(status);
@@ -229,7 +232,8 @@ crux_status crux_spike_save(crux_spike_network *network, const char *path, const
     crux_text_free(&s.names);
     free(s.changes);
     free(s.arrays);
-    free(s.of_step);
+    free(s.event);
+    free(s.of_all);
     free(s.spike_at);
     free(s.state_at);
     free(s.values);

@@ -6,13 +6,16 @@
 #include "apps/spike/exchange.h"
 
 #include "apps/spike/exchange_plan.h"
+#include "apps/spike/stand_in.h"
 #include "base/size.h"
 
 #include <stdlib.h>
 
-/* Every tile reads every list, so more than this many are quicker joined first. */
+/* Every tile reads every list, so more than this many are quicker joined first. Those of an all-gather are not, since
+ * they hold the spikes of the whole network. */
 enum { MOST_SEPARATE_LISTS = 8, MOST_ROUNDS = 20 };
 _Static_assert(1 << MOST_ROUNDS >= SPIKE_MOST_RANKS, "a group doubles until it has all the ranks");
+_Static_assert(MOST_SEPARATE_LISTS + MOST_ROUNDS + 1 <= CRUX_SPIKE_MOST_LISTS, "a tile can read them all");
 
 /* What is sent to those with one need. */
 struct packet {
@@ -25,14 +28,16 @@ struct spike_exchange {
     struct packet *packet;
     crux_buffer **news; /* The ranges of each gathering that overlaps. */
     bool has_cores;
-    int64_t windows, bytes_sent;
+    int64_t windows, messages, bytes_sent;
+    struct spike_stand_in *stand_in; /* In a dry run. */
 
     /* The even and the odd windows each have a half of the pool, and take its buffers in turn. */
     crux_buffer **pool;
     int64_t half, taken;
 
     crux_sequence *sequence;
-    int owns; /* This window's lists of the rank's own spikes, */
+    int64_t first_step, steps, received; /* This window, and its messages so far. */
+    int owns;                            /* This window's lists of the rank's own spikes, */
     crux_buffer *own[MOST_SEPARATE_LISTS];
     int64_t foreigns; /* and of those from elsewhere. */
     crux_buffer **foreign;
@@ -87,6 +92,8 @@ crux_status spike_exchange_create(struct spike_exchange **created, crux_group *g
     crux_status status =
         spike_exchange_plan_make(&exchange->plan, model, placement, crux_group_rank(group), crux_group_size(group));
     if (status == CRUX_OK) status = make_buffers(exchange, crux_group_context(group), model);
+    if (status == CRUX_OK && crux_context_is_dry(crux_group_context(group)))
+        status = spike_stand_in_create(&exchange->stand_in, model, placement, crux_group_rank(group), exchange->half);
     if (status != CRUX_OK) spike_exchange_destroy(created);
     return status;
 }
@@ -102,6 +109,7 @@ void spike_exchange_destroy(struct spike_exchange **address) {
     free(exchange->packet);
     free(exchange->news);
     free(exchange->foreign);
+    spike_stand_in_destroy(&exchange->stand_in);
     spike_exchange_plan_free(&exchange->plan);
     free(exchange);
     *address = NULL;
@@ -114,6 +122,8 @@ const char *spike_exchange_name(const struct spike_exchange *exchange) {
 int64_t spike_exchange_bytes_sent(const struct spike_exchange *exchange) {
     return __atomic_load_n(&exchange->bytes_sent, __ATOMIC_RELAXED);
 }
+
+int64_t spike_exchange_messages(const struct spike_exchange *exchange) { return exchange->messages; }
 
 /* ---- A window ---- */
 
@@ -146,33 +156,43 @@ static crux_buffer *pack(struct spike_exchange *exchange, int need) {
 }
 
 static void send_list(struct spike_exchange *exchange, crux_buffer *list, int to) {
+    exchange->messages++;
     crux_buffer_meter(list, &exchange->bytes_sent);
     crux_buffer_send(exchange->sequence, list, to);
 }
 
-static crux_buffer *receive_list(struct spike_exchange *exchange, int from) {
+static crux_buffer *receive_list(struct spike_exchange *exchange, int from, struct spike_speakers speakers) {
     crux_buffer *list = exchange->foreign[exchange->foreigns++] = take_buffer(exchange);
     crux_buffer_receive(exchange->sequence, list, from);
+    if (!exchange->stand_in) return list;
+    const crux_status status = spike_stand_in_speak(exchange->stand_in, exchange->received++, speakers,
+                                                    exchange->first_step, exchange->steps, list);
+    if (status != CRUX_OK) crux_sequence_fail(exchange->sequence, status, "%s", crux_error_message());
     return list;
 }
 
 /* Recursive doubling. A member beyond the largest power of two hands its list to a partner first, and gets all the
  * others' from it last. What a rank receives never has its own spikes, nor any spike twice. */
 static void all_gather(struct spike_exchange *exchange, const struct spike_gathering *gathering) {
-    const int rounds = rounds_of(gathering->members.count), power = 1 << rounds, place = gathering->place;
+    const int members = gathering->members.count, rounds = rounds_of(members), power = 1 << rounds,
+              place = gathering->place;
     crux_buffer *part[MOST_ROUNDS + 1] = {pack(exchange, 0)}; /* Its own, and what came in each round. */
     if (place >= power) {
         send_list(exchange, part[0], spike_member(gathering, place - power));
-        receive_list(exchange, spike_member(gathering, place - power));
+        receive_list(exchange, spike_member(gathering, place - power),
+                     (struct spike_speakers){gathering, 0, members, members});
         return;
     }
-    const int partner = place + power < gathering->members.count ? spike_member(gathering, place + power) : -1;
-    crux_buffer *held[2] = {part[0], partner >= 0 ? receive_list(exchange, partner) : NULL};
+    const int partner = place + power < members ? spike_member(gathering, place + power) : -1;
+    crux_buffer *held[2] = {part[0], NULL};
+    if (partner >= 0)
+        held[1] = receive_list(exchange, partner, (struct spike_speakers){gathering, place + power, 1, members});
     for (int round = 0; round < rounds; round++) {
-        const int peer = spike_member(gathering, place ^ 1 << round);
+        const int block = 1 << round, peer = spike_member(gathering, place ^ block);
         held[0] = join(exchange, held[1] ? 2 : 1, held, NULL);
         send_list(exchange, held[0], peer);
-        held[1] = part[1 + round] = receive_list(exchange, peer);
+        const struct spike_speakers speakers = {gathering, (place ^ block) / block * block, block, power};
+        held[1] = part[1 + round] = receive_list(exchange, peer, speakers);
     }
     if (partner >= 0) send_list(exchange, join(exchange, 1 + rounds, part, NULL), partner);
 }
@@ -188,9 +208,10 @@ static void gather(struct spike_exchange *exchange, int64_t g) {
         exchange->foreign[exchange->foreigns++] = join(exchange, count, &exchange->foreign[first], exchange->news[g]);
 }
 
-/* Fills `few` with the lists, or with one that joins them, and returns their number. */
-static int make_few(struct spike_exchange *exchange, int64_t lists, crux_buffer *const *list, crux_buffer **few) {
-    if (lists > MOST_SEPARATE_LISTS) {
+/* Fills `few` with the lists, or with one that joins more than `most`, and returns their number. */
+static int make_few(struct spike_exchange *exchange, int64_t lists, crux_buffer *const *list, int most,
+                    crux_buffer **few) {
+    if (lists > most) {
         few[0] = join(exchange, lists, list, NULL);
         return 1;
     }
@@ -198,12 +219,14 @@ static int make_few(struct spike_exchange *exchange, int64_t lists, crux_buffer 
     return (int)lists;
 }
 
-int spike_exchange_submit(struct spike_exchange *exchange, crux_sequence *sequence, int tiles, crux_buffer *const *own,
-                          crux_tile *known) {
+int spike_exchange_submit(struct spike_exchange *exchange, crux_sequence *sequence, int64_t first_step, int64_t steps,
+                          int tiles, crux_buffer *const *own, crux_tile *known) {
     const struct spike_exchange_plan *plan = &exchange->plan;
     exchange->sequence = sequence;
+    exchange->first_step = first_step;
+    exchange->steps = steps;
     exchange->windows++;
-    exchange->taken = exchange->foreigns = 0;
+    exchange->taken = exchange->foreigns = exchange->received = 0;
     for (int64_t i = 0; i < plan->needs; i++) exchange->packet[i].list = NULL;
     /* Packing must come before the next window, which may be ready at the same moment: the peers would otherwise wait
      * for that too, and the ranks would work in turn. A worker takes its pinned tasks first, whatever their priority.
@@ -212,12 +235,14 @@ int spike_exchange_submit(struct spike_exchange *exchange, crux_sequence *sequen
     crux_sequence_priority(sequence, 1);
 
     /* Sends come first: submission may wait for what is in flight, and must not wait for a rank that waits in turn. */
-    exchange->owns = make_few(exchange, tiles, own, exchange->own);
+    exchange->owns = make_few(exchange, tiles, own, MOST_SEPARATE_LISTS, exchange->own);
     for (int64_t i = 0; i < plan->parcels; i++)
         send_list(exchange, pack(exchange, plan->parcel[i].need), plan->parcel[i].to);
     for (int64_t g = 0; g < plan->gatherings; g++) gather(exchange, g);
-    for (int64_t i = 0; i < plan->senders; i++) receive_list(exchange, plan->sender[i]);
-    const int foreigns = make_few(exchange, exchange->foreigns, exchange->foreign, exchange->foreign);
+    for (int64_t i = 0; i < plan->senders; i++)
+        receive_list(exchange, plan->sender[i], (struct spike_speakers){.first = plan->sender[i]});
+    const int most = plan->gatherings > 0 ? MOST_ROUNDS + 1 : MOST_SEPARATE_LISTS;
+    const int foreigns = make_few(exchange, exchange->foreigns, exchange->foreign, most, exchange->foreign);
 
     crux_sequence_priority(sequence, 0);
     if (exchange->has_cores) crux_sequence_place(sequence, CRUX_DEVICE_AUTO);

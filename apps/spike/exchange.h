@@ -17,13 +17,16 @@ void spike_exchange_destroy(struct spike_exchange **address);
 /* "p2p" or "collective". */
 const char *spike_exchange_name(const struct spike_exchange *exchange);
 
-/* Collective and asynchronous, on one rank too. `own` has the list of each of the rank's tiles. It fills `known` with
+/* Collective and asynchronous, on one rank too. `own` has the list of each of the rank's tiles, from a window of these
+ * steps. It fills `known` with
  * at most CRUX_SPIKE_MOST_LISTS lists, and returns their number. Between them they hold every spike of the window that
  * can have a synapse on this rank, its own too, once. They stand until the next call but one. */
-int spike_exchange_submit(struct spike_exchange *exchange, crux_sequence *sequence, int tiles, crux_buffer *const *own,
-                          crux_tile *known);
+int spike_exchange_submit(struct spike_exchange *exchange, crux_sequence *sequence, int64_t first_step, int64_t steps,
+                          int tiles, crux_buffer *const *own, crux_tile *known);
 
 /* The bytes of the exchanges that have ended. */
 int64_t spike_exchange_bytes_sent(const struct spike_exchange *exchange);
+/* The messages of those that have been submitted. */
+int64_t spike_exchange_messages(const struct spike_exchange *exchange);
 
 #endif

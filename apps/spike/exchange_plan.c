@@ -18,77 +18,14 @@ struct scene {
     bool *heard; /* By rank: it is this one, or its spikes come some way already. */
 };
 
-/* ---- Sets of neurons ---- */
-
 static int compare_integers(int64_t a, int64_t b) { return (a > b) - (a < b); }
-
-static int compare_selections(const void *left, const void *right) {
-    const struct spike_selection *a = left, *b = right;
-    if (a->population != b->population) return compare_integers(a->population, b->population);
-    return a->from != b->from ? compare_integers(a->from, b->from) : compare_integers(a->to, b->to);
-}
-
-static crux_status set_add(struct spike_set *set, struct spike_selection range) {
-    if (spike_size(range) <= 0) return CRUX_OK;
-    if (!crux_reserve(&set->range, &set->room, set->count + 1, sizeof *set->range)) return CRUX_ERR_MEMORY;
-    set->range[set->count++] = range;
-    return CRUX_OK;
-}
-
-static void set_tidy(struct spike_set *set) {
-    if (set->count == 0) return;
-    qsort(set->range, (size_t)set->count, sizeof *set->range, compare_selections);
-    struct spike_selection *last = set->range;
-    for (const struct spike_selection *next = last + 1; next < set->range + set->count; next++) {
-        if (next->population != last->population || next->from > last->to)
-            *++last = *next;
-        else if (next->to > last->to)
-            last->to = next->to;
-    }
-    set->count = last + 1 - set->range;
-}
-
-bool spike_sets_are_equal(const struct spike_set *a, const struct spike_set *b) {
-    return a->count == b->count && (a->count == 0 || memcmp(a->range, b->range, a->count * sizeof *a->range) == 0);
-}
-
-static struct spike_selection part_on(const struct scene *scene, struct spike_selection whole, int rank) {
-    struct spike_selection part = spike_placement_part(scene->placement, whole.population, rank);
-    if (part.from < whole.from) part.from = whole.from;
-    if (part.to > whole.to) part.to = whole.to;
-    return part;
-}
 
 /* Takes the first rank's part off a selection that is not empty, and returns that rank. */
 static int take_part(const struct scene *scene, struct spike_selection *rest, struct spike_selection *part) {
     const int rank = spike_placement_rank(scene->placement, rest->population, rest->from);
-    *part = part_on(scene, *rest, rank);
+    *part = spike_part_on(scene->placement, *rest, rank);
     rest->from = part->to;
     return rank;
-}
-
-/* What a part of one end of a connection may be joined to at the other end. */
-static struct spike_selection across(const struct spike_connection *connection, struct spike_selection part,
-                                     struct spike_selection end, struct spike_selection other) {
-    if (connection->rule != SPIKE_ONE_TO_ONE) return other;
-    return (struct spike_selection){other.population, other.from + part.from - end.from,
-                                    other.from + part.to - end.from};
-}
-
-static bool has_synapses(const struct spike_connection *connection) {
-    return spike_expected_synapses(connection, connection->target.from, connection->target.to) > 0;
-}
-
-/* The neurons that may have synapses onto a rank. */
-static crux_status find_sources(const struct scene *scene, int rank, struct spike_set *sources) {
-    sources->count = 0;
-    for (int64_t i = 0; i < scene->model->connections; i++) {
-        const struct spike_connection *c = &scene->model->connection[i];
-        const struct spike_selection part = part_on(scene, c->target, rank);
-        if (spike_size(part) > 0 && has_synapses(c)) CRUX_TRY(set_add(sources, across(c, part, c->target, c->source)));
-    }
-    set_tidy(sources);
-    return CRUX_OK;
 }
 
 /* ---- `auto` ---- */
@@ -101,7 +38,7 @@ static int sampled_rank(const struct scene *scene, int index, uint64_t shift) {
 
 static bool has_any_on(const struct scene *scene, const struct spike_set *set, int rank) {
     for (int64_t i = 0; i < set->count; i++)
-        if (spike_size(part_on(scene, set->range[i], rank)) > 0) return true;
+        if (spike_size(spike_part_on(scene->placement, set->range[i], rank)) > 0) return true;
     return false;
 }
 
@@ -112,7 +49,7 @@ static crux_status most_pairs_are_connected(const struct scene *scene, bool *mos
     int lead = 0;
     for (int i = 0; status == CRUX_OK && i < samples; i++) {
         const int to = sampled_rank(scene, i, 0);
-        status = find_sources(scene, to, &sources);
+        status = spike_find_sources(scene->model, scene->placement, to, &sources);
         for (int j = 0; j < samples; j++) {
             const int from = sampled_rank(scene, j, 1 + (uint64_t)i);
             if (from != to) lead += has_any_on(scene, &sources, from) ? 1 : -1;
@@ -131,12 +68,7 @@ static crux_status find_news(const struct scene *scene, struct spike_gathering *
         for (int place = 0; place < gathering->members.count; place++) {
             const int member = spike_member(gathering, place);
             if (scene->heard[member]) continue;
-            const struct spike_selection part = spike_placement_part(scene->placement, p, member);
-            struct spike_selection *last = news->count ? &news->range[news->count - 1] : NULL;
-            if (last && last->population == p && last->to == part.from)
-                last->to = part.to;
-            else
-                CRUX_TRY(set_add(news, part));
+            CRUX_TRY(spike_set_add(news, spike_placement_part(scene->placement, p, member)));
         }
     }
     return CRUX_OK;
@@ -199,18 +131,18 @@ static crux_status add_reach(struct survey *survey, struct spike_selection targe
 static crux_status find_reaches(struct survey *survey, const struct scene *scene) {
     for (int64_t i = 0; i < scene->model->connections; i++) {
         const struct spike_connection *c = &scene->model->connection[i];
-        const struct spike_selection mine = part_on(scene, c->source, scene->rank);
-        if (spike_size(mine) <= 0 || !has_synapses(c)) continue;
+        const struct spike_selection mine = spike_part_on(scene->placement, c->source, scene->rank);
+        if (spike_size(mine) <= 0 || !spike_has_synapses(c)) continue;
         if (c->rule != SPIKE_ONE_TO_ONE) {
             CRUX_TRY(add_reach(survey, c->target, mine));
             continue;
         }
-        for (struct spike_selection rest = across(c, mine, c->source, c->target), part; spike_size(rest) > 0;) {
+        for (struct spike_selection rest = spike_across(c, mine, c->source, c->target), part; spike_size(rest) > 0;) {
             take_part(scene, &rest, &part);
-            CRUX_TRY(add_reach(survey, part, across(c, part, c->target, c->source)));
+            CRUX_TRY(add_reach(survey, part, spike_across(c, part, c->target, c->source)));
         }
     }
-    if (survey->reaches) qsort(survey->reach, (size_t)survey->reaches, sizeof *survey->reach, compare_selections);
+    if (survey->reaches) qsort(survey->reach, (size_t)survey->reaches, sizeof *survey->reach, spike_compare_selections);
     return CRUX_OK;
 }
 
@@ -221,7 +153,8 @@ static int compare_links(const void *left, const void *right) {
 
 static crux_status find_links(struct survey *survey, const struct scene *scene) {
     for (int64_t first = 0, end = 0; first < survey->reaches; first = end) {
-        while (end < survey->reaches && compare_selections(&survey->reach[first], &survey->reach[end]) == 0) end++;
+        while (end < survey->reaches && spike_compare_selections(&survey->reach[first], &survey->reach[end]) == 0)
+            end++;
         for (struct spike_selection rest = survey->reach[first].target, part; spike_size(rest) > 0;) {
             const int peer = take_part(scene, &rest, &part);
             if (scene->heard[peer]) continue;
@@ -239,8 +172,9 @@ static crux_status find_need(struct spike_exchange_plan *plan, struct survey *su
                              int64_t links, int *index) {
     survey->need.count = 0;
     for (int64_t i = 0; i < links; i++)
-        for (int64_t r = link[i].first; r < link[i].end; r++) CRUX_TRY(set_add(&survey->need, survey->reach[r].source));
-    set_tidy(&survey->need);
+        for (int64_t r = link[i].first; r < link[i].end; r++)
+            CRUX_TRY(spike_set_add(&survey->need, survey->reach[r].source));
+    spike_set_tidy(&survey->need);
     for (*index = 0; *index < plan->needs; ++*index)
         if (spike_sets_are_equal(&plan->need[*index], &survey->need)) return CRUX_OK;
     if (!crux_reserve(&plan->need, &survey->need_room, plan->needs + 1, sizeof *plan->need)) return CRUX_ERR_MEMORY;
@@ -287,7 +221,7 @@ static crux_status plan_sending(struct spike_exchange_plan *plan, const struct s
 static crux_status find_senders(struct spike_exchange_plan *plan, const struct scene *scene,
                                 struct spike_set *sources) {
     int64_t room = 0;
-    CRUX_TRY(find_sources(scene, scene->rank, sources));
+    CRUX_TRY(spike_find_sources(scene->model, scene->placement, scene->rank, sources));
     for (int64_t i = 0; i < sources->count; i++)
         for (struct spike_selection rest = sources->range[i], part; spike_size(rest) > 0;) {
             const int peer = take_part(scene, &rest, &part);
@@ -304,7 +238,7 @@ static crux_status find_senders(struct spike_exchange_plan *plan, const struct s
 static crux_status make(struct spike_exchange_plan *plan, const struct scene *scene) {
     const crux_spike_model *model = scene->model;
     for (int64_t p = 0; p < model->facts.populations; p++)
-        CRUX_TRY(set_add(&plan->own, spike_placement_part(scene->placement, p, scene->rank)));
+        CRUX_TRY(spike_set_add(&plan->own, spike_placement_part(scene->placement, p, scene->rank)));
     plan->collective = model->exchange == SPIKE_EXCHANGE_COLLECTIVE;
     if (model->exchange == SPIKE_EXCHANGE_AUTO && scene->ranks > MOST_RANKS_FOR_P2P)
         CRUX_TRY(most_pairs_are_connected(scene, &plan->collective));

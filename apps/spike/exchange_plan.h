@@ -4,13 +4,7 @@
 #ifndef CRUX_APPS_SPIKE_EXCHANGE_PLAN_H
 #define CRUX_APPS_SPIKE_EXCHANGE_PLAN_H
 
-#include "apps/spike/placement.h"
-
-/* Selections. Once tidied they ascend, and no two touch. */
-struct spike_set {
-    struct spike_selection *range;
-    int64_t count, room;
-};
+#include "apps/spike/sets.h"
 
 /* A message that the rank sends in each window. */
 struct spike_parcel {
@@ -41,8 +35,6 @@ struct spike_exchange_plan {
 crux_status spike_exchange_plan_make(struct spike_exchange_plan *plan, const crux_spike_model *model,
                                      const struct spike_placement *placement, int rank, int ranks);
 void spike_exchange_plan_free(struct spike_exchange_plan *plan);
-
-bool spike_sets_are_equal(const struct spike_set *a, const struct spike_set *b);
 
 static inline int spike_member(const struct spike_gathering *gathering, int place) {
     return gathering->members.rank ? gathering->members.rank[place] : place;

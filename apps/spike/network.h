@@ -18,7 +18,7 @@ struct spike_tile {
 };
 
 struct spike_events {
-    crux_spike_event *event; /* By step and then id. */
+    crux_spike_event *event; /* By step; those of an advance then by id. */
     int64_t count, room;
 };
 
@@ -80,8 +80,8 @@ void spike_forget_harvest(crux_spike_network *network);
 /* crux_spike_set_generator() on this rank, as from `step`. */
 crux_status spike_change_generator(crux_spike_network *network, int64_t generator, const char *params, int64_t step);
 
-/* For a network whose counts.step has just been restored: takes in spikes that are in flight, of any ranks, by
- * ascending step over all calls. Those of this rank's neurons also enter its history. It sends nothing. */
+/* For a network whose counts.step has just been restored: takes in some spikes that are in flight, of any ranks, which
+ * are sorted by step. It sends nothing. */
 crux_status spike_replay(crux_spike_network *network, const crux_spike_event *event, int64_t count);
 
 #endif

@@ -56,9 +56,9 @@ typedef struct crux_spike_counts {
     const char *exchange; /**< "p2p" or "collective". */
     double build_seconds;
     int64_t build_bytes_sent;
-    int64_t step;                /**< The steps taken so far. */
-    int64_t synaptic_events;     /**< Delivered between neurons since it was built. */
-    int64_t exchange_bytes_sent; /**< Likewise. */
+    int64_t step;                                   /**< The steps taken so far. */
+    int64_t synaptic_events;                        /**< Delivered between neurons since it was built. */
+    int64_t exchange_bytes_sent, exchange_messages; /**< Sent with spikes since then. */
 } crux_spike_counts;
 CRUX_API const crux_spike_counts *crux_spike_network_counts(const crux_spike_network *network);
 
@@ -107,15 +107,16 @@ CRUX_API crux_status crux_spike_set_state(crux_spike_network *network, const cha
  *  on. What it has sent still arrives. The values are taken as they are, without `scaling`. */
 CRUX_API crux_status crux_spike_set_generator(crux_spike_network *network, const char *name, const char *params);
 
-/** Collective. Writes the neurons' state and the spikes in flight, each rank its own part, and a text of the caller's,
+/** Collective. Writes the neurons' state and the spikes in flight, each rank its own part, and rank 0's `note`,
  *  which may be NULL. */
 CRUX_API crux_status crux_spike_save(crux_spike_network *network, const char *path, const char *note);
 /** Collective. Brings a network that has not yet advanced to the moment of the file, which any ranks may have written.
  *  CRUX_ERR_INPUT if that is of another model or seed. */
 CRUX_API crux_status crux_spike_restore(crux_spike_network *network, const char *path);
-/** Makes that check before anything is built, and gives the file's step and its note, for the caller to free. */
-CRUX_API crux_status crux_spike_inspect(const crux_spike_model *model, uint64_t seed, const char *path, int64_t *step,
-                                        char **note);
+/** Collective. Makes that check before anything is built, each rank on a part of the file, and gives the file's step
+ * and its note, for the caller to free. Either may be NULL. */
+CRUX_API crux_status crux_spike_inspect(const crux_spike_model *model, crux_group *group, uint64_t seed,
+                                        const char *path, int64_t *step, char **note);
 
 /* ---- For a program's own tasks ---- */
 

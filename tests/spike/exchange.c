@@ -139,7 +139,7 @@ static void run_windows(const struct setup *setup, int tiles) {
     for (int i = 0; i < 2 * tiles; i++) assert_ok(crux_buffer_create(&own[i % 2][i / 2], world.context, CRUX_INT64));
     for (int w = 0; w < WINDOWS; w++) {
         fill_lists(setup, w, tiles, own[w % 2]);
-        lists[w % 2] = spike_exchange_submit(exchange, world.sequence, tiles, own[w % 2], known[w % 2]);
+        lists[w % 2] = spike_exchange_submit(exchange, world.sequence, w, 1, tiles, own[w % 2], known[w % 2]);
         if (w > 0) check_known(setup, w - 1, lists[1 - w % 2], known[1 - w % 2]); /* They still stand. */
     }
     while (!crux_sequence_is_idle(world.sequence)) sched_yield();
@@ -239,7 +239,7 @@ static void the_ranks_agree_on_who_sends_what(void **state) {
 /* ---- One rank among many ---- */
 
 static void check_dry(int ranks, const char *connection, const char *manner, const char *name, int64_t messages,
-                      int64_t tasks) {
+                      int64_t tasks, int lists) {
     char text[512];
     snprintf(text, sizeof text,
              "t_sim: 1\npopulations: {A: {model: parrot_neuron, size: %d}}\nconnections: [{%s}]\n"
@@ -254,7 +254,7 @@ static void check_dry(int ranks, const char *connection, const char *manner, con
     assert_ok(spike_exchange_create(&exchange, crux_context_group(world.context), setup.model, setup.placement));
     assert_ok(crux_buffer_create(&own, world.context, CRUX_INT64));
     assert_ok(crux_buffer_set(own, (const int64_t[]){2, crux_spike_word(550, 0, 1)}, 2));
-    assert_int_equal(spike_exchange_submit(exchange, world.sequence, 1, &own, known), 2);
+    assert_int_equal(spike_exchange_submit(exchange, world.sequence, 0, 1, 1, &own, known), lists);
     crux_sequence_destroy(&world.sequence);
     assert_string_equal(spike_exchange_name(exchange), name);
     assert_int_equal(counts_now().messages, messages);
@@ -271,10 +271,10 @@ static void a_rank_among_many_does_what_the_method_needs(void **state) {
     if (world.size > 1) return;
     world_stop(state);
     static const char *const dense = "source: A, target: A, rule: fixed_indegree, indegree: 10";
-    check_dry(1024, dense, "auto", "collective", 10, 9 + 1);
-    check_dry(1 << 20, dense, "auto", "collective", 20, 19 + 1);
-    check_dry(1024, dense, "p2p", "p2p", 1023, 2);
-    check_dry(1024, "source: 'A[0:102100]', target: 'A[300:102400]', rule: one_to_one", "auto", "p2p", 1, 0);
+    check_dry(1024, dense, "auto", "collective", 10, 9, 1 + 10);
+    check_dry(1 << 20, dense, "auto", "collective", 20, 19, 1 + 20);
+    check_dry(1024, dense, "p2p", "p2p", 1023, 2, 2);
+    check_dry(1024, "source: 'A[0:102100]', target: 'A[300:102400]', rule: one_to_one", "auto", "p2p", 1, 0, 2);
 }
 
 int main(void) {

@@ -28,6 +28,14 @@ TESTS += %D%/checkpoint.test %D%/digits.test
 %C%_digits_test_LDADD = $(CMOCKA_LIBS)
 endif
 
+# The steps of an advance.
+if CMOCKA
+check_PROGRAMS += %D%/pace.test
+TESTS += %D%/pace.test
+%C%_pace_test_SOURCES = %D%/pace.c apps/spike/cli/pace.c
+%C%_pace_test_LDADD = $(world_libs)
+endif
+
 # The model file and the placement.
 if CMOCKA
 check_PROGRAMS += %D%/model.test %D%/placement.test

@@ -5,7 +5,7 @@ crux_spike_SOURCES = %D%/main.c %D%/verbs.h %D%/inputs.h %D%/inputs.c
 
 # run and batch.
 crux_spike_SOURCES += %D%/run.c %D%/simulation.h %D%/simulation.c %D%/simulation_results.c %D%/simulation_resume.c \
-    %D%/pace.h %D%/pace.c %D%/recording.h %D%/recording.c %D%/recording_lines.c %D%/digits.h %D%/merge.h %D%/merge.c
+    %D%/pace.h %D%/pace.c %D%/recording.h %D%/recording.c %D%/recording_lines.c %D%/digits.h %D%/deal.h %D%/deal.c
 crux_spike_SOURCES += %D%/batch.c %D%/sweep.h %D%/sweep_run.c %D%/sweep_results.c
 
 # plan.

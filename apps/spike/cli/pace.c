@@ -7,6 +7,9 @@
 
 /* A signal waits for two advances at the worst. */
 #define ADVANCE_SECONDS 0.2
+/* Writing on many ranks has a fixed cost in messages and in calls to a shared file system, which shorter advances would
+ * only pay more often. So an advance may take twice as long as that writing, up to this. */
+#define MOST_ADVANCE_SECONDS 5.0
 #define MOST_GROWTH 4.0
 /* On one rank, in one advance. */
 #define MOST_EVENTS 0x1p21
@@ -52,9 +55,11 @@ spike_pace spike_pace_begin(crux_group *group, const crux_spike_model *model, co
     return pace;
 }
 
-void spike_pace_adapt(spike_pace *pace, crux_group *group, int64_t steps, double seconds) {
-    crux_group_max(group, &seconds, 1);
-    const double wanted = (double)steps * fmin(MOST_GROWTH, ADVANCE_SECONDS / fmax(seconds, 1e-9));
-    const bool cut_short = steps < pace->steps && seconds < ADVANCE_SECONDS;
+void spike_pace_adapt(spike_pace *pace, crux_group *group, int64_t steps, double seconds, double writing_seconds) {
+    double slowest[] = {seconds, crux_group_size(group) > 1 ? writing_seconds : 0};
+    crux_group_max(group, slowest, 2);
+    const double allowed = fmin(fmax(ADVANCE_SECONDS, 2 * slowest[1]), MOST_ADVANCE_SECONDS);
+    const double wanted = (double)steps * fmin(MOST_GROWTH, allowed / fmax(slowest[0], 1e-9));
+    const bool cut_short = steps < pace->steps && slowest[0] < allowed;
     if (!cut_short) choose(pace, wanted);
 }

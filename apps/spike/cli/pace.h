@@ -14,7 +14,7 @@ typedef struct spike_pace {
 
 /** Collective. */
 spike_pace spike_pace_begin(crux_group *group, const crux_spike_model *model, const crux_spike_network *network);
-/** Collective. Takes in how long this rank waited for an advance. */
-void spike_pace_adapt(spike_pace *pace, crux_group *group, int64_t steps, double seconds);
+/** Collective. Takes in how long this rank waited for an advance, and how long it last took to write one's lines. */
+void spike_pace_adapt(spike_pace *pace, crux_group *group, int64_t steps, double seconds, double writing_seconds);
 
 #endif

@@ -10,9 +10,12 @@
 
 enum { NAME_SIZE = 40 };
 
+static bool is_shared(const spike_recording *r, int64_t number) {
+    return number < r->facts->recorders || !r->facts->per_rank;
+}
+
 static bool is_own(const spike_recording *r, int64_t number) {
-    const int64_t k = number - r->facts->recorders;
-    return r->run->rank == (k < 0 ? 0 : k % r->ranks);
+    return is_shared(r, number) || r->run->rank == (number - r->facts->recorders) % r->ranks;
 }
 
 static const char *name_of(const spike_recording *r, int64_t number, char name[NAME_SIZE]) {
@@ -22,7 +25,7 @@ static const char *name_of(const spike_recording *r, int64_t number, char name[N
     return name;
 }
 
-static crux_status write_heading(const spike_recording *r, int64_t number, crux_growing *file) {
+static crux_status begin_file(const spike_recording *r, int64_t number, const char *name, crux_growing *file) {
     crux_text text = {0};
     crux_text_printf(&text, "# Crux version: %s\n# RecordingBackendASCII version: 2\nsender\ttime_ms", crux_version());
     if (number < r->facts->recorders) {
@@ -31,7 +34,9 @@ static crux_status write_heading(const spike_recording *r, int64_t number, crux_
     }
     crux_text_append(&text, "\n");
     crux_status status = crux_text_status(&text);
-    if (status == CRUX_OK) status = crux_growing_append(file, text.data, text.length);
+    const bool shared = is_shared(r, number);
+    if (shared) status = crux_run_agree(r->run, status);
+    if (status == CRUX_OK) status = crux_growing_create(file, r->run, name, shared, crux_text_string(&text));
     crux_text_free(&text);
     return status;
 }
@@ -45,23 +50,23 @@ static crux_status strange_note(const spike_recording *r) {
 static crux_status open_file(const spike_recording *r, int64_t number, json_t *earlier, crux_growing *file) {
     char buffer[NAME_SIZE];
     const char *name = name_of(r, number, buffer);
-    if (!earlier) {
-        CRUX_TRY(crux_growing_create(file, r->run, name));
-        return write_heading(r, number, file);
-    }
+    if (!earlier) return begin_file(r, number, name, file);
     json_int_t bytes = 0, crc = 0;
     if (json_unpack(earlier, "[II!]", &bytes, &crc) != 0 || bytes < 0) return strange_note(r);
-    return crux_growing_recover(file, r->run, name, bytes, (uint32_t)crc);
+    return crux_growing_recover(file, r->run, name, is_shared(r, number), (crux_extent){bytes, (uint32_t)crc});
 }
 
-static crux_status open_files(spike_recording *r, const json_t *note) {
-    const json_t *earlier = json_object_get(note, "files");
-    const int64_t before = (int64_t)json_array_size(earlier), recorders = r->facts->recorders;
+static crux_status count_files(spike_recording *r, const json_t *note) {
+    const int64_t before = (int64_t)json_array_size(json_object_get(note, "files")), recorders = r->facts->recorders;
     r->files = recorders + (r->facts->per_rank ? r->ranks : 1);
     if (note && (r->facts->per_rank ? before <= recorders : before != r->files)) return strange_note(r);
     if (before > r->files) r->files = before;
     r->own_file = crux_allocate(recorders + (r->files - recorders) / r->ranks + 1, sizeof *r->own_file);
-    if (!r->own_file) return CRUX_ERR_MEMORY;
+    return r->own_file ? CRUX_OK : CRUX_ERR_MEMORY;
+}
+
+/* The shared files come first, so a rank that fails alone leaves none waiting. */
+static crux_status open_files(spike_recording *r, const json_t *earlier) {
     for (int64_t number = 0; number < r->files; number++)
         if (is_own(r, number))
             CRUX_TRY(open_file(r, number, json_array_get(earlier, (size_t)number), &r->own_file[r->own_files++]));
@@ -82,18 +87,20 @@ static crux_status prepare(spike_recording *r, const json_t *note) {
     if (note && (int64_t)json_array_size(spikes) != populations + 1) return strange_note(r);
     for (int64_t p = 0; r->run->rank == 0 && p <= populations; p++)
         r->spikes[p] = json_number_value(json_array_get(spikes, (size_t)p));
-    return open_files(r, note);
+    return count_files(r, note);
 }
 
 crux_status spike_recording_open(spike_recording *r, crux_run *run, const crux_spike_model *model, const json_t *note) {
     *r = (spike_recording){
         .run = run, .model = model, .facts = crux_spike_model_facts(model), .ranks = crux_group_size(run->group)};
-    CRUX_TRY(spike_merge_create(&r->merge, run->group));
-    return crux_run_agree(run, prepare(r, note));
+    CRUX_TRY(spike_deal_create(&r->deal, run->group, r->facts->recorded + 1));
+    CRUX_TRY(crux_run_agree(run, prepare(r, note)));
+    return crux_run_agree(run, open_files(r, json_object_get(note, "files")));
 }
 
 void spike_recording_free(spike_recording *r) {
-    spike_merge_destroy(&r->merge);
+    spike_deal_destroy(&r->deal);
+    free(r->records.word);
     free(r->text);
     free(r->recorded);
     free(r->population);
@@ -104,39 +111,46 @@ void spike_recording_free(spike_recording *r) {
 
 crux_status spike_recording_totals(const spike_recording *r, double **spikes) {
     const int count = (int)r->facts->populations + 1;
-    CRUX_TRY(spike_shared_zeros(r->run, count, spikes));
+    *spikes = crux_allocate(count, sizeof **spikes);
+    CRUX_TRY(crux_run_agree(r->run, *spikes ? CRUX_OK : CRUX_ERR_MEMORY));
+    if (!*spikes) return CRUX_ERR_MEMORY;
     for (int p = 0; p < count; p++) (*spikes)[p] = r->spikes[p];
     crux_group_sum(r->run->group, *spikes, count);
     return CRUX_OK;
 }
 
-static crux_status describe_files(const spike_recording *r, json_t *files) {
-    double *marks = NULL;
-    CRUX_TRY(spike_shared_zeros(r->run, 2 * r->files, &marks));
+static crux_status describe_files(spike_recording *r, json_t *files) {
     const crux_growing *file = r->own_file;
-    for (int64_t number = 0; number < r->files; number++) {
+    const bool fits = spike_deal_renew(r->deal, &r->records, 2, r->own_files);
+    for (int64_t number = 0; fits && number < r->files; number++) {
         if (!is_own(r, number)) continue;
-        marks[2 * number] = (double)file->bytes;
-        marks[2 * number + 1] = file++->crc;
+        const crux_extent extent = file++->extent;
+        if (is_shared(r, number) && r->run->rank != 0) continue;
+        int64_t *value = spike_add_record(&r->records, 0, number);
+        value[0] = extent.bytes;
+        value[1] = extent.crc;
     }
-    crux_group_sum(r->run->group, marks, (int)(2 * r->files));
-    for (int64_t number = 0; number < r->files; number++)
-        crux_json_append(files, json_pack("[II]", (json_int_t)marks[2 * number], (json_int_t)marks[2 * number + 1]));
-    free(marks);
+    CRUX_TRY(spike_deal_table(r->deal, &r->records, r->files));
+    for (int64_t i = 0; i < r->records.count; i++) {
+        const int64_t *value = spike_record_values(&r->records, i);
+        crux_json_append(files, json_pack("[II]", (json_int_t)value[0], (json_int_t)value[1]));
+    }
     return CRUX_OK;
 }
 
-crux_status spike_recording_describe(const spike_recording *r, json_t *note) {
+crux_status spike_recording_describe(spike_recording *r, json_t *note) {
     double *spikes = NULL;
-    CRUX_TRY(spike_recording_totals(r, &spikes));
-    crux_json_set(note, "spikes", crux_json_numbers(spikes, r->facts->populations + 1));
+    const crux_status status = spike_recording_totals(r, &spikes);
+    if (status == CRUX_OK) crux_json_set(note, "spikes", crux_json_numbers(spikes, r->facts->populations + 1));
     free(spikes);
+    CRUX_TRY(status);
     return describe_files(r, crux_json_set(note, "files", json_array()));
 }
 
 crux_status spike_recording_keep(spike_recording *r) {
-    for (int64_t i = 0; i < r->own_files; i++) CRUX_TRY(crux_growing_keep(&r->own_file[i]));
-    return CRUX_OK;
+    crux_status status = CRUX_OK;
+    for (int64_t i = 0; i < r->own_files && status == CRUX_OK; i++) status = crux_growing_keep(&r->own_file[i]);
+    return crux_run_agree(r->run, status);
 }
 
 crux_status spike_recording_finish(const spike_recording *r) {

@@ -3,18 +3,8 @@
 #include "apps/spike/cli/simulation.h"
 
 #include "base/clock.h"
-#include "base/size.h"
 
 #include <stdlib.h>
-
-crux_status spike_shared_zeros(crux_run *run, int64_t count, double **zeros) {
-    *zeros = crux_allocate(count, sizeof **zeros);
-    const crux_status status = crux_run_agree(run, *zeros ? CRUX_OK : CRUX_ERR_MEMORY);
-    if (status == CRUX_OK) return *zeros ? CRUX_OK : CRUX_ERR_MEMORY;
-    free(*zeros);
-    *zeros = NULL;
-    return status;
-}
 
 crux_status spike_simulation_begin(spike_simulation *s) {
     crux_run *run = s->run;
@@ -51,6 +41,7 @@ static void account(spike_simulation *s) {
         s->seconds += now - s->accounted_at;
         s->synaptic_events += (double)(counts->synaptic_events - s->accounted.synaptic_events);
         s->exchange_bytes += (double)(counts->exchange_bytes_sent - s->accounted.exchange_bytes_sent);
+        s->exchange_messages += (double)(counts->exchange_messages - s->accounted.exchange_messages);
     }
     s->accounted = *counts;
     s->accounted_at = now;
@@ -68,14 +59,17 @@ static crux_status submit(spike_simulation *s) {
 static crux_status take_in(spike_simulation *s) {
     if (s->reached == s->submitted) return CRUX_OK;
     CRUX_TRY(crux_spike_wait(s->network));
-    spike_pace_adapt(&s->pace, s->run->group, s->submitted - s->reached, crux_clock() - s->submitted_at);
+    spike_pace_adapt(&s->pace, s->run->group, s->submitted - s->reached, crux_clock() - s->submitted_at,
+                     s->writing_seconds);
     s->reached = s->submitted;
     account(s);
     return CRUX_OK;
 }
 
 static crux_status write_out(spike_simulation *s) {
+    const double began = crux_clock();
     if (s->written < s->reached) CRUX_TRY(spike_recording_take(&s->recording, s->network, s->written, s->reached));
+    s->writing_seconds = crux_clock() - began;
     s->written = s->reached;
     return CRUX_OK;
 }
@@ -125,6 +119,9 @@ static crux_status simulate(spike_simulation *s) {
     if (crux_spike_model_facts(s->model)->memory_level < 2 && run->device > CRUX_DEVICE_CPU && crux_launched())
         run->cpu_workers = 1;
     CRUX_TRY(crux_run_start(run));
+    if (run->dry_ranks)
+        crux_run_note(run,
+                      "the other ranks' neurons are taken to fire at their 'full_rate', or without one not at all");
     CRUX_TRY(spike_simulation_begin(s));
     crux_run_defer_signals(run, true);
     CRUX_TRY(advance_to_end(s));

@@ -39,9 +39,9 @@ typedef struct spike_simulation {
     spike_recording recording;
     spike_pace pace;
     int64_t written, reached, submitted, last; /**< Steps, in ascending order. */
-    double submitted_at, accounted_at;
+    double submitted_at, accounted_at, writing_seconds;
     /** Over t_sim: the wall time, and this rank's counts. On rank 0 these include all ranks' before a resume. */
-    double seconds, synaptic_events, exchange_bytes;
+    double seconds, synaptic_events, exchange_bytes, exchange_messages;
     crux_spike_counts accounted;
     double *spikes; /**< The totals of the recording, once collected. */
 } spike_simulation;
@@ -70,8 +70,6 @@ static inline double spike_milliseconds(const crux_spike_facts *facts, int64_t s
     return (double)steps * (double)facts->step_us / 1000;
 }
 
-/** Collective. Zeros on every rank or on none, for the caller to free. */
-crux_status spike_shared_zeros(crux_run *run, int64_t count, double **zeros);
 /** Collective. Waits for the advance in flight and writes its lines. */
 crux_status spike_simulation_settle(spike_simulation *simulation);
 /** Collective. Checks the folder's checkpoint, takes over its counts, and goes on with its files. */

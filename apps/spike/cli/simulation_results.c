@@ -19,27 +19,29 @@ enum { MOST_SHOWN = 40, LONGEST_LIST = 600 };
 static json_t *whole(double count) { return json_integer((json_int_t)count); }
 
 static crux_status list_ranks(spike_simulation *s, const crux_spike_counts *counts) {
-    static const char *const keys[] = {"neurons", "synapses", "images", "bytes"};
-    const int64_t own[] = {counts->neurons, counts->synapses, counts->images, counts->bytes};
-    const int ranks = crux_group_size(s->run->group), width = CRUX_LEN(keys);
-    double *table = NULL;
-    CRUX_TRY(spike_shared_zeros(s->run, (int64_t)ranks * width, &table));
-    for (int k = 0; k < width; k++) table[s->run->rank * width + k] = (double)own[k];
-    crux_group_sum(s->run->group, table, ranks * width);
+    static const char *const keys[] = {"neurons", "synapses", "images", "bytes", "written_bytes"};
+    const int64_t own[] = {counts->neurons, counts->synapses, counts->images, counts->bytes,
+                           s->recording.written_bytes};
+    spike_deal *deal = s->recording.deal;
+    spike_records *table = &s->recording.records;
+    if (spike_deal_renew(deal, table, CRUX_LEN(own), 1))
+        memcpy(spike_add_record(table, 0, s->run->rank), own, sizeof own);
+    CRUX_TRY(spike_deal_table(deal, table, crux_group_size(s->run->group)));
     json_t *list = crux_json_set(s->run->summary, "per_rank", json_array());
-    for (int rank = 0; s->run->rank == 0 && rank < ranks; rank++) {
+    for (int64_t rank = 0; rank < table->count; rank++) {
         json_t *entry = crux_json_append(list, json_object());
-        for (int k = 0; k < width; k++) crux_json_set(entry, keys[k], whole(table[rank * width + k]));
+        for (int k = 0; k < CRUX_LEN(keys); k++)
+            crux_json_set(entry, keys[k], json_integer(spike_record_values(table, rank)[k]));
     }
-    free(table);
     return CRUX_OK;
 }
 
 static crux_status summarise(spike_simulation *s) {
     const crux_spike_facts *facts = s->facts;
     const crux_spike_counts *counts = crux_spike_network_counts(s->network);
-    enum { SYNAPSES, BUILD_BYTES, EVENTS, EXCHANGE_BYTES };
-    double sum[] = {(double)counts->synapses, (double)counts->build_bytes_sent, s->synaptic_events, s->exchange_bytes};
+    enum { SYNAPSES, BUILD_BYTES, EVENTS, EXCHANGE_BYTES, EXCHANGE_MESSAGES };
+    double sum[] = {(double)counts->synapses, (double)counts->build_bytes_sent, s->synaptic_events, s->exchange_bytes,
+                    s->exchange_messages};
     double seconds[] = {counts->build_seconds, s->seconds};
     crux_group_sum(s->run->group, sum, CRUX_LEN(sum));
     crux_group_max(s->run->group, seconds, CRUX_LEN(seconds));
@@ -63,6 +65,7 @@ static crux_status summarise(spike_simulation *s) {
     crux_json_set(simulation, "rtf", crux_json_number(t_sim > 0 ? 1000 * seconds[1] / t_sim : NAN));
     crux_json_set(simulation, "synaptic_events", whole(sum[EVENTS]));
     crux_json_set(simulation, "mpi_bytes", whole(sum[EXCHANGE_BYTES]));
+    crux_json_set(simulation, "mpi_messages", whole(sum[EXCHANGE_MESSAGES]));
     return list_ranks(s, counts);
 }
 

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* A simulation's checkpoint is its network's, with a note in JSON: the counts so far, and the length and CRC of each
  * file. Resuming cuts the files back to that, so whatever a killed run wrote after its checkpoint is written again. */
+#include "apps/common/state.h"
 #include "apps/spike/cli/simulation.h"
 #include "base/size.h"
 
@@ -13,11 +14,12 @@
 
 static crux_status save_with(spike_simulation *s, json_t *note, char **text) {
     crux_run *run = s->run;
-    double sums[] = {s->synaptic_events, s->exchange_bytes};
+    double sums[] = {s->synaptic_events, s->exchange_bytes, s->exchange_messages};
     crux_group_sum(run->group, sums, CRUX_LEN(sums));
     crux_json_set(note, "seconds", json_real(s->seconds));
     crux_json_set(note, "synaptic_events", json_real(sums[0]));
     crux_json_set(note, "mpi_bytes", json_real(sums[1]));
+    crux_json_set(note, "mpi_messages", json_real(sums[2]));
     CRUX_TRY(spike_recording_describe(&s->recording, note));
     *text = json_dumps(note, JSON_COMPACT);
     CRUX_TRY(crux_run_agree(run, *text ? CRUX_OK : CRUX_FAIL(CRUX_ERR_MEMORY, "out of memory")));
@@ -43,22 +45,21 @@ crux_status spike_simulation_checkpoint(spike_simulation *s) {
     crux_run *run = s->run;
     CRUX_TRY(spike_simulation_settle(s));
     crux_status status = spike_simulation_save(s);
-    if (status == CRUX_OK) status = crux_run_agree(run, spike_recording_keep(&s->recording));
-    if (status == CRUX_OK) status = crux_run_agree(run, run->rank == 0 ? put_in_place(run) : CRUX_OK);
+    if (status == CRUX_OK) status = spike_recording_keep(&s->recording);
+    if (status == CRUX_OK) status = crux_run_agree(run, crux_run_leads(run) ? put_in_place(run) : CRUX_OK);
     if (status != CRUX_ERR_IO && status != CRUX_ERR_INPUT) return status;
     crux_run_warn(run, "no checkpoint was written: %s", crux_error_message());
-    if (run->rank == 0) remove(crux_run_new_file(run, CRUX_CHECKPOINT_FILE));
+    if (crux_run_leads(run)) remove(crux_run_new_file(run, CRUX_CHECKPOINT_FILE));
     return CRUX_OK;
 }
 
 /* ---- Reading ---- */
 
-/* On rank 0. */
 static crux_status inspect(const spike_simulation *s, char **note) {
     crux_run *run = s->run;
     const char *path = crux_run_file(run, CRUX_CHECKPOINT_FILE);
     int64_t step = 0;
-    CRUX_TRY(crux_spike_inspect(s->model, run->seed, path, &step, note));
+    CRUX_TRY(crux_spike_inspect(s->model, run->group, run->seed, path, &step, note));
     if (!*note) return CRUX_FAIL(CRUX_ERR_INPUT, "%s was not written by a run of crux-spike", path);
     const int64_t needed = step > s->facts->presim_steps ? step - s->facts->presim_steps : 1;
     if (step > s->last)
@@ -71,24 +72,15 @@ static crux_status inspect(const spike_simulation *s, char **note) {
     return CRUX_OK;
 }
 
-static crux_status share_text(crux_run *run, char **text) {
-    int64_t size = *text ? (int64_t)strlen(*text) + 1 : 0;
-    crux_group_broadcast(run->group, 0, &size, sizeof size);
-    if (!*text) *text = crux_allocate(size, 1);
-    CRUX_TRY(crux_run_agree(run, *text ? CRUX_OK : CRUX_ERR_MEMORY));
-    crux_group_broadcast(run->group, 0, *text, (size_t)size);
-    return CRUX_OK;
-}
-
 static crux_status recall(spike_simulation *s, char **text, json_t **note) {
     crux_run *run = s->run;
-    CRUX_TRY(crux_run_agree(run, run->rank == 0 ? inspect(s, text) : CRUX_OK));
-    CRUX_TRY(share_text(run, text));
+    CRUX_TRY(inspect(s, text));
     *note = json_loads(*text, 0, NULL);
     s->seconds = json_number_value(json_object_get(*note, "seconds"));
     if (run->rank == 0) {
         s->synaptic_events = json_number_value(json_object_get(*note, "synaptic_events"));
         s->exchange_bytes = json_number_value(json_object_get(*note, "mpi_bytes"));
+        s->exchange_messages = json_number_value(json_object_get(*note, "mpi_messages"));
     }
     return spike_recording_open(&s->recording, run, s->model, *note ? *note : json_null());
 }

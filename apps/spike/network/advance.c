@@ -76,8 +76,8 @@ static void submit_window(crux_spike_network *network, int64_t steps) {
         (apart ? submit_apart : submit_fused)(network, t, steps, crux_buffer_tile(own[t]));
     crux_sequence_place(network->sequence, CRUX_DEVICE_AUTO);
     if (apart || !is_alone(network))
-        network->known = spike_exchange_submit(network->exchange, network->sequence, network->counts.tiles, own,
-                                               network->known_list);
+        network->known = spike_exchange_submit(network->exchange, network->sequence, network->submitted, steps,
+                                               network->counts.tiles, own, network->known_list);
     network->submitted += steps;
     crux_sequence_step(network->sequence);
 }
@@ -159,21 +159,7 @@ static crux_status replay_list(crux_spike_network *network, crux_buffer *buffer,
     return CRUX_OK;
 }
 
-static crux_status remember_own(crux_spike_network *network, const crux_spike_event *event, int64_t count) {
-    struct spike_events *history = &network->history;
-    for (int64_t i = 0; i < count; i++) {
-        const int64_t p = spike_population_of(network->model, event[i].id);
-        const int64_t neuron = event[i].id - network->model->population[p].first_id;
-        if (spike_placement_rank(network->placement, p, neuron) != network->rank) continue;
-        if (!crux_reserve(&history->event, &history->room, history->count + 1, sizeof *event)) return CRUX_ERR_MEMORY;
-        history->event[history->count++] = event[i];
-    }
-    return CRUX_OK;
-}
-
 crux_status spike_replay(crux_spike_network *network, const crux_spike_event *event, int64_t count) {
-    network->submitted = network->counts.step;
-    CRUX_TRY(remember_own(network, event, count));
     crux_buffer *buffer = NULL;
     crux_status status = crux_buffer_create(&buffer, crux_group_context(network->group), CRUX_INT64);
     for (int64_t from = 0, to = 0; status == CRUX_OK && from < count; from = to) {

@@ -194,7 +194,7 @@ static crux_status create_files(struct dump *dump) {
     char header[CRUX_NPY_HEADER_SIZE];
     const int64_t shape[] = {(int64_t)dump->first[dump->ranks], RECORD_BYTES / sizeof(double)};
     dump->header_bytes = (int64_t)crux_npy_format_header(header, CRUX_FLOAT64, 2, shape);
-    if (dump->rank != 0) return CRUX_OK;
+    if (dump->rank != 0 && !crux_context_is_dry(crux_group_context(dump->group))) return CRUX_OK;
     CRUX_TRY(create_temporary(dump->name, &dump->result, dump->result_path));
     crux_output_write(dump->result, header, (size_t)dump->header_bytes);
     return dump->ranks > 1 ? create_temporary(dump->name, &dump->scratch, dump->scratch_path) : CRUX_OK;
