@@ -5,6 +5,7 @@ EXTRA_DIST += %D%/README.md %D%/run %D%/requirements.txt %D%/cruxbench/__init__.
     %D%/cruxbench/gp.py %D%/cruxbench/gp_peers.py %D%/cruxbench/one_rank_gp.py \
     %D%/cruxbench/lens.py %D%/cruxbench/lens_gigalens.py \
     %D%/cruxbench/lens_jax.py %D%/cruxbench/lens_peers.py %D%/cruxbench/lens_system.py %D%/cruxbench/spike.py \
+    %D%/cruxbench/one_rank_spike.py \
     %D%/cruxbench/spike_nest.py %D%/cruxbench/shard.py %D%/cruxbench/shard_nets.py %D%/cruxbench/shard_torch.py
 
 EXTRA_DIST += %D%/cruxbench/one_rank_shard.py

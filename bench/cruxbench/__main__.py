@@ -11,11 +11,25 @@ import sys
 import tempfile
 from pathlib import Path
 
-from . import gp, gp_scale, gp_sparse, lens, machine, one_rank_gp, one_rank_lens, one_rank_shard, report, shard, spike
+from . import (
+    gp,
+    gp_scale,
+    gp_sparse,
+    lens,
+    machine,
+    one_rank_gp,
+    one_rank_lens,
+    one_rank_shard,
+    one_rank_spike,
+    report,
+    shard,
+    spike,
+)
 from .harness import Bench, Case, Failed, Result, Skipped
 
 CASES: dict[str, Case] = gp.CASES | gp_scale.CASES | gp_sparse.CASES | one_rank_gp.CASES
 CASES |= lens.CASES | spike.CASES | shard.CASES | machine.CASES
+CASES |= one_rank_spike.CASES
 CASES |= one_rank_lens.CASES | one_rank_shard.CASES
 
 

@@ -20,7 +20,7 @@ EXTRA_DIST += %D%/test_lens_pictures.py %D%/test_lens_tutorial.py %D%/test_lens_
 
 # crux-spike: run and batch.
 spike_run_tests = %D%/test_spike_run.py %D%/test_spike_batch.py %D%/test_spike_parallel_acceptance.py \
-    %D%/test_spike_networks_acceptance.py
+    %D%/test_spike_networks_acceptance.py %D%/test_spike_cluster.py
 TESTS += $(spike_run_tests)
 EXTRA_DIST += $(spike_run_tests) %D%/spike_support.py
 
