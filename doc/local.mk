@@ -20,7 +20,7 @@ EXTRA_DIST += %D%/lens-tutorial.md %D%/pictures/lens.png %D%/pictures/lens-corne
 EXTRA_DIST += %D%/spike-equations.md
 EXTRA_DIST += %D%/spike-stats.md %D%/spike-tutorial.md %D%/pictures/spike.png
 
-EXTRA_DIST += %D%/spike-construction.md %D%/spike-simulation.md
+EXTRA_DIST += %D%/spike-construction.md %D%/spike-simulation.md %D%/scaling-spike.md
 
 # crux-shard.
 EXTRA_DIST += %D%/shard-library.md %D%/shard-methods.md %D%/shard-model.md %D%/shard-reference.md \
