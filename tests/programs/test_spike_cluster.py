@@ -45,7 +45,8 @@ def assert_as_on_one_rank(found, *arguments):
 
 # The parrots of F fire together, so that one step has lines enough for several ranks to write.
 CROWDED = (
-    MIXED.replace("generators:", "  F: {model: parrot_neuron, size: 40009, area: B}\ngenerators:")
+    MIXED.replace("t_sim: 60", "t_sim: 21")
+    .replace("generators:", "  F: {model: parrot_neuron, size: 40009, area: B}\ngenerators:")
     .replace('target: [P, "D[3:30]"]', 'target: [P, F, "D[3:30]"]')
     .replace("X, P]", "X, P, F]")
 )
@@ -54,10 +55,10 @@ UNEVEN = {7: "{A: [0, 1, 2, 5], B: [2, 3, 6], C: [6]}", 16: "{A: [1, 2, 3, 5, 8,
 
 def test_seven_ranks_with_uneven_shares_give_the_files_of_one():
     write_model(CROWDED)
-    found = simulate(*sets("t_sim=21", f"parallel.placement={UNEVEN[7]}"), ranks=7)
+    found = simulate(*sets(f"parallel.placement={UNEVEN[7]}"), ranks=7)
     assert shares(found, "neurons")[4] == 0
     assert np.count_nonzero(shares(found, "written_bytes")) >= 3
-    assert_as_on_one_rank(found, *sets("t_sim=21"))
+    assert_as_on_one_rank(found)
 
 
 @full_only
