@@ -6,6 +6,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#ifdef OPEN_MPI
+#define SRUN_PLUGIN "pmix"
+#else
+#define SRUN_PLUGIN "pmi2"
+#endif
+
 /* SLURM_PROCID alone is no sign of srun: a batch script has it too. */
 static const struct launcher {
     const char *name, *sign, *rank, *size;
@@ -66,7 +72,7 @@ static crux_status join_launcher(const struct launcher *launcher, struct environ
     if (launched == size && crux_launcher_rank() < size) return CRUX_OK;
     return CRUX_FAIL(CRUX_ERR_UNAVAILABLE,
                      "%s started %d processes, but MPI joined only %d, so each would run the whole job; use the "
-                     "launcher of the MPI that Crux was built with (for srun, try --mpi=pmix)",
+                     "launcher of the MPI that Crux was built with (for srun, try --mpi=" SRUN_PLUGIN ")",
                      launcher->name, launched, size);
 }
 
