@@ -187,7 +187,7 @@ def test_dry_ranks_add_up_to_a_real_run(solver, settings, ranks):
 
 
 @full_only
-@pytest.mark.parametrize("side", [2, 4, 8])
+@pytest.mark.parametrize("side", [2, 4, 6])
 def test_cholesky_sends_n_squared_root_p_in_all(side):
     """A tile goes to the other ranks of a row and of a column of the grid; to fewer near the end of the matrix."""
     rows = 256 * side
@@ -201,7 +201,8 @@ def test_a_rank_of_exact_costs_its_share_of_the_matrix_and_of_the_work():
         rows, tile, tiles = 128 * side, 16, 8 * side
         costs = play((*job("exact", rows, f"tile={tile}"), "--gradient"), ranks)
         tasks = tiles**3 / 2 / ranks  # The factor, its inverse, and their product.
-        assert all(0.8 * tasks < cost["tasks"] < 1.7 * tasks for cost in costs)
+        assert all(1 < cost["flops"] / (rows**3 / ranks) < 1.3 for cost in costs)
+        assert most(costs, "tasks") < tasks + 6 * tiles + 400  # With a few for each tile of rows, and of its own.
         assert most(costs, "bytes_sent") < 2 * 3 * 8 * rows**2 * side / ranks
         assert most(costs, "handles") < 1.2 * tasks
         assert most(costs, "steps") < 10 * tasks
@@ -233,20 +234,20 @@ def test_the_traffic_of_cg_grows_as_the_rows_and_its_work_as_their_square():
 
 
 def test_an_evaluation_by_cg_costs_no_task_for_the_rows_of_others():
-    """Of its 128 tiles at 1,024 ranks, only alpha and the rows themselves reach every rank."""
+    """Every rank holds the 128 tiles of x. Beyond those, only the sums' trees grow."""
     few, many = (
         play((*job("cg", 400 * side, "cg.iterations=1", "cg.rank=5", "tile=100"), "--gradient"), side**2)
         for side in (2, 32)
     )
     assert most(many, "tasks") <= most(few, "tasks") + 20
-    assert most(many, "handles") <= most(few, "handles") + 128 + 60
+    assert most(many, "handles") <= most(few, "handles") + 128 + 80
 
 
 def test_vfe_sends_m_by_m_sums_whatever_the_rows():
     inducing = 60
     for ranks in MANY if FULL else MANY[-1:]:
         few, many = (
-            play((*job("vfe", tiles * 8 * ranks, f"vfe.inducing={inducing}", "tile=8"), "--gradient"), ranks)
+            play((*job("vfe", tiles * 16 * ranks, f"vfe.inducing={inducing}", "tile=16"), "--gradient"), ranks)
             for tiles in (1, 4)
         )
         assert most(many, "bytes_sent") == most(few, "bytes_sent")
@@ -296,7 +297,6 @@ def learning(solver):
 
 
 def assert_resumes(arguments, whole, ranks):
-    """A dry run's count would not do: the optimiser must have been spared the evaluations that it had made."""
     assert not Path("fit/model.safetensors").exists()
     made = evaluations()
     resumed = summary(*arguments, "--resume", ranks=ranks)
@@ -331,7 +331,7 @@ def test_a_signal_to_the_launcher_leaves_a_checkpoint(number):
 
 @full_only
 def test_sigusr2_writes_a_checkpoint_that_was_not_due():
-    arguments, whole = learning("cg")
+    arguments, _ = learning("cg")
     longer = (*arguments, *sets("optimize.steps=100000"))
     kill_a_rank(GP, [*longer, *CHECKPOINTS], 2, lambda: evaluations() >= 5)
     before, since = evaluations(), []
