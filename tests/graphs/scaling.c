@@ -25,11 +25,11 @@ static void factor_and_invert(int side) {
     crux_array *a = make_lower((int64_t)TILES_A_SIDE * side, TILE);
     crux_cholesky(world.sequence, a);
     crux_cholesky_inverse(world.sequence, a);
-    crux_wait(world.sequence); /* The matrix is zeros, so this fails, after every task has run. */
+    assert_ok(crux_wait(world.sequence)); /* The matrix is zeros, but in dry mode that is no failure. */
     crux_array_destroy(&a);
 }
 
-/* The log-likelihood and its gradient. The rows are far apart, so that zeros from other ranks are the true values. */
+/* The log-likelihood and its gradient. */
 static void evaluate_a_gaussian_process(int side) {
     const int64_t rows = (int64_t)TILES_A_SIDE * side * TILE;
     double *x = calloc(rows, sizeof *x), gradient[8];
@@ -38,10 +38,8 @@ static void evaluate_a_gaussian_process(int side) {
     const struct gp_problem problem = {.group = world.group, .tile = TILE, .rows = rows, .columns = 1, .x = x, .y = x};
     struct gp_solver_state *solver = NULL;
     assert_ok(gp_exact_solver.create(&solver, &problem));
-    /* A pivot from another rank is 0 all the same, so the values are lost; the first graph has run in full by then. */
-    const crux_status status = gp_exact_solver.solve(solver, (struct gp_covariance){&program, 0.1}, false,
-                                                     &(struct gp_solution){.gradient = gradient});
-    assert_true(status == CRUX_OK || status == CRUX_ERR_NOT_SPD);
+    assert_ok(gp_exact_solver.solve(solver, (struct gp_covariance){&program, 0.1}, false,
+                                    &(struct gp_solution){.gradient = gradient}));
     gp_exact_solver.destroy(&solver);
     free(x);
 }

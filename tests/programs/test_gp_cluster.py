@@ -81,7 +81,9 @@ def test_cg_gives_the_answers_of_one_rank(ranks, tile):
 @pytest.mark.parametrize("solver", ["cg", "ski"])
 def test_estimated_variances_are_those_of_one_rank(solver, ranks):
     write_field("matern12", 0.3, 0.05, 900, 150)
-    run("fit", "model.yaml", *CG, "--solver", solver, *sets("tile=70", "cg.rank=40", "cg.tolerance=1e-8", "ski.grid=90"))
+    run(
+        "fit", "model.yaml", *CG, "--solver", solver, *sets("tile=70", "cg.rank=40", "cg.tolerance=1e-8", "ski.grid=90")
+    )
     alone = summary("predict", "fit", "test.csv", "-o", "one.csv")
     found = summary("predict", "fit", "test.csv", "-o", "many.csv", ranks=ranks)
     assert found["sd_error"] == pytest.approx(alone["sd_error"], abs=1e-4)
@@ -266,6 +268,16 @@ def test_a_rank_of_ski_costs_its_own_vectors():
     assert most(many, "tasks") <= most(few, "tasks") + 30
     assert most(many, "handles") <= most(few, "handles") + 30
     assert most(longer, "messages") - most(many, "messages") == 2 * 10  # The ranks only agree on who has stopped.
+
+
+@full_only
+@pytest.mark.parametrize("rank", [0, 63])
+@pytest.mark.parametrize("solver", ["cg", "ski", "exact"])
+def test_false_values_stop_neither_estimated_variances_nor_chains(solver, rank):
+    short = "posterior={method: hmc, chains: 64, warmup: 10, draws: 10, keep: 2, max_rounds: 1, max_leapfrog: 2}"
+    arguments = job(solver, 200, "cg.iterations=2", "tile=40", *([short] if solver == "exact" else []))
+    without, tested = (dry(GP, *arguments, *more, rank=rank, ranks=64) for more in ((), ("--test", "rows.npy")))
+    assert tested["messages"] > without["messages"]
 
 
 def test_a_dry_run_says_that_it_leaves_out_the_optimiser():
