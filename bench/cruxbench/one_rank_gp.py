@@ -2,7 +2,10 @@
 """One rank of crux-gp among many: a log-likelihood and its gradient by each solver, at equal load a rank."""
 
 import math
-from collections.abc import Callable
+import random
+import sys
+from array import array
+from pathlib import Path
 
 from . import one_rank
 from .harness import Bench
@@ -11,18 +14,24 @@ MODEL = ("--y", "c2", "--kernel", "1*matern32(length=0.5)", "--noise", "0.1", "-
 ITERATIVE = ("cg.iterations=20", "cg.rank=100")
 
 
-def fit(bench: Bench, solver: str, rows: int, *settings: str) -> list[str]:
-    import numpy as np
+def write_rows(path: Path, rows: int) -> None:
+    """A noisy wave over the unit square, as .npy. It needs no NumPy, which `--alone` may lack."""
+    draw, values = random.Random(0).random, array("d")
+    for _ in range(rows):
+        a, b = draw(), draw()
+        values.extend((a, b, math.sin(6 * (a + b)) + draw() - 0.5))
+    header = str({"descr": "<f8" if sys.byteorder == "little" else ">f8", "fortran_order": False, "shape": (rows, 3)})
+    path.write_bytes(b"\x93NUMPY\x01\x00\x76\x00" + f"{header:<117}\n".encode() + values.tobytes())
 
-    random = np.random.default_rng(0)
-    x = random.random((rows, 2))
+
+def fit(bench: Bench, solver: str, rows: int, *settings: str) -> list[str]:
     table = bench.scratch / "one-rank-gp.npy"
-    np.save(table, np.column_stack([x, np.sin(6 * x.sum(1)) + random.normal(0, 0.3, rows)]))
+    write_rows(table, rows)
     sets = [word for setting in settings for word in ("--set", setting)]
     return [bench.program("crux-gp"), "fit", str(table), *MODEL, "--solver", solver, *sets]
 
 
-JOBS: dict[str, Callable[[Bench, int], list[str]]] = {
+JOBS: dict[str, one_rank.Job] = {
     "exact": lambda bench, ranks: fit(bench, "exact", 1024 * math.isqrt(ranks)),  # As much of the matrix,
     "cg": lambda bench, ranks: fit(bench, "cg", 2048 * math.isqrt(ranks), *ITERATIVE),  # as many pairs of rows,
     "ski": lambda bench, ranks: fit(bench, "ski", 32768, *ITERATIVE, f"cg.probes={ranks - 2}"),  # one vector,
