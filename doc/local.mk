@@ -3,7 +3,7 @@ EXTRA_DIST += %D%/files.md
 EXTRA_DIST += %D%/install.md
 EXTRA_DIST += %D%/gp-tutorial.md %D%/gp-reference.md %D%/pictures/gp.png
 dist_man_MANS += %D%/man/crux-gp.1
-EXTRA_DIST += %D%/gp-equations.md
+EXTRA_DIST += %D%/gp-equations.md %D%/scaling-gp.md
 EXTRA_DIST += %D%/programs.md
 EXTRA_DIST += %D%/gp-python.md %D%/gp-posterior.md
 EXTRA_DIST += %D%/inference.md
@@ -20,7 +20,7 @@ EXTRA_DIST += %D%/lens-tutorial.md %D%/pictures/lens.png %D%/pictures/lens-corne
 EXTRA_DIST += %D%/spike-equations.md
 EXTRA_DIST += %D%/spike-stats.md %D%/spike-tutorial.md %D%/pictures/spike.png
 
-EXTRA_DIST += %D%/spike-construction.md %D%/spike-simulation.md
+EXTRA_DIST += %D%/spike-construction.md %D%/spike-simulation.md %D%/scaling-spike.md
 
 # crux-shard.
 EXTRA_DIST += %D%/shard-library.md %D%/shard-methods.md %D%/shard-model.md %D%/shard-reference.md \

@@ -22,6 +22,7 @@ from . import (
     one_rank_gp,
     one_rank_lens,
     one_rank_shard,
+    one_rank_spike,
     overview,
     report,
     shard,
@@ -31,6 +32,7 @@ from .harness import Bench, Case, Failed, Json, Result, Skipped
 
 CASES: dict[str, Case] = gp.CASES | gp_scale.CASES | gp_sparse.CASES | one_rank_gp.CASES
 CASES |= lens.CASES | spike.CASES | shard.CASES | machine.CASES
+CASES |= one_rank_spike.CASES
 CASES |= one_rank_lens.CASES | one_rank_shard.CASES
 
 

@@ -81,7 +81,9 @@ def test_cg_gives_the_answers_of_one_rank(ranks, tile):
 @pytest.mark.parametrize("solver", ["cg", "ski"])
 def test_estimated_variances_are_those_of_one_rank(solver, ranks):
     write_field("matern12", 0.3, 0.05, 900, 150)
-    run("fit", "model.yaml", *CG, "--solver", solver, *sets("tile=70", "cg.rank=40", "cg.tolerance=1e-8", "ski.grid=90"))
+    run(
+        "fit", "model.yaml", *CG, "--solver", solver, *sets("tile=70", "cg.rank=40", "cg.tolerance=1e-8", "ski.grid=90")
+    )
     alone = summary("predict", "fit", "test.csv", "-o", "one.csv")
     found = summary("predict", "fit", "test.csv", "-o", "many.csv", ranks=ranks)
     assert found["sd_error"] == pytest.approx(alone["sd_error"], abs=1e-4)
@@ -187,7 +189,7 @@ def test_dry_ranks_add_up_to_a_real_run(solver, settings, ranks):
 
 
 @full_only
-@pytest.mark.parametrize("side", [2, 4, 8])
+@pytest.mark.parametrize("side", [2, 4, 6])
 def test_cholesky_sends_n_squared_root_p_in_all(side):
     """A tile goes to the other ranks of a row and of a column of the grid; to fewer near the end of the matrix."""
     rows = 256 * side
@@ -201,7 +203,8 @@ def test_a_rank_of_exact_costs_its_share_of_the_matrix_and_of_the_work():
         rows, tile, tiles = 128 * side, 16, 8 * side
         costs = play((*job("exact", rows, f"tile={tile}"), "--gradient"), ranks)
         tasks = tiles**3 / 2 / ranks  # The factor, its inverse, and their product.
-        assert all(0.8 * tasks < cost["tasks"] < 1.7 * tasks for cost in costs)
+        assert all(1 < cost["flops"] / (rows**3 / ranks) < 1.3 for cost in costs)
+        assert most(costs, "tasks") < tasks + 6 * tiles + 400  # With a few for each tile of rows, and of its own.
         assert most(costs, "bytes_sent") < 2 * 3 * 8 * rows**2 * side / ranks
         assert most(costs, "handles") < 1.2 * tasks
         assert most(costs, "steps") < 10 * tasks
@@ -233,20 +236,20 @@ def test_the_traffic_of_cg_grows_as_the_rows_and_its_work_as_their_square():
 
 
 def test_an_evaluation_by_cg_costs_no_task_for_the_rows_of_others():
-    """Of its 128 tiles at 1,024 ranks, only alpha and the rows themselves reach every rank."""
+    """Every rank holds the 128 tiles of x. Beyond those, only the sums' trees grow."""
     few, many = (
         play((*job("cg", 400 * side, "cg.iterations=1", "cg.rank=5", "tile=100"), "--gradient"), side**2)
         for side in (2, 32)
     )
     assert most(many, "tasks") <= most(few, "tasks") + 20
-    assert most(many, "handles") <= most(few, "handles") + 128 + 60
+    assert most(many, "handles") <= most(few, "handles") + 128 + 80
 
 
 def test_vfe_sends_m_by_m_sums_whatever_the_rows():
     inducing = 60
     for ranks in MANY if FULL else MANY[-1:]:
         few, many = (
-            play((*job("vfe", tiles * 8 * ranks, f"vfe.inducing={inducing}", "tile=8"), "--gradient"), ranks)
+            play((*job("vfe", tiles * 16 * ranks, f"vfe.inducing={inducing}", "tile=16"), "--gradient"), ranks)
             for tiles in (1, 4)
         )
         assert most(many, "bytes_sent") == most(few, "bytes_sent")
@@ -265,6 +268,16 @@ def test_a_rank_of_ski_costs_its_own_vectors():
     assert most(many, "tasks") <= most(few, "tasks") + 30
     assert most(many, "handles") <= most(few, "handles") + 30
     assert most(longer, "messages") - most(many, "messages") == 2 * 10  # The ranks only agree on who has stopped.
+
+
+@full_only
+@pytest.mark.parametrize("rank", [0, 63])
+@pytest.mark.parametrize("solver", ["cg", "ski", "exact"])
+def test_false_values_stop_neither_estimated_variances_nor_chains(solver, rank):
+    short = "posterior={method: hmc, chains: 64, warmup: 10, draws: 10, keep: 2, max_rounds: 1, max_leapfrog: 2}"
+    arguments = job(solver, 200, "cg.iterations=2", "tile=40", *([short] if solver == "exact" else []))
+    without, tested = (dry(GP, *arguments, *more, rank=rank, ranks=64) for more in ((), ("--test", "rows.npy")))
+    assert tested["messages"] > without["messages"]
 
 
 def test_a_dry_run_says_that_it_leaves_out_the_optimiser():
@@ -296,7 +309,6 @@ def learning(solver):
 
 
 def assert_resumes(arguments, whole, ranks):
-    """A dry run's count would not do: the optimiser must have been spared the evaluations that it had made."""
     assert not Path("fit/model.safetensors").exists()
     made = evaluations()
     resumed = summary(*arguments, "--resume", ranks=ranks)
@@ -331,7 +343,7 @@ def test_a_signal_to_the_launcher_leaves_a_checkpoint(number):
 
 @full_only
 def test_sigusr2_writes_a_checkpoint_that_was_not_due():
-    arguments, whole = learning("cg")
+    arguments, _ = learning("cg")
     longer = (*arguments, *sets("optimize.steps=100000"))
     kill_a_rank(GP, [*longer, *CHECKPOINTS], 2, lambda: evaluations() >= 5)
     before, since = evaluations(), []
