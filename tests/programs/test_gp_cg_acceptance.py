@@ -160,7 +160,9 @@ def test_a_loose_tolerance_does_not_reach_the_variances():
     _, expected = write_field("rbf", 0.5, 0.01, 500, 5)()
     found = summary("fit", "model.yaml", *CG, "--test", "test.csv", *sets("cg.rank=0", "cg.tolerance=0.03"))
     assert worst_sd(expected) < 0.002
-    assert [warning.split()[0] for warning in found["warnings"]] == ["cg.tolerance"]
+    of_the_fit, of_the_means = found["warnings"]
+    assert of_the_fit.startswith("cg.tolerance")
+    assert "(mean_error)" in of_the_means
 
 
 @pytest.mark.parametrize(
