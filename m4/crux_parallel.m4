@@ -6,6 +6,9 @@ AC_DEFUN([CRUX_MPI], [
   AC_ARG_VAR([MPI_CFLAGS], [C flags for MPI, instead of asking MPICC])
   AC_ARG_VAR([MPI_LIBS], [linker flags for MPI, instead of asking MPICC])
   AC_CHECK_PROGS([MPICC], [mpicc mpiicx mpiicc])
+  # The launcher that is named like the wrapper, such as mpirun.mpich, or lies beside it.
+  crux_launcher=`echo "$MPICC" | sed -n 's|mpicc\(@<:@^/@:>@*\)$|mpirun\1|p'`
+  AS_IF([test -z "$MPIEXEC" && command -v "$crux_launcher" >/dev/null], [MPIEXEC=$crux_launcher])
   AC_CHECK_PROGS([MPIEXEC], [mpirun mpiexec])
   AS_IF([test -n "$MPICC" && test -z "$MPI_CFLAGS$MPI_LIBS"], [
     for flag in `$MPICC -show 2>/dev/null`; do
