@@ -114,7 +114,7 @@ struct shard_blocks {
 void shard_scatter_sums(const crux_tensor *x, const struct shard_blocks *blocks, crux_mosaic *terms);
 /* Adds the others' blocks to the pieces of this rank's. */
 void shard_gather_blocks(const crux_tensor *x, const struct shard_blocks *blocks, crux_mosaic *pieces);
-/* Another tensor, with the sums along `axes` taken. Where `to` has shards along them, a rank gets only its own. */
+/* Another tensor, with the sums along `axes` taken. Where `to` has shards along them, a rank gets only a shard. */
 crux_tensor *shard_summed(const crux_tensor *x, unsigned axes, const struct shard_form *to);
 
 /* ---- The host ---- */

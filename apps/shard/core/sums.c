@@ -81,10 +81,15 @@ crux_tensor *shard_summed(const crux_tensor *x, unsigned axes, const struct shar
     crux_tensor *y = shard_alias(x);
     if (!y) return NULL;
     for (int d = 0; d < to->shape.dimensions; d++) {
-        const unsigned cutting = shard_axes_cutting(to, 1U << d);
-        if (!to->cuts[d] || y->form.cuts[d] || (cutting & ~axes)) continue;
-        shard_scatter_sums(y, &(struct shard_blocks){cutting, crux_tensor_box(y), d, to->cuts[d]->at}, &y->local);
-        shard_form_cut(&y->form, cutting, d, to->cuts[d]);
+        const unsigned cutting = shard_axes_cutting(to, 1U << d) & axes;
+        if (!cutting || !to->cuts[d] || y->form.cuts[d]) continue;
+        /* Where other axes are to cut it too, the caller moves these coarser shards on. */
+        const int count = shard_span(y->mesh, cutting);
+        const struct shard_cuts *cuts =
+            count == to->cuts[d]->count ? to->cuts[d] : shard_cuts_balanced(y->mesh, count, to->shape.length[d]);
+        if (!cuts) continue;
+        shard_scatter_sums(y, &(struct shard_blocks){cutting, crux_tensor_box(y), d, cuts->at}, &y->local);
+        shard_form_cut(&y->form, cutting, d, cuts);
         axes &= ~cutting;
     }
     take_terms(y, axes, NULL, NULL);
