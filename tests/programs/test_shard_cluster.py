@@ -249,12 +249,15 @@ def test_a_rank_takes_the_loss_of_its_own_samples_only():
     assert_logarithmic(*costs)
 
 
+@pytest.mark.parametrize("options", [[], ["--shard-params"]])
 @pytest.mark.parametrize("ranks", [1000, *[4, 7, 64, 1024] * FULL])
-def test_gradients_cross_twice_in_few_messages(ranks):
+def test_a_step_sends_twice_the_weights_in_few_messages(ranks, options):
+    """A sum in parts, and a gather: of the gradient, or else of the divided weights."""
     weights = 512 * 1000
     write_random(model_of({"op": "linear", "name": "l", "out": 1000, "bias": False}), [ranks, 512], [ranks, 1000])
     first, both = (
-        play("train", [ranks], *sets(f"train.batch={ranks}", f"train.steps={steps}"), mesh="data") for steps in (1, 2)
+        play("train", [ranks], *options, *sets(f"train.batch={ranks}", f"train.steps={steps}"), mesh="data")
+        for steps in (1, 2)
     )
     assert both["bytes_sent"] - first["bytes_sent"] == pytest.approx(2 * 4 * weights * (1 - 1 / ranks), rel=0.02)
     assert both["messages"] - first["messages"] <= 12 * math.ceil(math.log2(ranks))
@@ -344,8 +347,10 @@ def test_the_plan_counts_the_bytes_of_a_played_step(family):
     sides, options = FAMILIES[family](8)
     options += ["--mesh", "domain=" + "x".join(map(str, sides))]
     first, both = (dry_total(SHARD, "train", "job.yaml", *options, *sets(f"train.steps={n}"), ranks=8) for n in (1, 2))
-    planned = summary("plan", "job.yaml", *options)["mpi_bytes"]
-    assert planned == pytest.approx(both["bytes_sent"] - first["bytes_sent"], abs=2000)
+    plan = summary("plan", "job.yaml", *options)
+    # Between steps, each rank also has three messages for each of up to two agreements.
+    assert plan["mpi_bytes"] == pytest.approx(both["bytes_sent"] - first["bytes_sent"], abs=2000)
+    assert plan["messages"] == pytest.approx(both["messages"] - first["messages"], abs=8 * 3 * 2)
 
 
 # ---- A lost rank ----

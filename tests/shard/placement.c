@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Placements, tiles, and values on their way in and out. */
+#include "apps/shard/core/private.h"
 #include "apps/shard/tensor.h"
 #include "tests/shard/support.h"
 
@@ -372,6 +373,27 @@ static void flattening_leaves_no_rank_idle(void **state) {
     paper_end(&paper);
 }
 
+/* As the steps of a training on subsamples have them. */
+static void changing_cuts_do_not_pile_up(void **state) {
+    (void)state;
+    enum { RANKS = 1024, STEPS = 200 };
+    struct paper paper = paper_of(RANKS, 1, 0);
+    crux_tensor *kept = NULL;
+    for (int step = 0; step < STEPS; step++) {
+        int64_t lengths[RANKS] = {0};
+        lengths[step] = 5;
+        const crux_placement placement = {.axis = {{CRUX_SHARDS, 0}}, .lengths = {lengths}};
+        OWNED x = crux_tensor_full(paper.mesh, CRUX_SHAPE(5), &placement, 1);
+        if (step == 3) kept = crux_tensor_hold(x);
+        crux_mesh_forget(paper.mesh);
+        assert_in_range(paper.mesh->cut_bytes, 1, 400000);
+    }
+    for (int rank = 0; rank < RANKS; rank++)
+        assert_int_equal(crux_tensor_placement(kept).lengths[0][rank], rank == 3 ? 5 : 0);
+    crux_tensor_destroy(&kept);
+    paper_end(&paper);
+}
+
 static void sizes_pass_32_bits(void **state) {
     (void)state;
     struct paper paper = paper_of(2, 2, 0);
@@ -400,6 +422,7 @@ int main(void) {
                                        cmocka_unit_test(tiles_cover_the_box_and_keep_workers_even),
                                        cmocka_unit_test(tiles_follow_the_pieces_of_an_operand),
                                        cmocka_unit_test(flattening_leaves_no_rank_idle),
+                                       cmocka_unit_test(changing_cuts_do_not_pile_up),
                                        cmocka_unit_test(sizes_pass_32_bits)};
     return cmocka_run_group_tests(tests, shard_start, shard_stop);
 }

@@ -18,6 +18,14 @@ static crux_counts counts_of(const struct job_engine *engine) {
     return counts;
 }
 
+/* What has been sent since `before`, so many times. */
+static void count_traffic(const struct job_engine *engine, const crux_counts *before, double times,
+                          struct job_cost *cost) {
+    const crux_counts now = counts_of(engine);
+    cost->mpi_bytes = (double)(now.bytes_sent - before->bytes_sent) * times;
+    cost->messages = (double)(now.messages - before->messages) * times;
+}
+
 /* ---- Steps ---- */
 
 /* The first sample of the batch that needs most. */
@@ -95,11 +103,11 @@ static crux_status rehearse_inference(struct job_engine *engine, struct job_cost
     const struct job *job = engine->job;
     CRUX_TRY(try_shapes(engine, &job->data));
     CRUX_TRY(crux_shard_net_check(engine->net));
-    const int64_t sent = counts_of(engine).bytes_sent, applied = engine->applications;
+    const crux_counts before = counts_of(engine);
+    const int64_t applied = engine->applications;
     CRUX_TRY(try_inference(engine, &job->data, largest_sample(&job->data)));
     const double applications = fmax(1, (double)job->rollout.steps) * fmax(1, 2 * (double)job->diffusion.steps - 1);
-    cost->mpi_bytes =
-        (double)(counts_of(engine).bytes_sent - sent) * applications / (double)(engine->applications - applied);
+    count_traffic(engine, &before, applications / (double)(engine->applications - applied), cost);
     return CRUX_OK;
 }
 
@@ -189,9 +197,9 @@ static crux_status rehearse_learning(struct job_engine *engine, struct job_cost 
     if (job->data.uneven && !job->train.subsample) CRUX_TRY(try_shapes(engine, &job->data));
     CRUX_TRY(try_short_step(engine));
     CRUX_TRY(try_shapes(engine, &job->validation));
-    const int64_t sent = counts_of(engine).bytes_sent;
+    const crux_counts before = counts_of(engine);
     CRUX_TRY(try_learning(engine, cost));
-    cost->mpi_bytes = (double)(counts_of(engine).bytes_sent - sent);
+    count_traffic(engine, &before, 1, cost);
     return CRUX_OK;
 }
 

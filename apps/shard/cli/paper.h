@@ -6,8 +6,8 @@
 #include "apps/shard/cli/engine.h"
 
 struct job_cost {
-    double peak_bytes; /* Above the idle program. */
-    double mpi_bytes;  /* That the rank sends in one step, or for one batch. */
+    double peak_bytes;          /* Above the idle program. */
+    double mpi_bytes, messages; /* That the rank sends in one step, or for one batch. */
 };
 
 /* ---- paper.c ---- */

@@ -167,16 +167,18 @@ static void report_costs(const struct plan *plan) {
     static const char *const purposes[] = {"infer", "grad", "train"};
     crux_run *run = plan->run;
     const struct job *job = &plan->job;
-    double least = INFINITY, most = 0, sent = 0, flops = 0;
+    double least = INFINITY, most = 0, sent = 0, messages = 0, flops = 0;
     json_t *peaks = crux_json_set(run->summary, "peak_bytes", json_array());
     for (int rank = 0; rank < plan->ranks; rank++) {
         crux_json_append(peaks, json_count(plan->cost[rank].peak_bytes));
         least = fmin(least, plan->cost[rank].peak_bytes);
         most = fmax(most, plan->cost[rank].peak_bytes);
         sent += plan->cost[rank].mpi_bytes;
+        messages += plan->cost[rank].messages;
     }
     for (int i = 0; i < plan->layers; i++) flops += plan->flops[i];
     crux_json_set(run->summary, "mpi_bytes", json_count(sent));
+    crux_json_set(run->summary, "messages", json_count(messages));
     crux_json_set(run->summary, "for", json_string(purposes[job->purpose]));
     crux_run_print(run, "\n%s on the mesh %s, with a batch of %" PRId64 ":\n", purposes[job->purpose],
                    plan->layout.text, job_batch_size(job, &plan->layout, &job->data, job->purpose));
