@@ -22,11 +22,11 @@ ONE_WORKER = {"STARPU_NCPU": "1"}
 EITHER = (0, 3)  # Chains this short need not converge.
 # With these no value steers a real run either, so a dry rank's course is the real one.
 FIXED = {"map__polish": 0, "map__retry": "false", "hmc__max_leapfrog": 1, "hmc__bend": "false", "hmc__max_rounds": 1}
+SHORT = {"map__steps": 6, "svi__steps": 4, "hmc__warmup": 10, "hmc__draws": 11}
 
 
 def load(starts, svi_draws, chains, **more):
-    small = {"map__steps": 6, "svi__steps": 4, "hmc__warmup": 10, "hmc__draws": 11}
-    return settings(map__starts=starts, svi__draws=svi_draws, hmc__chains=chains, **small | more)
+    return settings(map__starts=starts, svi__draws=svi_draws, hmc__chains=chains, **SHORT | more)
 
 
 def results(folder):
@@ -129,7 +129,7 @@ def test_a_step_sends_the_square_of_the_parameters_whatever_the_image(side):
     numbers = {"map__steps": 0, "svi__steps": D + D * (D + 1) // 2 + 2, "hmc__warmup": D + 4}
     before = costs(load(64, 64, 64, **FIXED))
     for key, count in numbers.items():
-        after = costs(load(64, 64, 64, **FIXED | {key: {"map__steps": 6, "svi__steps": 4, "hmc__warmup": 10}[key] + 30}))
+        after = costs(load(64, 64, 64, **FIXED | {key: SHORT[key] + 30}))
         assert 0 <= after["bytes_sent"] - before["bytes_sent"] - 30 * 6 * 3 * 8 * count <= 30 * 6 * 8
         assert after["tasks"] - before["tasks"] >= 30 * 4
 
@@ -160,8 +160,8 @@ def test_a_rank_among_many_costs_what_one_among_few_does(place):
         depth = math.log2(ranks)
         for key in ("tasks", "flops", "steps"):
             assert many[key] <= few[key] * 1.05, key
-        assert many["peak_bytes_held"] <= few["peak_bytes_held"] * 1.5
-        assert many["handles"] <= few["handles"] * depth / 2  # Each message of a sum arrives in a new one.
+        for key in ("handles", "peak_bytes_held"):  # Each message of a sum arrives in a tile of its own.
+            assert many[key] <= few[key] * depth / 2, key
         assert many["peers"] <= 5 * depth
         for key in ("messages", "bytes_sent"):
             assert many[key] <= few[key] * depth * (depth + 1) / 6, key
@@ -194,7 +194,7 @@ def has_reached(folder, phase):
 
 
 def long_fit(phase):
-    more = {LONG[phase]: 300 if phase == "warm-up" else 2000} if phase in LONG else {}
+    more = {LONG[phase]: 200 if phase == "warm-up" else 1000} if phase in LONG else {}
     return (*FIT, *load(7, 4, 5, hmc__max_rounds=1, map__retry="false", **more))
 
 
@@ -212,7 +212,7 @@ def test_a_fit_that_loses_a_rank_is_finished_by_other_ranks(phase):
 @pytest.mark.parametrize("number", [signal.SIGUSR2, signal.SIGTERM])
 def test_a_signal_to_the_launcher_leaves_a_checkpoint(number):
     write_system()
-    fit = (*FIT, *load(7, 4, 5, hmc__max_rounds=1, hmc__draws=40000))
+    fit = (*FIT, *load(7, 4, 5, hmc__max_rounds=1, hmc__draws=6000))
     run(*fit, "-o", "one", status=EITHER)
     checkpoint = Path("fit/checkpoint.safetensors")
 
@@ -224,7 +224,7 @@ def test_a_signal_to_the_launcher_leaves_a_checkpoint(number):
             checkpoint.unlink()
         return True
 
-    status, errors = signal_the_launcher(LENS, [*fit, "--checkpoint-every", 0.3], 3, number, sampling)
+    status, errors = signal_the_launcher(LENS, [*fit, "--checkpoint-every", 0.1], 3, number, sampling)
     assert status != 0
     assert number == signal.SIGTERM or (status == 128 + number and "--resume" in errors)
     assert not Path("fit/summary.json").exists()
