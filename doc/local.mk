@@ -26,3 +26,4 @@ EXTRA_DIST += %D%/spike-construction.md %D%/spike-simulation.md %D%/scaling-spik
 EXTRA_DIST += %D%/shard-library.md %D%/shard-methods.md %D%/shard-model.md %D%/shard-reference.md \
     %D%/shard-tutorial.md %D%/scaling-shard.md
 dist_man_MANS += %D%/man/crux-shard.1
+EXTRA_DIST += %D%/scaling-lens.md
