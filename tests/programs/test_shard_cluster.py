@@ -375,8 +375,12 @@ def endless():
     write_job(LONG, x=normal(5, 2, 11), u=normal(5, 1, 11))
 
 
+def steps_saved():
+    return len(read_tensors(SAVED)["crux.history"]) // 5
+
+
 def assert_resumes(*options):
-    stop = ["--stop-after", len(read_tensors(SAVED)["crux.history"]) // 5 + 3]
+    stop = ["--stop-after", steps_saved() + 3]
     assert_same_training(compute("train", "--resume", *options, *stop), compute("train", *stop, folder="one"))
     assert listing("out") == listing("one")
 
@@ -394,8 +398,10 @@ def test_training_goes_on_after_a_rank_is_killed(victim):
 @pytest.mark.usefixtures("endless")
 @pytest.mark.parametrize("number", [signal.SIGUSR2, signal.SIGTERM])
 def test_a_signal_to_the_launcher_leaves_a_checkpoint(number):
-    status, _ = signal_the_launcher(SHARD, [*TRAIN, "--checkpoint-every", 0.05], 3, number, SAVED.exists)
-    assert status == 128 + number if number == signal.SIGUSR2 else status != 0
+    words = [*TRAIN, *sets("train.checkpoint_every=50")]
+    status, _ = signal_the_launcher(SHARD, words, 3, number, SAVED.exists)
+    assert status != 0
+    assert number == signal.SIGTERM or (status == 128 + number and steps_saved() > 50)
     assert_resumes("--mesh", "domain=2")
 
 
