@@ -171,7 +171,7 @@ NEVER_DONE = ("cg.iterations=3", "cg.tolerance=1e-30", "cg.rank=40", "tile=20")
 @pytest.mark.parametrize(
     ("solver", "settings", "ranks"),
     [
-        ("cg", NEVER_DONE, 4),
+        full("cg", NEVER_DONE, 4),
         full("cg", NEVER_DONE, 6),
         full("ski", (*NEVER_DONE, "ski.grid=20", "cg.probes=2"), 4),
         full("exact", ("tile=20", "test=rows.npy"), 4),
