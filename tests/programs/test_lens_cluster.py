@@ -134,6 +134,7 @@ def test_a_step_sends_the_square_of_the_parameters_whatever_the_image(side):
         assert after["tasks"] - before["tasks"] >= 30 * 4
 
 
+@full_only
 def test_a_whole_fit_sends_no_image():
     sent = []
     for side in (16, 64):
@@ -169,6 +170,7 @@ def test_a_rank_among_many_costs_what_one_among_few_does(place):
         assert many["peak_rss_bytes"] - few["peak_rss_bytes"] < 16e6 or "ASAN_OPTIONS" in os.environ
 
 
+@full_only
 def test_a_rank_of_a_batch_does_its_share_and_sends_next_to_nothing():
     write_system()
     batch = (*BATCH, *load(2, 2, 2, stages="[map]", **FIXED))
@@ -203,8 +205,9 @@ def test_a_fit_that_loses_a_rank_is_finished_by_other_ranks(phase):
     write_system()
     fit = long_fit(phase)
     run(*fit, "-o", "one", status=EITHER)
-    kill_a_rank(LENS, [*fit, "--checkpoint-every", 0], 3, lambda: has_reached("fit", PHASES[phase]), victim=1)
-    assert "going on from" in run(*fit, "--resume", ranks=2, status=EITHER).stderr
+    before, after = (3, 2) if FULL else (2, 0)
+    kill_a_rank(LENS, [*fit, "--checkpoint-every", 0], before, lambda: has_reached("fit", PHASES[phase]), victim=1)
+    assert "going on from" in run(*fit, "--resume", ranks=after, status=EITHER).stderr
     assert results("fit") == results("one")
 
 
