@@ -5,6 +5,7 @@
 #include <crux/context.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 #ifdef OPEN_MPI
 #define SRUN_PLUGIN "pmix"
@@ -24,7 +25,7 @@ static const struct launcher {
 };
 
 static bool joined; /* A context is using the MPI that Crux started. */
-static bool started_mpi;
+static bool started_mpi, spans_nodes;
 
 static const struct launcher *find_launcher(void) {
     for (int i = 0; i < CRUX_LEN(launchers); i++)
@@ -44,12 +45,23 @@ int crux_launcher_rank(void) {
     return launcher ? launcher_number(launcher->rank, 0) : 0;
 }
 
+/* MPICH 4.0 on UCX's TCP can hang in MPI_Finalize: a rank that is still in an earlier call answers a peer's farewell,
+ * and the peer then stops listening before this rank says its own. A pause lets all leave their last call first. */
+static void settle(void) {
+#ifndef OPEN_MPI
+    MPI_Barrier(MPI_COMM_WORLD);
+    nanosleep(&(struct timespec){.tv_nsec = 200000000}, NULL);
+#endif
+}
+
 /* MPI cannot start twice, so it ends with the process and not with a context. A rank that exits with its context alive
  * is failing alone: MPI_Finalize would wait for the others, while without it the launcher ends them. */
 static void finalize(void) {
     int finalized = 0;
     MPI_Finalized(&finalized);
-    if (!finalized && !joined) MPI_Finalize();
+    if (finalized || joined) return;
+    if (spans_nodes) settle();
+    MPI_Finalize();
 }
 
 static crux_status start_mpi(struct environment *environment) {
@@ -110,6 +122,7 @@ crux_status ranks_join(struct ranks *ranks, const MPI_Comm *comm, struct environ
     if (launcher_number(launcher->size, 0) != 1) {
         CRUX_TRY(join_launcher(launcher, environment));
         CRUX_TRY(split(ranks, MPI_COMM_WORLD));
+        spans_nodes = ranks->node_size < ranks->size;
     }
     ranks->launched = started_mpi || !initialized;
     joined = true;
