@@ -29,10 +29,8 @@ def judge(answers: dict[str, list[Json]], reference: Json) -> Result:
     for name, found in errors.items():
         result.notes.append(f"{name}'s errors, in the reference's sds: mean {found['mean']:.3g}, sd {found['sd']:.3g}")
     crux, *peers = result.sides
-    if not peers:
-        return result
-    fastest = min(peers, key=lambda side: side.median)
-    if not all(errors[crux.name][what] <= AS_ACCURATE * errors[fastest.name][what] for what in predicted):
+    fastest = min(peers, key=lambda side: side.median, default=None)
+    if fastest and not all(errors[crux.name][what] <= AS_ACCURATE * errors[fastest.name][what] for what in predicted):
         result.errors.append(f"crux-gp is less accurate than {fastest.name}")
     add_standing(result, "crux-gp", result.sides, gp.AIM)
     return result
