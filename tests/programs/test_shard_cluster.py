@@ -241,6 +241,11 @@ def test_the_costs_of_training_grow_as_the_logarithm_of_the_ranks(family):
     assert_logarithmic(*costs)
 
 
+def test_a_dry_run_on_a_mesh_of_another_size_is_not_sent_to_a_launcher():
+    write_random(model_of({"op": "tanh"}), [8, 5], [8, 5])
+    SHARD.refused("infer", "job.yaml", "--mesh", "data=8", "--dry-rank", "1/4", says=["has 4", "--dry-rank R/8"])
+
+
 def test_a_rank_takes_the_loss_of_its_own_samples_only():
     costs = []
     for ranks in (64, 1024):

@@ -77,7 +77,8 @@ int job_domains(const struct job *job) {
     return most;
 }
 
-static crux_status read_mesh(struct job_layout *layout, const char *given, const struct job *job, int ranks) {
+static crux_status read_mesh(struct job_layout *layout, const crux_run *run, const struct job *job, int ranks) {
+    const char *given = crux_run_text(run, "mesh", NULL);
     crux_mesh_options *mesh = &layout->mesh;
     if (given && !parse_mesh(given, mesh))
         return CRUX_FAIL(CRUX_ERR_INPUT,
@@ -93,9 +94,9 @@ static crux_status read_mesh(struct job_layout *layout, const char *given, const
         return CRUX_FAIL(CRUX_ERR_INPUT, "--mesh %s makes %.0f ranks, and the limit is %d", layout->text, product,
                          JOB_MOST_RANKS);
     if (ranks && product != ranks)
-        return CRUX_FAIL(CRUX_ERR_INPUT,
-                         "--mesh %s makes %.0f rank%s, but the run has %d; start it with mpirun -np %.0f", layout->text,
-                         product, product == 1 ? "" : "s", ranks, product);
+        return CRUX_FAIL(CRUX_ERR_INPUT, "--mesh %s makes %.0f rank%s, but the run has %d; %s%.0f", layout->text,
+                         product, product == 1 ? "" : "s", ranks,
+                         run->dry_ranks ? "play it with --dry-rank R/" : "start it with mpirun -np ", product);
     const int axes = mesh->axes - JOB_DOMAIN_AXIS, domains = job_domains(job);
     if (axes <= domains || (axes == 1 && mesh->size[JOB_DOMAIN_AXIS] == 1)) return CRUX_OK;
     return CRUX_FAIL(CRUX_ERR_INPUT,
@@ -184,7 +185,7 @@ crux_status job_layout_read(struct job_layout *layout, const crux_run *run, cons
                                   .shard_parameters = crux_run_given(run, "shard-params"),
                                   .recompute = crux_run_given(run, "recompute"),
                                   .eval = crux_run_given(run, "eval")};
-    CRUX_TRY(read_mesh(layout, crux_run_text(run, "mesh", NULL), job, ranks));
+    CRUX_TRY(read_mesh(layout, run, job, ranks));
     if (crux_run_given(run, "split")) CRUX_TRY(read_split(layout, crux_run_text(run, "split", ""), job));
     CRUX_TRY(check_batch(job, layout, &job->data, job->purpose));
     return check_batch(job, layout, &job->validation, JOB_INFER);
