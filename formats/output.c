@@ -13,6 +13,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 #include <unistd.h>
 
 enum { NAME_ATTEMPTS = 1000 };
@@ -161,6 +162,18 @@ void crux_output_destroy(crux_output **output) {
     free((*output)->name);
     free(*output);
     *output = NULL;
+}
+
+/* Linux's NFS client widens a write to its whole page, and so puts zeros over the bytes of other nodes, unless the file
+ * is open for synchronous writes. */
+int crux_open_part(const char *path, int flags, int writers) {
+    enum { NFS_MAGIC = 0x6969 };
+    struct statfs system;
+    const int descriptor = open(path, O_WRONLY | O_CLOEXEC | flags, 0666);
+    if (descriptor < 0 || writers == 1 || fstatfs(descriptor, &system) != 0 || system.f_type != NFS_MAGIC)
+        return descriptor;
+    close(descriptor);
+    return open(path, O_WRONLY | O_CLOEXEC | O_DSYNC);
 }
 
 bool crux_write_at(int descriptor, int64_t offset, const void *bytes, size_t size) {

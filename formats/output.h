@@ -24,6 +24,8 @@ crux_status crux_output_commit(crux_output **output);
 /** Drops a file that was not committed. */
 void crux_output_destroy(crux_output **output);
 
+/** open() for writing, with `flags` besides, of a file that `writers` processes write parts of. */
+int crux_open_part(const char *path, int flags, int writers);
 /** Writes all the bytes at that place of an open file, such as a temporary one. False, with errno, if it cannot. */
 bool crux_write_at(int descriptor, int64_t offset, const void *bytes, size_t size);
 

@@ -54,7 +54,7 @@ crux_status crux_joint_create(crux_joint **made, crux_group *group, const char *
     crux_joint *joint = *made;
     if (!joint || group->size == 1) return status;
     crux_group_broadcast(group, 0, &joint->paths, sizeof joint->paths);
-    joint->descriptor = open(joint->paths.temporary, O_WRONLY | O_CLOEXEC);
+    joint->descriptor = crux_open_part(joint->paths.temporary, 0, group->size);
     double unseen = joint->descriptor < 0;
     crux_group_max(group, &unseen, 1);
     if (unseen > 0) close_here(joint);

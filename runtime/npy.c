@@ -90,7 +90,7 @@ static crux_status write_mine(crux_array *array, struct transfer *transfer) {
 }
 
 static crux_status write_temporary(crux_array *array, const char *path, const char *temporary) {
-    struct transfer transfer = {.path = path, .target = open(temporary, O_WRONLY | O_CLOEXEC)};
+    struct transfer transfer = {.path = path, .target = crux_open_part(temporary, 0, array->group->size)};
     if (transfer.target < 0)
         return CRUX_FAIL(CRUX_ERR_IO, "%s: rank %d cannot reach it (%s); all ranks need the same file system", path,
                          array->group->rank, strerror(errno));

@@ -84,7 +84,7 @@ crux_status crux_growing_create(crux_growing *file, crux_run *run, const char *n
 crux_status crux_growing_write(crux_growing *file, int64_t offset, const void *bytes, size_t size) {
     if (size == 0) return CRUX_OK;
     file->written = true;
-    const int descriptor = open(place_of(file), O_WRONLY | O_CLOEXEC);
+    const int descriptor = crux_open_part(place_of(file), 0, file->group ? crux_group_size(file->group) : 1);
     return close_after(file, descriptor, descriptor >= 0 && crux_write_at(descriptor, offset, bytes, size));
 }
 

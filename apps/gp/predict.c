@@ -73,6 +73,7 @@ static void note_errors(crux_gp_model *gp, int64_t rows, const struct gp_predict
     const double before = report->sd_error + report->mean_error + gp->rounding_error;
     report->sd_error = fmax(out->sd_error, fmax(out->solve_error, out->grid_error));
     report->mean_error = fmax(out->mean_error, out->grid_mean_error);
+    if (gp->fit.cg.ran_out) report->mean_error = NAN; /* It was not measured. */
     gp->solve_error = out->solve_error;
     gp->grid_error = out->grid_error;
     gp->grid_mean_error = out->grid_mean_error;

@@ -182,7 +182,7 @@ static void warn_of_approximation(crux_text *text, const crux_gp_model *gp) {
             text,
             "the standard deviations may be %.0f%% off (sd_error), and the means by %.2g of them (mean_error), "
             "since %s",
-            100 * report->sd_error, report->mean_error, coarse_grid);
+            100 * report->sd_error, fmax(report->mean_error, gp->grid_mean_error), coarse_grid);
         end_warning(text);
     } else if (report->sd_error > GP_SD_ERROR_WARNED && gp->solve_error > GP_SD_ERROR_WARNED) {
         const bool ran_out = !report->cg.converged && !report->cg.stalled;
@@ -204,7 +204,7 @@ static void warn_of_approximation(crux_text *text, const crux_gp_model *gp) {
 /* A grid that spoils the deviations too has had its warning. */
 static void warn_of_means(crux_text *text, const crux_gp_model *gp) {
     const double error = gp->report.mean_error;
-    if (error <= GP_MEAN_ERROR_WARNED || gp->grid_error > GP_SD_ERROR_WARNED) return;
+    if (!(error > GP_MEAN_ERROR_WARNED) || gp->grid_error > GP_SD_ERROR_WARNED) return;
     crux_text_printf(text, "the means may be off by %.2g of the function's sd (mean_error), since %s", error,
                      gp->grid_mean_error == error ? coarse_grid
                      : gp->plan.problem.precision == CRUX_FLOAT32

@@ -198,7 +198,7 @@ static crux_status write_spikes(struct saving *s) {
 }
 
 static crux_status write_part(struct saving *s) {
-    s->descriptor = open(s->temporary.path, O_WRONLY | O_CLOEXEC);
+    s->descriptor = crux_open_part(s->temporary.path, 0, crux_group_size(s->network->group));
     if (s->descriptor < 0 && errno == ENOENT)
         return CRUX_FAIL(CRUX_ERR_IO, "cannot write %s: rank %d does not see rank 0's folder", s->path,
                          s->network->rank);

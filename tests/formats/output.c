@@ -5,11 +5,15 @@
 #include "formats/input.h"
 #include "tests/formats/checks.h"
 
+#include <fcntl.h>
 #include <glob.h>
+#include <linux/magic.h>
 #include <math.h>
 #include <signal.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
+#include <unistd.h>
 
 static void assert_file(const char *path, const char *expected) {
     crux_text bytes = {0};
@@ -117,6 +121,27 @@ static void a_table_is_repeated_in_utf8_with_points(void **state) {
     crux_table_destroy(&table);
 }
 
+static long file_system; /* What the next function says that every file lies on. */
+
+int fstatfs(int descriptor, struct statfs *system) { /* NOLINT(readability-inconsistent-declaration-parameter-name) */
+    (void)descriptor;
+    *system = (struct statfs){.f_type = file_system};
+    return 0;
+}
+
+static void only_a_file_that_ranks_share_on_nfs_is_written_synchronously(void **state) {
+    (void)state;
+    for (int nfs = 0; nfs < 2; nfs++)
+        for (int writers = 1; writers <= 2; writers++) {
+            file_system = nfs ? NFS_SUPER_MAGIC : EXT4_SUPER_MAGIC;
+            const int part = crux_open_part("parts", O_CREAT, writers);
+            assert_true(crux_write_at(part, 2 * nfs + writers - 1, "x", 1));
+            assert_int_equal((fcntl(part, F_GETFL) & O_DSYNC) != 0, nfs && writers > 1);
+            close(part);
+        }
+    assert_file("parts", "xxxx");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_file_changes_only_at_the_commit),
@@ -125,6 +150,7 @@ int main(void) {
         cmocka_unit_test(wrong_paths_are_named),
         cmocka_unit_test(text_stays_text),
         cmocka_unit_test(a_table_is_repeated_in_utf8_with_points),
+        cmocka_unit_test(only_a_file_that_ranks_share_on_nfs_is_written_synchronously),
     };
     return cmocka_run_group_tests(tests, enter_scratch_folder, leave_scratch_folder);
 }

@@ -74,8 +74,8 @@ def test_the_last_stage_is_adam_on_every_row(solver):
 def test_too_few_iterations_are_status_3_from_the_saved_model_too(solver):
     write_curve()
     flags = (*FIXED, "--solver", solver, *sets("cg.iterations=2", "cg.rank=0"))
-    found = summary("fit", "curve.csv", *flags, status=3)
-    assert not found["converged"]
+    found = summary("fit", "curve.csv", *flags, "--test", "curve.csv", status=3)
+    assert (found["converged"], found["mean_error"]) == (False, None)
     assert found["cg"]["iterations"] == 2
     done = run("predict", "fit", "curve.csv", "--variance", "none", status=3)
     assert f"residual of {found['cg']['residual']:.2g} when cg.iterations (2)" in done.stderr

@@ -39,7 +39,7 @@ static crux_status open_file(const struct job_writer *writer, struct job_file *f
     const size_t size = crux_npy_format_dtype_header(header, writer->dtype, file->shape.dimensions - dropped,
                                                      file->shape.length + dropped);
     file->start = (int64_t)size;
-    file->descriptor = open(file->path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+    file->descriptor = crux_open_part(file->path, O_CREAT, crux_group_size(writer->run->group));
     if (file->descriptor < 0) return write_failure(file);
     if (!dropped && writer->run->rank != 0) return CRUX_OK; /* A sample's file gets it from all who write there. */
     return crux_write_at(file->descriptor, 0, header, size) ? CRUX_OK : write_failure(file);

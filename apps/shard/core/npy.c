@@ -96,8 +96,8 @@ static crux_status write_temporary(crux_tensor *x, const char *path, const char 
     const crux_shape *shape = &x->form.shape;
     char header[CRUX_NPY_HEADER_SIZE];
     const size_t header_size = crux_npy_format_header(header, x->type, shape->dimensions, shape->length);
-    struct target target = {path, open(temporary, O_WRONLY | O_CLOEXEC), shape, (int64_t)header_size,
-                            .size = (int64_t)crux_type_size(x->type)};
+    struct target target = {path, crux_open_part(temporary, 0, crux_group_size(mesh->group)), shape,
+                            (int64_t)header_size, .size = (int64_t)crux_type_size(x->type)};
     crux_status status = CRUX_OK;
     if (target.descriptor < 0)
         status = CRUX_FAIL(CRUX_ERR_IO, "%s: rank %d cannot reach it (%s); all ranks need the same file system", path,

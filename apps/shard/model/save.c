@@ -218,7 +218,7 @@ static crux_status write_part(struct saving *s, crux_group *group) {
 }
 
 static crux_status open_part(struct saving *s, int rank) {
-    s->descriptor = open(s->temporary, O_WRONLY | O_CLOEXEC);
+    s->descriptor = crux_open_part(s->temporary, 0, crux_group_size(shard_mesh_group(s->mesh)));
     if (s->descriptor >= 0) return CRUX_OK;
     if (errno != ENOENT) return cannot_write(s);
     return CRUX_FAIL(CRUX_ERR_IO, "cannot write %s: rank %d does not see rank 0's folder", s->path, rank);

@@ -31,8 +31,8 @@ static crux_status write_failure(const struct sink *sink) {
     return CRUX_FAIL(CRUX_ERR_IO, "%s: cannot write: %s", sink->name, strerror(errno));
 }
 
-static crux_status sink_open(struct sink *sink, const char *name, const char *path, int64_t offset) {
-    *sink = (struct sink){name, open(path, O_WRONLY | O_CLOEXEC), .offset = offset};
+static crux_status sink_open(struct sink *sink, const char *name, const char *path, int ranks, int64_t offset) {
+    *sink = (struct sink){name, crux_open_part(path, 0, ranks), .offset = offset};
     if (sink->descriptor < 0)
         return CRUX_FAIL(CRUX_ERR_IO, "%s: a rank cannot reach it (%s); all ranks need the same file system", name,
                          strerror(errno));
@@ -160,7 +160,7 @@ static crux_status merge_range(struct runs *runs) {
     }
     struct sink sink;
     const crux_status status =
-        sink_open(&sink, dump->name, dump->result_path, dump->header_bytes + before * RECORD_BYTES);
+        sink_open(&sink, dump->name, dump->result_path, dump->ranks, dump->header_bytes + before * RECORD_BYTES);
     return sink_close(&sink, status == CRUX_OK ? merge_into(runs, &sink) : status, true);
 }
 
@@ -203,7 +203,7 @@ static crux_status create_files(struct dump *dump) {
 static crux_status write_own(const struct dump *dump, int tiles, const struct spike_site *site) {
     const bool alone = dump->ranks == 1;
     struct sink sink;
-    const crux_status status = sink_open(&sink, dump->name, alone ? dump->result_path : dump->scratch_path,
+    const crux_status status = sink_open(&sink, dump->name, alone ? dump->result_path : dump->scratch_path, dump->ranks,
                                          alone ? dump->header_bytes : (int64_t)dump->first[dump->rank] * RECORD_BYTES);
     return sink_close(
         &sink, status == CRUX_OK ? spike_synapses_scan(dump->model, tiles, site, sink_take, &sink) : status, false);
