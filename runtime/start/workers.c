@@ -137,6 +137,8 @@ static crux_status start_own(crux_context *context, struct choice *choice, crux_
     const bool moves = binds && before && hwloc_get_cpubind(placement->topology, before, HWLOC_CPUBIND_THREAD) == 0;
     environment_default(environment, "STARPU_SILENT", "1");
     environment_default(environment, "STARPU_CATCH_SIGNALS", "0");
+    /* Or StarPU keeps copying a device's results to the host, in case it should have to evict them. */
+    environment_default(environment, "STARPU_MINIMUM_CLEAN_BUFFERS", "0");
     if (binds) environment_default(environment, "STARPU_WORKERS_NOBIND", "1");
     if (moves) placement_bind_to_rank(placement);
 
