@@ -69,7 +69,7 @@ struct gp_solution {
     struct gp_iteration cg;              /* cg and ski */
     int64_t rank;                        /* cg and ski: the preconditioner's */
     int64_t grid[CRUX_GP_MAX_GRID_AXES]; /* ski: nodes along each column */
-    double interpolation_error;          /* ski */
+    double interpolation_error;          /* ski, with alpha */
     double trace_term;                   /* vfe */
 };
 

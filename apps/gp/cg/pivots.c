@@ -62,8 +62,11 @@ static bool is_taken(const struct factoring *f, struct pivot pivot) {
 /* Waits. The first pivot from step `from` on that is not taken, or else that of step `to`, as rank 0 has it. */
 static crux_status look(const struct factoring *f, int64_t from, int64_t to, struct pivot *pivot) {
     CRUX_TRY(crux_wait(f->state->system.sequence));
-    do *pivot = pivot_at(f, from++);
-    while (from <= to && is_taken(f, *pivot));
+    *pivot = pivot_at(f, to);
+    if (!is_taken(f, *pivot)) { /* Otherwise all before it were taken, and can stay on their device. */
+        do *pivot = pivot_at(f, from++);
+        while (from <= to && is_taken(f, *pivot));
+    }
     crux_group_broadcast(f->state->system.problem.group, 0, pivot, sizeof *pivot);
     return CRUX_OK;
 }

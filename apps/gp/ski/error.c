@@ -72,6 +72,7 @@ static crux_status find_error(const struct ski *ski, struct pairs *pairs, double
 crux_status ski_describe(void *self, struct gp_solution *out) {
     const struct ski *ski = self;
     for (int a = 0; a < ski->grid.axes; a++) out->grid[a] = ski->grid.axis[a].nodes;
+    if (!out->alpha) return CRUX_OK; /* An optimiser's trial leaves the grid's kernel on its device. */
     struct pairs *pairs = crux_allocate(1, sizeof *pairs);
     crux_status status = crux_agree(ski->system->problem.group, pairs ? CRUX_OK : CRUX_ERR_MEMORY);
     if (pairs && status == CRUX_OK) status = find_error(ski, pairs, &out->interpolation_error);
