@@ -2,7 +2,7 @@
 /* The element-wise codelets. */
 #include "tests/codelets/harness.h"
 
-static const struct shape { int64_t rows, columns; } shapes[] = {{1, 1}, {15, 3}, {17, 40}, {1031, 2}};
+static const struct shape { int64_t rows, columns; } shapes[] = {{1, 1}, {15, 3}, {17, 40}, {1031, 2}, {8209, 2}};
 #define FOR_SHAPES(s) for (const struct shape *(s) = shapes; (s) < shapes + CRUX_LEN(shapes); (s)++)
 
 static void test_fill(struct trial *t) {

@@ -6,10 +6,17 @@
 
 CRUX_CPU_DECLARE(cg_diagonal_cpu);
 
+static void summarise(const crux_task *task, crux_view d, crux_view summary) {
+    const int64_t groups = crux_groups(d.rows) < CRUX_GROUP_SIZE ? crux_groups(d.rows) : CRUX_GROUP_SIZE;
+    const crux_view parts = crux_scratch(task, CRUX_FLOAT64, CRUX_DIAGONAL_FIELDS, groups);
+    crux_launch(task, "summarise", groups, 1, CRUX_ARGS(CRUX_INT(d.rows), CRUX_VIEW(d), CRUX_VIEW(parts)));
+    crux_launch(task, "add_summaries", 1, 1, CRUX_ARGS(CRUX_INT(groups), CRUX_VIEW(parts), CRUX_VIEW(summary)));
+}
+
 static void run_on_device(const crux_task *task) {
     const crux_view *in = task->operand;
     if (task->operands == 2)
-        crux_launch(task, "summarise", 1, 1, CRUX_ARGS(CRUX_INT(in[0].rows), CRUX_VIEW(in[0]), CRUX_VIEW(in[1])));
+        summarise(task, in[0], in[1]);
     else
         crux_launch(task, "scale", crux_groups(in[2].rows), 1,
                     CRUX_ARGS(CRUX_INT(in[2].rows), CRUX_INT(in[2].columns), CRUX_INT(*(const crux_power *)task->args),

@@ -12,9 +12,11 @@ static void run_on_device(const crux_task *task) {
     const struct thin_args *p = task->args;
     const crux_view a = task->operand[0], b = task->operand[1], c = task->operand[2];
     if (!p->dots) {
-        crux_launch(task, "product", crux_groups(a.rows), (p->columns - 1) / THIN_PASS + 1,
-                    CRUX_ARGS(CRUX_INT(a.rows), CRUX_INT(a.columns), CRUX_INT(p->columns), CRUX_REAL(p->alpha),
-                              CRUX_VIEW(a), CRUX_VIEW(b), CRUX_VIEW(c)));
+        enum { ROWS_THAT_FILL_A_DEVICE = 1 << 16 };
+        const int64_t teams = a.rows < ROWS_THAT_FILL_A_DEVICE && a.columns > 2L * THIN_TEAMS ? THIN_TEAMS : 1;
+        crux_launch(task, "product", crux_groups(a.rows * teams), (p->columns - 1) / THIN_PASS + 1,
+                    CRUX_ARGS(CRUX_INT(a.rows), CRUX_INT(a.columns), CRUX_INT(p->columns), CRUX_INT(teams),
+                              CRUX_REAL(p->alpha), CRUX_VIEW(a), CRUX_VIEW(b), CRUX_VIEW(c)));
         return;
     }
     const int64_t chunks = (a.rows - 1) / THIN_CHUNK + 1;

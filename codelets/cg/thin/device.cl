@@ -6,11 +6,13 @@
 
 enum { STAGED = 64 };
 
-/* A work item a row of C, with STAGED rows of B at a time in local memory. y chooses the pass. */
-CRUX_KERNEL void product(int64_t rows, int64_t depth, int64_t columns, real alpha, CRUX_MATRIX(const real, a),
-                         CRUX_MATRIX(const real, b), CRUX_MATRIX(real, c)) {
+/* `teams` work items a row of C, 1 or THIN_TEAMS, with STAGED rows of B at a time in local memory. y chooses the pass.
+ */
+CRUX_KERNEL void product(int64_t rows, int64_t depth, int64_t columns, int64_t teams, real alpha,
+                         CRUX_MATRIX(const real, a), CRUX_MATRIX(const real, b), CRUX_MATRIX(real, c)) {
     CRUX_SHARED real near[STAGED][THIN_PASS];
-    const int64_t i = CRUX_GROUP_X * CRUX_GROUP_SIZE + CRUX_ITEM, first = CRUX_GROUP_Y * THIN_PASS;
+    const int lanes = CRUX_GROUP_SIZE / (int)teams, lane = CRUX_ITEM % lanes, team = CRUX_ITEM / lanes;
+    const int64_t i = CRUX_GROUP_X * lanes + lane, first = CRUX_GROUP_Y * THIN_PASS;
     real sum[THIN_PASS];
     for (int w = 0; w < THIN_PASS; w++) sum[w] = 0;
     for (int64_t start = 0; start < depth; start += STAGED) {
@@ -21,13 +23,21 @@ CRUX_KERNEL void product(int64_t rows, int64_t depth, int64_t columns, real alph
             near[k][w] = k < count && first + w < columns ? CRUX_AT(b, start + k, first + w) : 0;
         }
         CRUX_BARRIER();
-        for (int k = 0; k < count; k++) {
+        for (int k = team; k < count; k += (int)teams) {
             const real value = i < rows ? CRUX_AT(a, i, start + k) : 0;
             for (int w = 0; w < THIN_PASS; w++) sum[w] += value * near[k][w];
         }
     }
+    for (int other = 1; other < teams; other++) {
+        CRUX_BARRIER();
+        if (team == other)
+            for (int w = 0; w < THIN_PASS; w++) near[lane][w] = sum[w];
+        CRUX_BARRIER();
+        if (team == 0)
+            for (int w = 0; w < THIN_PASS; w++) sum[w] += near[lane][w];
+    }
     for (int w = 0; w < THIN_PASS; w++)
-        if (i < rows && first + w < columns) CRUX_AT(c, i, first + w) += alpha * sum[w];
+        if (team == 0 && i < rows && first + w < columns) CRUX_AT(c, i, first + w) += alpha * sum[w];
 }
 
 /* A work item an element of the patch that y chooses, over the chunk that x chooses. */

@@ -10,20 +10,21 @@ CRUX_CPU_DECLARE(gp_pivot_cpu);
 static void step_on_device(const crux_task *task) {
     const struct pivot_args *p = task->args;
     const crux_view *in = task->operand, a = in[FEATURES];
-    const int64_t count = a.columns + p->step;
-    const crux_view own = crux_scratch(task, task->type, count + 1, 1);
+    const int64_t count = a.columns + p->step, groups = crux_groups(a.rows);
+    const crux_view own = crux_scratch(task, task->type, count + 1, 1), table = gp_upload(task);
+    const crux_view offers = crux_scratch(task, CRUX_FLOAT64, groups, CRUX_GP_PIVOT_FEATURES);
     if (p->step >= 0) {
-        const crux_view table = gp_upload(task), enough = crux_upload(task, CRUX_FLOAT64, &p->enough, 2);
+        const crux_view enough = crux_upload(task, CRUX_FLOAT64, &p->enough, 2);
         crux_launch(task, "unpack", crux_groups(count + 1), 1,
                     CRUX_ARGS(CRUX_INT(count), CRUX_VIEW(enough), CRUX_VIEW(in[PIVOT]), CRUX_VIEW(own)));
-        crux_launch(task, "eliminate", crux_groups(a.rows), 1,
-                    CRUX_ARGS(CRUX_INT(a.rows), CRUX_INT(p->first_row), CRUX_INT(a.columns), CRUX_INT(p->step),
-                              CRUX_INT(p->program.ops), CRUX_VIEW(table), CRUX_VIEW(in[PIVOT]), CRUX_VIEW(own),
-                              CRUX_VIEW(a), CRUX_VIEW(in[LEFT]), CRUX_VIEW(in[FACTOR])));
     }
-    crux_launch(task, "offer", 1, 1,
+    crux_launch(task, "eliminate", groups, 1,
                 CRUX_ARGS(CRUX_INT(a.rows), CRUX_INT(p->first_row), CRUX_INT(a.columns), CRUX_INT(p->step),
-                          CRUX_INT(in[NEXT].rows), CRUX_VIEW(own), CRUX_VIEW(a), CRUX_VIEW(in[LEFT]),
+                          CRUX_INT(p->program.ops), CRUX_VIEW(table), CRUX_VIEW(in[p->step >= 0 ? PIVOT : NEXT]),
+                          CRUX_VIEW(own), CRUX_VIEW(a), CRUX_VIEW(in[LEFT]), CRUX_VIEW(in[FACTOR]), CRUX_VIEW(offers)));
+    crux_launch(task, "offer_best", 1, 1,
+                CRUX_ARGS(CRUX_INT(groups), CRUX_INT(p->first_row), CRUX_INT(a.columns), CRUX_INT(p->step),
+                          CRUX_INT(in[NEXT].rows), CRUX_VIEW(own), CRUX_VIEW(a), CRUX_VIEW(offers),
                           CRUX_VIEW(in[FACTOR]), CRUX_VIEW(in[NEXT])));
 }
 

@@ -8,14 +8,22 @@
 CRUX_CPU_DECLARE(vector_dots_cpu);
 
 static void run_on_device(const crux_task *task) {
+    enum { GROUPS_WANTED = 1024, ROWS_A_CHUNK = 16 * CRUX_GROUP_SIZE };
     const enum pairing pairing = *(const enum pairing *)task->args;
     const crux_view x = task->operand[0], out = task->operand[2];
-    const crux_view each = pairing == ALL_IN_ONE ? crux_scratch(task, CRUX_FLOAT64, x.columns, 1) : out;
-    crux_launch(task, "dots", each.rows * each.columns, 1,
-                CRUX_ARGS(CRUX_INT(x.rows), CRUX_INT(each.rows), CRUX_INT(each.columns), CRUX_INT(pairing),
-                          CRUX_VIEW(x), CRUX_VIEW(task->operand[1]), CRUX_VIEW(each)));
-    if (pairing == ALL_IN_ONE)
-        crux_launch(task, "add_up", 1, 1, CRUX_ARGS(CRUX_INT(each.rows), CRUX_VIEW(each), CRUX_VIEW(out)));
+    const int64_t products = x.columns * out.columns;
+    const int64_t wanted = GROUPS_WANTED / (products + 1) + 1, most = (x.rows - 1) / ROWS_A_CHUNK + 1;
+    const int64_t chunks = wanted < most ? wanted : most;
+    const bool adds = chunks == 1 && pairing != ALL_IN_ONE;
+    const crux_view parts = adds ? out : crux_scratch(task, CRUX_FLOAT64, chunks, products);
+    crux_launch(task, "dots", products, chunks,
+                CRUX_ARGS(CRUX_INT(x.rows), CRUX_INT(chunks), CRUX_INT(x.columns), CRUX_INT(out.columns),
+                          CRUX_INT(pairing), CRUX_INT(adds), CRUX_VIEW(x), CRUX_VIEW(task->operand[1]),
+                          CRUX_VIEW(parts)));
+    if (!adds)
+        crux_launch(task, "add_up", out.rows * out.columns, 1,
+                    CRUX_ARGS(CRUX_INT(pairing == ALL_IN_ONE ? chunks * products : chunks), CRUX_INT(out.rows),
+                              CRUX_INT(out.columns), CRUX_VIEW(parts), CRUX_VIEW(out)));
 }
 
 static void submit_example(crux_sequence *sequence, crux_example *example, crux_type type) {
