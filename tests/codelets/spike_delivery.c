@@ -21,6 +21,7 @@ struct network {
     struct spike_block block[MOST_BLOCKS];
     uint32_t index[MOST_BLOCKS * (4 * SOURCES + 1)], words[2 * MOST_SYNAPSES + PADDING];
     uint64_t draws;
+    bool has_long_rows; /* Their runs outlast what a device loads at once. */
 };
 
 static int64_t draw(struct network *network, int64_t below) {
@@ -52,7 +53,8 @@ static void add_block(struct network *network, struct spike_block block, int lev
     block.slot_bits = SLOT_BITS;
     block.first_slot = CRUX_SPIKE_PAGE / 2;
     for (int64_t source = 0; source < block.sources; source++) {
-        const int64_t length = draw(network, 4) == 0 ? 0 : draw(network, source % 2 ? 6 : LONGEST_ROW);
+        int64_t length = draw(network, 4) == 0 ? 0 : draw(network, source % 2 ? 6 : LONGEST_ROW);
+        if (network->has_long_rows && source == 2) length += 8L * LONGEST_ROW;
         if (level == 0 && length == 0) continue;
         if (level == 0) index[block.ids + block.rows * block.id_words] = (uint32_t)source;
         if (level == 3) index[block.lengths + block.rows] = (uint32_t)length;
@@ -133,8 +135,9 @@ static void test_route(struct trial *trial) {
 
 /* Every few steps more spikes come, the first of them late, as after a resume. `moves` takes the steps to a core and
  * back, which files the cursors anew. */
-static void deliver_all(struct trial *trial, bool moves) {
+static void deliver_all(struct trial *trial, bool moves, bool has_long_rows) {
     struct network *network = calloc(1, sizeof *network);
+    network->has_long_rows = has_long_rows;
     struct expected *expected = calloc(1, sizeof *expected);
     const crux_spike_synapses synapses = make_network(trial, network);
     const crux_tile fresh = trial_buffer(trial, CRUX_INT64, NULL, 0),
@@ -167,8 +170,9 @@ static void deliver_all(struct trial *trial, bool moves) {
 }
 
 static void test_deliver(struct trial *trial) {
-    deliver_all(trial, false);
-    if (trial->device != CRUX_DEVICE_CPU) deliver_all(trial, true);
+    deliver_all(trial, false, false);
+    deliver_all(trial, false, true);
+    if (trial->device != CRUX_DEVICE_CPU) deliver_all(trial, true, false);
 }
 
 static void test_append(struct trial *trial) {

@@ -4,20 +4,32 @@
 
 #define TEAMS (CRUX_GROUP_SIZE / SPIKE_TEAM)
 
+/* A lane loads so many synapses before it looks at the first, or a long run would wait for memory at each. */
+enum { AHEAD = 8 };
+
 /* Delivers this lane's part of the run, and returns the first of its places in the row that is not due. */
 CRUX_INLINE int64_t add_lane(struct spike_cursor cursor, CRUX_GLOBAL const struct spike_block *block,
                              CRUX_GLOBAL const uint32_t *row, CRUX_GLOBAL int64_t *input, uint64_t first, int lane) {
     const uint64_t limit = first + ((uint64_t)1 << block->slot_bits);
-    int64_t k = lane;
-    for (; k < cursor.left; k += SPIKE_TEAM) {
-        CRUX_GLOBAL const uint32_t *synapse = row + k * block->width;
-        const uint32_t word = *synapse;
-        if (word >= limit) break;
-        if (word < first) continue; /* Only a replayed spike is late. */
-        CRUX_ATOMIC_ADD64(input + block->first_slot + (word - first),
-                          (int64_t)((uint64_t)cursor.multiplicity * (uint64_t)spike_units(block, synapse)));
+    const int64_t width = block->width, last = (int64_t)cursor.left - 1, common = spike_units(block, row);
+    const bool weights_differ = width > 1 && !block->counts;
+    CRUX_GLOBAL int64_t *slots = input + block->first_slot;
+    for (int64_t k = lane;;) {
+        uint32_t word[AHEAD], weight[AHEAD];
+#pragma unroll
+        for (int a = 0; a < AHEAD; a++) {
+            const int64_t at = k + a * SPIKE_TEAM < last ? k + a * SPIKE_TEAM : last;
+            word[a] = row[at * width];
+            weight[a] = row[at * width + width - 1];
+        }
+#pragma unroll
+        for (int a = 0; a < AHEAD; a++, k += SPIKE_TEAM) {
+            if (k > last || word[a] >= limit) return k;
+            if (word[a] < first) continue; /* Only a replayed spike is late. */
+            const int64_t units = weights_differ ? spike_units_of_word(weight[a]) : common;
+            CRUX_ATOMIC_ADD64(slots + (word[a] - first), (int64_t)((uint64_t)cursor.multiplicity * (uint64_t)units));
+        }
     }
-    return k;
 }
 
 CRUX_KERNEL void deliver(int64_t step, CRUX_MATRIX(const int64_t, table), CRUX_MATRIX(const uint32_t, words),
@@ -26,8 +38,10 @@ CRUX_KERNEL void deliver(int64_t step, CRUX_MATRIX(const int64_t, table), CRUX_M
     CRUX_GLOBAL struct spike_cursor *cursors = (CRUX_GLOBAL struct spike_cursor *)&CRUX_AT(pending, PENDING_HEADER, 0);
     const int64_t count = (CRUX_AT(pending, PENDING_LENGTH, 0) - PENDING_HEADER) / SPIKE_CURSOR_WORDS;
     if (CRUX_GROUP_X == 0 && CRUX_ITEM == 0) CRUX_AT(pending, PENDING_FILED, 0) = 0;
-    CRUX_GROUP_FOR (turn, (count + TEAMS - 1) / TEAMS) {
-        const int64_t c = turn * TEAMS + CRUX_ITEM / SPIKE_TEAM;
+    const int64_t turns = (count + TEAMS - 1) / TEAMS;
+    CRUX_GROUP_FOR (turn, turns) {
+        /* Neighbours are often due together, so they go to different groups. */
+        const int64_t c = CRUX_ITEM / SPIKE_TEAM * turns + turn;
         struct spike_cursor cursor = {0, 0, 0, 0, 0, 0, 0};
         if (c < count) cursor = cursors[c];
         CRUX_GLOBAL_BARRIER(); /* All have read it before one of them moves it on. */
