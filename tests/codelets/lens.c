@@ -334,6 +334,7 @@ static void test_likelihood(struct trial *trial) {
     check_optics(trial, (struct grid){12, 10, 1, 23, 19, false}, true);
     check_bad_points(trial);
     check_centres(trial);
+    check_optics(trial, (struct grid){17, 16, 2, 3, 3, false}, true); /* For several work groups a point. */
 }
 
 const struct codelet_test lens_tests[] = {{"lens_deflect", test_deflect},

@@ -14,11 +14,21 @@ struct work {
     struct device_optics optics;
 };
 
-static struct work lay_out(const struct lens_plan *plan, int64_t points, struct arena *reals, struct arena *doubles) {
-    enum { SAMPLES_AN_ITEM = 8, MOST_GROUPS = 128 };
-    const int64_t wanted = crux_groups((plan->samples - 1) / SAMPLES_AN_ITEM + 1);
-    struct work w = {.layers = plan->linear + (plan->fixed_light || !plan->linear),
-                     .groups = wanted < MOST_GROUPS ? wanted : MOST_GROUPS};
+/* The work groups that share a point's sums, at most as many as a group has items. Many samples to an item spare
+ * reductions, but it gets fewer where the points are too few to fill a device. */
+static int64_t groups_of_a_point(const struct lens_plan *plan, int64_t points) {
+    enum { MOST_SAMPLES = 8, FEWEST_SAMPLES = 2, GROUPS_WANTED = 256, MOST_GROUPS = 128 };
+    const int64_t fewest = crux_groups((plan->samples - 1) / MOST_SAMPLES + 1);
+    const int64_t most = crux_groups((plan->samples - 1) / FEWEST_SAMPLES + 1);
+    const int64_t filling = GROUPS_WANTED / points, groups = filling < fewest ? fewest
+                                                             : filling < most ? filling
+                                                                              : most;
+    return groups < MOST_GROUPS ? groups : MOST_GROUPS;
+}
+
+static struct work lay_out(const struct lens_plan *plan, int64_t points, int64_t groups, struct arena *reals,
+                           struct arena *doubles) {
+    struct work w = {.layers = plan->linear + (plan->fixed_light || !plan->linear), .groups = groups};
     w.constants = arena_take(reals, plan->constants, points);
     w.alpha = arena_take(reals, 2 * (int64_t)plan->samples, points);
     w.g_alpha = arena_take(reals, 2 * (int64_t)plan->samples, points);
@@ -28,7 +38,7 @@ static struct work lay_out(const struct lens_plan *plan, int64_t points, struct 
     w.valid = arena_take(doubles, 1, points);
     w.grams = arena_take(doubles, (plan->linear + 1) * (plan->linear + 1L), points);
     w.amplitudes = arena_take(doubles, plan->linear, points);
-    w.misfits = arena_take(doubles, 2, points);
+    w.misfits = arena_take(doubles, 2 * groups, points);
     w.sums = arena_take(doubles, plan->parts * w.groups * LENS_SUMS, points);
     w.slopes = arena_take(doubles, (int64_t)plan->parts * LENS_SLOTS, points);
     return w;
@@ -72,29 +82,30 @@ static void evaluate(const crux_task *task, const struct work *w, int64_t first,
                               CRUX_VIEW(w->constants), CRUX_VIEW(w->valid)));
     }
     crux_launch(
-        task, "compare", points, 1,
+        task, "compare", w->groups, points,
         CRUX_ARGS(LENS_TABLE_VIEWS(task), CRUX_VIEW(w->amplitudes), CRUX_VIEW(w->images), CRUX_VIEW(w->misfits)));
     if (in[GRADIENT].data) differentiate(task, w, in[POINTS]);
     crux_launch(task, "report", points, 1,
-                CRUX_ARGS(LENS_TABLE_VIEWS(task), CRUX_INT(in[GRADIENT].rows), CRUX_INT(in[CHI2].data != NULL),
-                          CRUX_INT(in[AMPLITUDES].data != NULL), CRUX_VIEW(w->valid), CRUX_VIEW(w->misfits),
-                          CRUX_VIEW(w->slopes), CRUX_VIEW(w->amplitudes), CRUX_VIEW(in[LOG_LIKE]),
-                          CRUX_VIEW(lens_view_or(in[GRADIENT], w->valid)), CRUX_VIEW(lens_view_or(in[CHI2], w->valid)),
+                CRUX_ARGS(LENS_TABLE_VIEWS(task), CRUX_INT(w->groups), CRUX_INT(in[GRADIENT].rows),
+                          CRUX_INT(in[CHI2].data != NULL), CRUX_INT(in[AMPLITUDES].data != NULL), CRUX_VIEW(w->valid),
+                          CRUX_VIEW(w->misfits), CRUX_VIEW(w->slopes), CRUX_VIEW(w->amplitudes),
+                          CRUX_VIEW(in[LOG_LIKE]), CRUX_VIEW(lens_view_or(in[GRADIENT], w->valid)),
+                          CRUX_VIEW(lens_view_or(in[CHI2], w->valid)),
                           CRUX_VIEW(lens_view_or(in[AMPLITUDES], w->valid))));
 }
 
 static void run_on_device(const crux_task *task) {
     const struct lens_plan *plan = &((const struct lens_args *)task->args)->plan;
-    const int64_t points = task->operand[POINTS].columns;
+    const int64_t points = task->operand[POINTS].columns, groups = groups_of_a_point(plan, points);
     struct arena reals = {0}, doubles = {0};
-    lay_out(plan, 1, &reals, &doubles);
+    lay_out(plan, 1, groups, &reals, &doubles);
     const int64_t room = MOST_NUMBERS / (reals.taken + 2 * doubles.taken);
     const int64_t most = room < 1 ? 1 : room < MOST_POINTS ? room : MOST_POINTS;
     const int64_t turns = (points + most - 1) / most, at_once = (points + turns - 1) / turns;
     reals.taken = doubles.taken = 0;
-    lay_out(plan, at_once, &reals, &doubles);
+    lay_out(plan, at_once, groups, &reals, &doubles);
     if (!arena_open(&reals, task, task->type, false) || !arena_open(&doubles, task, CRUX_FLOAT64, false)) return;
-    const struct work w = lay_out(plan, at_once, &reals, &doubles);
+    const struct work w = lay_out(plan, at_once, groups, &reals, &doubles);
     for (int64_t first = 0; first < points; first += at_once)
         evaluate(task, &w, first, points - first < at_once ? points - first : at_once);
 }

@@ -93,14 +93,15 @@ CRUX_KERNEL void solve(LENS_TABLES, int64_t points, CRUX_MATRIX(double, grams), 
     }
 }
 
-/* A work group a point. The cotangent of the model replaces the point's first image. */
+/* The point is along y, and each of its work groups leaves two sums. The cotangent of the model replaces the point's
+ * first image. */
 CRUX_KERNEL void compare(LENS_TABLES, CRUX_MATRIX(const double, amplitudes), CRUX_MATRIX(real, images),
                          CRUX_MATRIX(double, misfits)) {
     CRUX_SHARED double work[CRUX_GROUP_SIZE];
     CRUX_GLOBAL const struct lens_plan *plan = LENS_PLAN;
-    const int64_t point = CRUX_GROUP_X;
+    const int64_t point = CRUX_GROUP_Y;
     double chi2 = 0, log2_variance = 0;
-    CRUX_LOCAL_FOR (k, plan->all.pixels) {
+    CRUX_GRID_FOR (k, plan->all.pixels) {
         const int pixel = padded_pixel(plan, k);
         CRUX_GLOBAL real *image = &CRUX_AT(images, pixel, point * layers_of(plan));
         real model = plan->fixed_light ? image[plan->linear * images_ld] : 0;
@@ -116,8 +117,8 @@ CRUX_KERNEL void compare(LENS_TABLES, CRUX_MATRIX(const double, amplitudes), CRU
     chi2 = crux_group_total(work, chi2);
     log2_variance = crux_group_total(work, log2_variance);
     if (CRUX_ITEM == 0) {
-        CRUX_AT(misfits, 0, point) = misfit_log_like(&CRUX_AT(numbers, 0, 0), chi2, log2_variance);
-        CRUX_AT(misfits, 1, point) = chi2;
+        CRUX_AT(misfits, 2 * CRUX_GROUP_X, point) = chi2;
+        CRUX_AT(misfits, 2 * CRUX_GROUP_X + 1, point) = log2_variance;
     }
 }
 
@@ -190,11 +191,9 @@ CRUX_KERNEL void finish(LENS_TABLES, int64_t points, int64_t groups, CRUX_MATRIX
         const int64_t point = e / plan->parts, i = e % plan->parts;
         if (CRUX_AT(valid, 0, point) == 0 || !lens_parts(plan)[i].learns) continue;
         double sum[LENS_SUMS], d[LENS_SLOTS];
-        for (int k = 0; k < LENS_SUMS; k++) {
-            sum[k] = 0;
-            for (int64_t group = 0; group < groups; group++)
-                sum[k] += CRUX_AT(sums, (i * groups + group) * LENS_SUMS + k, point);
-        }
+        for (int k = 0; k < LENS_SUMS; k++) sum[k] = 0;
+        for (int64_t group = 0; group < groups; group++)
+            for (int k = 0; k < LENS_SUMS; k++) sum[k] += CRUX_AT(sums, (i * groups + group) * LENS_SUMS + k, point);
         lens_finish(plan, &CRUX_AT(numbers, 0, 0), (int)i, &CRUX_AT(x, 0, point), &CRUX_AT(constants, 0, point), sum,
                     d);
         for (int slot = 0; slot < LENS_SLOTS; slot++)
@@ -204,7 +203,7 @@ CRUX_KERNEL void finish(LENS_TABLES, int64_t points, int64_t groups, CRUX_MATRIX
 }
 
 /* A work group a point. `rows` is 0 if no gradient is wanted. */
-CRUX_KERNEL void report(LENS_TABLES, int64_t rows, int64_t wants_chi2, int64_t wants_amplitudes,
+CRUX_KERNEL void report(LENS_TABLES, int64_t groups, int64_t rows, int64_t wants_chi2, int64_t wants_amplitudes,
                         CRUX_MATRIX(const double, valid), CRUX_MATRIX(const double, misfits),
                         CRUX_MATRIX(const double, slopes), CRUX_MATRIX(const double, solved),
                         CRUX_MATRIX(double, log_like), CRUX_MATRIX(double, gradient), CRUX_MATRIX(double, chi2),
@@ -212,7 +211,10 @@ CRUX_KERNEL void report(LENS_TABLES, int64_t rows, int64_t wants_chi2, int64_t w
     CRUX_SHARED double work[CRUX_GROUP_SIZE];
     CRUX_GLOBAL const struct lens_plan *plan = LENS_PLAN;
     const int64_t point = CRUX_GROUP_X;
-    const int inside = CRUX_AT(valid, 0, point) != 0 && lens_is_finite(CRUX_AT(misfits, 0, point));
+    const double squares = crux_group_total(work, CRUX_ITEM < groups ? CRUX_AT(misfits, 2 * CRUX_ITEM, point) : 0);
+    const double logs = crux_group_total(work, CRUX_ITEM < groups ? CRUX_AT(misfits, 2 * CRUX_ITEM + 1, point) : 0);
+    const double value = misfit_log_like(&CRUX_AT(numbers, 0, 0), squares, logs);
+    const int inside = CRUX_AT(valid, 0, point) != 0 && lens_is_finite(value);
     double faults = !inside;
     CRUX_LOCAL_FOR (row, rows) {
         double sum = 0;
@@ -227,6 +229,6 @@ CRUX_KERNEL void report(LENS_TABLES, int64_t rows, int64_t wants_chi2, int64_t w
     CRUX_LOCAL_FOR (row, good ? 0 : rows) CRUX_AT(gradient, row, point) = 0;
     CRUX_LOCAL_FOR (k, wants_amplitudes ? plan->linear : 0)
         CRUX_AT(amplitudes, k, point) = good ? CRUX_AT(solved, k, point) : lens_nan();
-    if (CRUX_ITEM == 0) CRUX_AT(log_like, 0, point) = good ? CRUX_AT(misfits, 0, point) : -infinity;
-    if (CRUX_ITEM == 0 && wants_chi2) CRUX_AT(chi2, 0, point) = good ? CRUX_AT(misfits, 1, point) : infinity;
+    if (CRUX_ITEM == 0) CRUX_AT(log_like, 0, point) = good ? value : -infinity;
+    if (CRUX_ITEM == 0 && wants_chi2) CRUX_AT(chi2, 0, point) = good ? squares : infinity;
 }
