@@ -55,3 +55,12 @@ TESTS += %D%/test_shard_cluster.py
 EXTRA_DIST += %D%/test_shard_cluster.py
 TESTS += %D%/test_shard_library.py %D%/test_shard_random.py
 EXTRA_DIST += %D%/test_shard_library.py %D%/test_shard_random.py %D%/shard_random.py %D%/shard_moves.py %D%/shard_torch.py
+
+# What a step sends to a device and back.
+if OPENCL
+check_LTLIBRARIES += %D%/libopencl_trace.la
+%C%_libopencl_trace_la_SOURCES = %D%/opencl_trace.c
+%C%_libopencl_trace_la_LDFLAGS = -rpath /nowhere -avoid-version
+TESTS += %D%/test_device_traffic.py
+endif
+EXTRA_DIST += %D%/test_device_traffic.py
