@@ -62,10 +62,9 @@ crux_lens_scene *lens_example_scene(crux_sequence *sequence, crux_type type, boo
                                    .components = crux_lens_profile_count(),
                                    .component = component};
     crux_lens_scene *scene = NULL;
-    const crux_status status = crux_lens_scene_create(&scene, crux_sequence_group(sequence), &setup);
-    if (status != CRUX_OK) crux_sequence_fail(sequence, status, "%s", crux_error_message());
     /* A device would find so few pixels not worth a transform, and those kernels would go unchecked. */
-    if (scene) scene->plan.fft_on_devices = scene->plan.fft_on_cores;
+    const crux_status status = lens_scene_create(&scene, crux_sequence_group(sequence), &setup, true);
+    if (status != CRUX_OK) crux_sequence_fail(sequence, status, "%s", crux_error_message());
     return scene;
 }
 

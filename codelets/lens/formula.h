@@ -132,14 +132,19 @@ CRUX_INLINE int lens_prepare(CRUX_GLOBAL const struct lens_plan *plan, CRUX_GLOB
     return 1;
 }
 
+/* A form whose memo holds all that it needs of |w| has an adjoint k w, for a number k. Its sums are then taken of k z,
+ * which saves computing w, and are turned into those of k w once a point. */
+CRUX_INLINE int form_is_radial(int form) { return form == LENS_SERSIC || form == LENS_CORE_SERSIC; }
+
 /* From a part's sums to the derivatives by its slots. */
 CRUX_INLINE void lens_finish(CRUX_GLOBAL const struct lens_plan *plan, CRUX_GLOBAL const double *numbers, int index,
-                             CRUX_GLOBAL const double *x, LENS_CONSTANTS constants, const double *sum, double *d) {
+                             CRUX_GLOBAL const double *x, LENS_CONSTANTS constants, double *sum, double *d) {
     CRUX_GLOBAL const struct lens_part *part = lens_parts(plan) + index;
     LENS_CONSTANTS c = constants + part->constants;
     double p[LENS_SLOTS];
     lens_parameters(plan, numbers, index, x, p);
     for (int slot = 0; slot < LENS_SLOTS; slot++) d[slot] = 0;
+    if (form_is_radial(part->form)) frame_from_moments(c, sum);
     frame_finish(p, c, sum, form_finish(part->form, p, c[AT_AMPLITUDE], sum, d), d);
 }
 
@@ -156,12 +161,11 @@ CRUX_INLINE struct pair lens_w(LENS_CONSTANTS c, struct pair position) {
 
 /* For a bundle of samples: before a mass's last stage, and before its adjoint. */
 CRUX_INLINE void lens_sum_series(int form, LENS_CONSTANTS c, lanes *memo) {
-    if (form_size(form).series > 0) series_sum(c, SERIES_VALUE, memo, form_size(form).memos);
-    if (form_size(form).series > 1) series_sum(c, SERIES_VALUE, memo + CORE_MEMOS, form_size(form).memos);
+    if (form_size(form).series) series_sum(c, SERIES_VALUE, form == LENS_POWER_LAW, memo, form_size(form).memos);
 }
 
 CRUX_INLINE void lens_sum_slopes(int form, LENS_CONSTANTS c, lanes *memo) {
-    if (form == LENS_POWER_LAW) series_sum(c, SERIES_SLOPE, memo, form_size(form).memos);
+    if (form == LENS_POWER_LAW) series_sum(c, SERIES_SLOPE, 1, memo, form_size(form).memos);
 }
 
 CRUX_INLINE void lens_mass_back(int form, LENS_CONSTANTS c, struct pair position, const lanes *memo, struct pair g,
@@ -170,17 +174,22 @@ CRUX_INLINE void lens_mass_back(int form, LENS_CONSTANTS c, struct pair position
     frame_adjoint(z, mass_adjoint(form, c, frame_apply(c, z), memo, g, sum), sum);
 }
 
-/* Returns the cotangent of w. */
+/* Returns the cotangent of the ray. */
 CRUX_INLINE struct pair lens_light_back(int form, LENS_CONSTANTS c, struct pair ray, const lanes *memo, lanes g,
                                         lanes *sum) {
-    const struct pair z = frame_offset(c, ray), gw = light_adjoint(form, c, frame_apply(c, z), memo, g, sum);
+    const struct pair z = frame_offset(c, ray);
+    if (form_is_radial(form)) {
+        const struct pair kz = light_adjoint(form, c, z, memo, g, sum);
+        frame_add_moments(z, kz, sum);
+        return frame_apply_twice(c, kz);
+    }
+    const struct pair gw = light_adjoint(form, c, frame_apply(c, z), memo, g, sum);
     frame_adjoint(z, gw, sum);
-    return gw;
+    return frame_apply(c, gw);
 }
 
 /* On through the lens equation: returns a source's part of the cotangent of alpha. */
-CRUX_INLINE struct pair lens_ray_back(LENS_CONSTANTS c, struct pair alpha, struct pair gw, lanes *sum) {
-    const struct pair gz = frame_apply(c, gw);
+CRUX_INLINE struct pair lens_ray_back(LENS_CONSTANTS c, struct pair alpha, struct pair gz, lanes *sum) {
     sum[SUM_DEFLECTION_SCALE] -= pair_dot(gz, alpha);
     return pair_scale(lanes_of(-c[AT_AMPLITUDE] * c[AT_DEFLECTION_SCALE]), gz);
 }

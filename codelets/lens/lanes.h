@@ -70,19 +70,23 @@ CRUX_INLINE lanes lanes_sqrt(lanes x) {
 }
 #endif
 
-/* For a positive normal x, by the reduction of crux_log(). */
+/* For a normal x from 0 to 1e38. The scale is the power of 2 that brings it between sqrt(1/2) and sqrt(2). */
 CRUX_INLINE lanes lanes_log2(lanes x) {
-    const crux_word lowest = crux_to_word(CRUX_R(0.70710678118654752));
-    const lanes_bits moved = (lanes_bits)x + (crux_to_word(1) - lowest);
+    const crux_word exponent = (crux_word)(2 * CRUX_EXPONENT_BIAS + 1) << CRUX_FRACTION_BITS;
+    const lanes_bits scale = (crux_to_word(1) + crux_to_word(CRUX_R(1.4142135623730950)) - (lanes_bits)x) & exponent;
+#if CRUX_REAL_BITS == 64
     const lanes n =
-        (lanes)(crux_to_word(CRUX_ROUNDER) + (moved >> CRUX_FRACTION_BITS)) - (CRUX_ROUNDER + CRUX_EXPONENT_BIAS);
-    const lanes m = (lanes)((moved & (((crux_word)1 << CRUX_FRACTION_BITS) - 1)) + lowest);
-    const lanes s = (m - 1) / (m + 1), z = s * s;
+        (CRUX_ROUNDER + CRUX_EXPONENT_BIAS) - (lanes)(crux_to_word(CRUX_ROUNDER) + (scale >> CRUX_FRACTION_BITS));
+#else
+    typedef int32_t whole __attribute__((vector_size(LANES_BYTES)));
+    const lanes n = CRUX_EXPONENT_BIAS - __builtin_convertvector((whole)scale, lanes) / (1 << CRUX_FRACTION_BITS);
+#endif
+    const lanes s = (x * (lanes)scale - 1) / (x * (lanes)scale + 1), z = s * s;
     enum { TERMS = CRUX_REAL_BITS == 64 ? 10 : 4 };
     lanes series = lanes_of((real)(2 * LENS_LOG2E / (2 * TERMS - 1)));
 #pragma GCC unroll 16
     for (int k = TERMS - 2; k >= 0; k--) series = series * z + (real)(2 * LENS_LOG2E / (2 * k + 1));
-    return s * series + (x * 0 + n);
+    return s * series + n;
 }
 
 /* 2^min(x, bound). At the ends of the range of exponents, the bits of the power are those of 0 and of infinity. */
@@ -90,31 +94,45 @@ CRUX_INLINE lanes lanes_exp2_at_most(lanes x, real bound) {
     const real rounder = CRUX_ROUNDER + CRUX_EXPONENT_BIAS;
     x = lanes_at_most(lanes_at_least(x, -CRUX_EXPONENT_BIAS), bound);
     const lanes shifted = x + rounder, r = x - (shifted - rounder);
-    static const double taylor[] = {1,
-                                    0.69314718055994531,
-                                    0.24022650695910071,
-                                    0.055504108664821580,
-                                    9.6181291076284772e-3,
-                                    1.3333558146428443e-3,
-                                    1.5403530393381610e-4,
-                                    1.5252733804059840e-5,
-                                    1.3215486790144309e-6,
-                                    1.0178086009239700e-7,
-                                    7.0549116208011233e-9,
-                                    4.4455382718708115e-10,
-                                    2.5678435993488205e-11}; /* (ln 2)^k / k! */
-    enum { DEGREE = CRUX_REAL_BITS == 64 ? 12 : 6 };
-    lanes series = lanes_of((real)taylor[DEGREE]);
+#if CRUX_REAL_BITS == 64
+    static const double terms[] = {1,
+                                   0.69314718055994531,
+                                   0.24022650695910071,
+                                   0.055504108664821580,
+                                   9.6181291076284772e-3,
+                                   1.3333558146428443e-3,
+                                   1.5403530393381610e-4,
+                                   1.5252733804059840e-5,
+                                   1.3215486790144309e-6,
+                                   1.0178086009239700e-7,
+                                   7.0549116208011233e-9,
+                                   4.4455382718708115e-10,
+                                   2.5678435993488205e-11}; /* (ln 2)^k / k! */
+#else
+    /* Of the least relative error for |r| <= 1/2, which is 9e-8. */
+    static const double terms[] = {1, 0.693146978, 0.240222421, 0.0555073375, 9.67151297e-3, 1.32647274e-3};
+#endif
+    enum { DEGREE = sizeof terms / sizeof *terms - 1 };
+    lanes series = lanes_of((real)terms[DEGREE]);
 #pragma GCC unroll 16
-    for (int k = DEGREE - 1; k >= 0; k--) series = series * r + (real)taylor[k];
+    for (int k = DEGREE - 1; k >= 0; k--) series = series * r + (real)terms[k];
     return series * (lanes)((lanes_bits)shifted << CRUX_FRACTION_BITS);
 }
 
 CRUX_INLINE double lanes_total(lanes x) {
-    real total = 0;
-#pragma omp simd reduction(+ : total)
-    for (int i = 0; i < LANES; i++) total += x[i];
-    return total;
+    typedef real piece __attribute__((vector_size(16)));
+    const union {
+        lanes whole;
+        piece part[LANES_BYTES / 16];
+    } split = {x};
+    piece sum = split.part[0];
+#pragma GCC unroll 4
+    for (int i = 1; i < LANES_BYTES / 16; i++) sum += split.part[i];
+#if CRUX_REAL_BITS == 64
+    return sum[0] + sum[1];
+#else
+    return (sum[0] + sum[2]) + (sum[1] + sum[3]);
+#endif
 }
 #endif
 
@@ -136,6 +154,9 @@ CRUX_INLINE struct pair pair_of(lanes x, lanes y) {
     const struct pair z = {x, y};
     return z;
 }
+
+/* By its parts, which a compiler would otherwise pass through memory. */
+CRUX_INLINE void pair_store(struct pair *to, struct pair z) { to->x = z.x, to->y = z.y; }
 
 CRUX_INLINE struct pair pair_add(struct pair a, struct pair b) { return pair_of(a.x + b.x, a.y + b.y); }
 CRUX_INLINE struct pair pair_subtract(struct pair a, struct pair b) { return pair_of(a.x - b.x, a.y - b.y); }

@@ -1,23 +1,23 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A core's convolution and binning, from a cover's samples to an image, and its adjoint. Both put their input in planes
- * with a margin of zeros, which is written once a task. */
+/* A core's convolution and binning, from a cover's samples to an image, and its adjoint. A large PSF goes through
+ * spectral.h. For a small one, both put their input in planes with a margin of zeros, which is written once a task. */
 #ifndef CRUX_CODELETS_LENS_OPTICS_H
 #define CRUX_CODELETS_LENS_OPTICS_H
 
 #include "codelets/lens/correlate.h"
-#include "codelets/lens/task.h"
+#include "codelets/lens/spectral.h"
 
 #include <string.h>
 
 struct optics {
-    const crux_task *task;
     const struct lens_plan *plan;
     const struct lens_span *span;
     int64_t pixels;
     const real *reals;
     int64_t pitch, corner; /* Of a padded plane, and the place of pixel (0, 0) in it. */
     crux_view padded;      /* A column for each plane, and one for the adjoint's image. */
-    crux_view result, flipped, spectra;
+    crux_view result, flipped;
+    struct spectral spectral;
 };
 
 CRUX_INLINE real *column_of(crux_view view, int64_t j) { return (real *)view.data + view.offset + j * view.ld; }
@@ -27,18 +27,19 @@ CRUX_INLINE int64_t optics_image_size(const struct lens_plan *plan) {
     return plan->pitch * lens_round_up(plan->ny, BLOCK_ROWS);
 }
 
+/* Room for samples, with the margins that spectral.h asks for. */
+static crux_view optics_take_samples(struct arena *arena, int64_t count) {
+    return crux_view_block(arena_take(arena, count + 2L * LENS_PADDING, 1), LENS_PADDING, 0, count, 1);
+}
+
 static struct optics optics_take(const crux_task *task, struct lens_cover cover, struct arena *arena) {
     const struct lens_plan *plan = task->operand[LENS_INTEGERS].data;
-    struct optics o = {.task = task,
-                       .plan = plan,
+    struct optics o = {.plan = plan,
                        .span = lens_spans(plan, cover.spans),
                        .pixels = cover.pixels,
                        .reals = task->operand[LENS_REALS].data};
     if (plan->fft_on_cores) {
-        o.pitch = plan->fft_nx;
-        o.padded = arena_take(arena, crux_fft_value_rows(lens_fft_shape(plan)), plan->planes + 1);
-        o.result = arena_take(arena, o.padded.rows, 1);
-        o.spectra = arena_take(arena, crux_fft_spectrum_rows(lens_fft_shape(plan)), 2);
+        o.spectral = spectral_take(task, cover, arena);
     } else {
         o.pitch = plan->pitch + lens_round_up(2 * (int64_t)plan->reach_x, LENS_PADDING);
         o.corner = plan->reach_y * o.pitch + plan->reach_x;
@@ -51,6 +52,10 @@ static struct optics optics_take(const crux_task *task, struct lens_cover cover,
 }
 
 static void optics_start(const struct optics *o) {
+    if (o->plan->fft_on_cores) {
+        spectral_start(&o->spectral);
+        return;
+    }
     const int64_t taps = lens_taps(o->plan);
     memset(column_of(o->padded, 0), 0, o->padded.ld * o->padded.columns * sizeof(real));
     for (int64_t p = 0; p < o->flipped.columns; p++)
@@ -73,18 +78,13 @@ CRUX_INLINE void spread_plane(const struct optics *o, int64_t p, const real *res
     }
 }
 
-CRUX_INLINE void gather_plane(const struct optics *o, int64_t p, int64_t pitch, real *restrict samples) {
+CRUX_INLINE void gather_plane(const struct optics *o, int64_t p, real *restrict samples) {
     real *plane = samples + p * o->pixels;
     for (int64_t j = 0; j < o->plan->ny; j++)
-        memcpy(plane + o->span[j].start, column_of(o->result, 0) + j * pitch + o->span[j].first,
+        memcpy(plane + o->span[j].start, column_of(o->result, 0) + j * o->plan->pitch + o->span[j].first,
                o->span[j].count * sizeof(real));
     for (int64_t place = 1; place < places_of_plane(o->plan); place++)
         memcpy(plane + place * o->pixels, plane, o->pixels * sizeof(real));
-}
-
-CRUX_INLINE void copy_image(const struct lens_plan *plan, const real *from, int64_t from_pitch, real *to,
-                            int64_t to_pitch) {
-    for (int64_t j = 0; j < plan->ny; j++) memcpy(to + j * to_pitch, from + j * from_pitch, plan->nx * sizeof(real));
 }
 
 /* Over the cover, and a little more. */
@@ -110,53 +110,29 @@ CRUX_INLINE void correlate(const struct optics *o, const real *taps, int64_t fir
     }
 }
 
-/* out = filter in, or out += that; with the filter's conjugate if `sign` is -1. */
-CRUX_INLINE void filter(const struct optics *o, int64_t p, real sign, bool add, const real *restrict in,
-                        real *restrict out) {
-    const real *restrict by = o->reals + o->plan->spectra + p * o->spectra.ld;
-#pragma omp simd
-    for (int64_t k = 0; k < o->spectra.rows / 2; k++) {
-        const real re = by[2 * k], im = sign * by[2 * k + 1];
-        const real x = re * in[2 * k] - im * in[2 * k + 1], y = re * in[2 * k + 1] + im * in[2 * k];
-        out[2 * k] = add ? out[2 * k] + x : x;
-        out[2 * k + 1] = add ? out[2 * k + 1] + y : y;
-    }
-}
-
-CRUX_INLINE crux_view one_column(crux_view view, int64_t j) { return crux_view_block(view, 0, j, view.rows, 1); }
-
 /* Pixels off the cover may keep what they held. */
 static void optics_forward(const struct optics *o, const real *samples, real *image) {
     const struct lens_plan *plan = o->plan;
-    for (int p = 0; p < plan->planes; p++) {
-        spread_plane(o, p, samples);
-        if (!plan->fft_on_cores) continue;
-        crux_cpu_fft_forward(o->task, lens_fft_shape(plan), one_column(o->padded, p), one_column(o->spectra, 0));
-        if (p == 0) filter(o, p, 1, false, column_of(o->spectra, 0), column_of(o->spectra, 1));
-        if (p > 0) filter(o, p, 1, true, column_of(o->spectra, 0), column_of(o->spectra, 1));
-    }
     if (plan->fft_on_cores) {
-        crux_cpu_fft_backward(o->task, lens_fft_shape(plan), one_column(o->spectra, 1), o->result);
-        copy_image(plan, column_of(o->result, 0), o->pitch, image, plan->pitch);
-    } else {
-        correlate(o, o->reals + plan->taps, 0, plan->planes, image);
+        spectral_forward(&o->spectral, samples, image);
+        return;
     }
+    for (int p = 0; p < plan->planes; p++) spread_plane(o, p, samples);
+    correlate(o, o->reals + plan->taps, 0, plan->planes, image);
 }
 
 static __attribute__((unused)) void optics_adjoint(const struct optics *o, const real *image, real *samples) {
     const struct lens_plan *plan = o->plan;
-    copy_image(plan, image, plan->pitch, column_of(o->padded, plan->planes) + o->corner, o->pitch);
-    if (plan->fft_on_cores)
-        crux_cpu_fft_forward(o->task, lens_fft_shape(plan), one_column(o->padded, plan->planes),
-                             one_column(o->spectra, 0));
+    if (plan->fft_on_cores) {
+        spectral_adjoint(&o->spectral, image, samples);
+        return;
+    }
+    for (int64_t j = 0; j < plan->ny; j++)
+        memcpy(column_of(o->padded, plan->planes) + o->corner + j * o->pitch, image + j * plan->pitch,
+               plan->nx * sizeof(real));
     for (int p = 0; p < plan->planes; p++) {
-        if (plan->fft_on_cores) {
-            filter(o, p, -1, false, column_of(o->spectra, 0), column_of(o->spectra, 1));
-            crux_cpu_fft_backward(o->task, lens_fft_shape(plan), one_column(o->spectra, 1), o->result);
-        } else {
-            correlate(o, column_of(o->flipped, p), plan->planes, 1, column_of(o->result, 0));
-        }
-        gather_plane(o, p, plan->fft_on_cores ? o->pitch : plan->pitch, samples);
+        correlate(o, column_of(o->flipped, p), plan->planes, 1, column_of(o->result, 0));
+        gather_plane(o, p, samples);
     }
 }
 

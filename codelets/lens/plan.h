@@ -12,20 +12,19 @@
 
 /* The forms that the profiles reduce to: an SIS is a CORED with no core and no ellipticity. A row has the prefix of the
  * functions that work once a point, that of those that work on samples, their stages, the values that these keep, and
- * the series that it sums.
- */
+ * whether it sums a series. */
 #define LENS_MASS_FORMS(ROW)                                                                                           \
     ROW(LENS_AFFINE, affine, affine, 1, 0, 0)                                                                          \
-    ROW(LENS_POWER_LAW, power_law, power_law, 4, 6, 1)                                                                 \
+    ROW(LENS_POWER_LAW, power_law, power_law, 4, 9, 1)                                                                 \
     ROW(LENS_CORED, cored, cored, 3, 6, 1)                                                                             \
-    ROW(LENS_DPIE, dpie, dpie, 3, 12, 2)                                                                               \
-    ROW(LENS_PJAFFE, pjaffe, dpie, 3, 12, 2)                                                                           \
+    ROW(LENS_DPIE, dpie, dpie, 3, 12, 1)                                                                               \
+    ROW(LENS_PJAFFE, pjaffe, dpie, 3, 12, 1)                                                                           \
     ROW(LENS_NFW, halo, nfw, 1, 2, 0)                                                                                  \
     ROW(LENS_TNFW, halo, tnfw, 1, 3, 0)                                                                                \
     ROW(LENS_MULTIPOLE, multipole, multipole, 1, 3, 0)
 #define LENS_LIGHT_FORMS(ROW)                                                                                          \
-    ROW(LENS_SERSIC, sersic, sersic, 3, 3, 0)                                                                          \
-    ROW(LENS_CORE_SERSIC, core_sersic, core_sersic, 3, 4, 0)                                                           \
+    ROW(LENS_SERSIC, sersic, sersic, 4, 4, 0)                                                                          \
+    ROW(LENS_CORE_SERSIC, core_sersic, core_sersic, 3, 5, 0)                                                           \
     ROW(LENS_GAUSSIAN, gaussian, gaussian, 1, 1, 0)                                                                    \
     ROW(LENS_SHAPELETS, shapelets, shapelets, 1, 0, 0)                                                                 \
     ROW(LENS_UNIFORM, uniform, uniform, 1, 0, 0)
@@ -120,10 +119,12 @@ struct lens_plan {
     /* The PSF, with the binning folded in: pixel (i, j) is the sum over planes p and offsets |a| <= reach_x, |b| <=
      * reach_y of taps[p][b][a] times plane p at (i + a, j + b). With one plane, the samples are first added up. */
     int32_t planes, reach_x, reach_y;
-    int32_t fft_nx, fft_ny, fft_on_cores, fft_on_devices;
-    /* Offsets in the reals. The spectra are of the taps, over the transform's size. With sigma^2 the fixed part of the
-     * variance: `data` is over sigma, `weight` is 1 / sigma, and `gain` is shot / sigma, or -1 if there is none. */
-    int32_t taps, spectra, positions, data, weight, gain;
+    int32_t fft_on_devices, fft_nx, fft_ny;
+    int32_t fft_on_cores, line_nx, line_ny;
+    /* Offsets in the reals. The taps' transforms are `spectra` for a device, and `responses` for a core, whose
+     * `twiddles` are those along x and then along y. With sigma^2 the fixed part of the variance: `data` is over
+     * sigma, `weight` is 1 / sigma, and `gain` is shot / sigma, or -1 if there is none. */
+    int32_t taps, spectra, responses, twiddles, positions, data, weight, gain;
 };
 
 enum { NUMBER_NORMALISATION, NUMBER_TRANSFORM, NUMBER_TERMS = NUMBER_TRANSFORM + 4 };

@@ -3,16 +3,20 @@
  * numbers that are kept. So the bin is folded into the PSF, which then splits into s^2 small kernels on the pixels'
  * grid, one for each place of a sample in its pixel. */
 #include "base/size.h"
+#include "codelets/lens/radices.h"
 #include "codelets/lens/scene.h"
 
 #include <complex.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* Operations, where a tap on a pixel is one. A core runs taps near its peak, and so does a GPU. */
 #define TAP_FLOPS 1.15
-#define FFT_FLOPS 3.6       /* For each n log2 n of a transform, with its padding and its product. */
-#define FFT_DEVICE_MARGIN 4 /* A device's transforms cost launches, passes over its memory, and a plan to compile. */
+/* For each n log2 n of a transform, with its padding and its product: a core's of a complex sheet, and a device's of a
+ * real plane, which also costs launches, passes over its memory, and a plan to compile. */
+#define SHEET_FLOPS 3.6
+#define DEVICE_FFT_FLOPS 14.4
 
 static int fineness(const crux_lens_setup *setup, const struct lens_plan *plan) {
     return setup->psf && !setup->coarse ? plan->supersample : 1;
@@ -24,6 +28,11 @@ static int reach_of(int64_t side, int fine, int n) {
     return (int)(reach < n ? reach : n - 1);
 }
 
+static double transform_flops(int64_t count, int64_t nx, int64_t ny) {
+    const double size = (double)nx * (double)ny;
+    return (double)count * size * log2(size) + 3e3;
+}
+
 double psf_plan(const crux_lens_setup *setup, struct lens_plan *plan) {
     const int fine = fineness(setup, plan);
     plan->planes = fine * fine;
@@ -33,11 +42,12 @@ double psf_plan(const crux_lens_setup *setup, struct lens_plan *plan) {
     /* What wraps round then lands on zeros. */
     plan->fft_nx = (int32_t)crux_fft_fast_length(plan->nx + plan->reach_x);
     plan->fft_ny = (int32_t)crux_fft_fast_length(plan->ny + plan->reach_y);
-    const double size = (double)plan->fft_nx * plan->fft_ny;
+    plan->line_nx = (int32_t)line_length(plan->nx + plan->reach_x);
+    plan->line_ny = (int32_t)line_length(plan->ny + plan->reach_y);
     const double direct = TAP_FLOPS * plan->planes * (double)lens_taps(plan) * plan->all.pixels;
-    const double by_fft = FFT_FLOPS * (plan->planes + 1) * size * log2(size) + 1e4;
+    const double by_fft = SHEET_FLOPS * transform_flops(lens_sheets(plan) + 1, plan->line_nx, plan->line_ny);
     plan->fft_on_cores = by_fft < direct;
-    plan->fft_on_devices = FFT_DEVICE_MARGIN * by_fft < direct;
+    plan->fft_on_devices = DEVICE_FFT_FLOPS * transform_flops(plan->planes + 1, plan->fft_nx, plan->fft_ny) < direct;
     return fmin(direct, by_fft);
 }
 
@@ -61,26 +71,76 @@ static void fill_turns(double complex *turn, int n) {
 
 static double complex turn_at(const double complex *turn, int64_t k, int n) { return turn[(k % n + n) % n]; }
 
-/* The taps are few, so their transform is summed directly, along x and then along y. */
-static void transform_taps(const struct lens_plan *plan, const double *taps, double complex *work, double *spectrum) {
-    const int nx = plan->fft_nx, ny = plan->fft_ny, half = nx / 2 + 1, rx = plan->reach_x, ry = plan->reach_y;
-    double complex *turn_x = work, *turn_y = turn_x + nx, *row = turn_y + ny;
+/* Adds `factor` times a plane's transform over nx by ny, divided by their product, to the first `width` columns of
+ * `spectrum`. The taps are few, so it is summed directly, along x and then along y. */
+static crux_status transform_taps(const struct draft *draft, int64_t plane, double complex factor, int nx, int ny,
+                                  int width, double complex *spectrum) {
+    const int rx = draft->plan.reach_x, ry = draft->plan.reach_y;
+    const double *taps = draft->reals + draft->plan.taps + plane * lens_taps(&draft->plan);
+    double complex *turn_x = crux_allocate((int64_t)nx + ny + width, sizeof *turn_x);
+    if (!turn_x) return CRUX_ERR_MEMORY;
+    double complex *turn_y = turn_x + nx, *row = turn_y + ny;
     fill_turns(turn_x, nx);
     fill_turns(turn_y, ny);
     for (int64_t b = -ry; b <= ry; b++) {
-        for (int64_t k = 0; k < half; k++) {
+        for (int64_t k = 0; k < width; k++) {
             row[k] = 0;
             for (int a = -rx; a <= rx; a++)
                 row[k] += taps[(b + ry) * (2 * rx + 1) + a + rx] * turn_at(turn_x, k * a, nx);
         }
         for (int64_t l = 0; l < ny; l++) {
-            const double complex turn = turn_at(turn_y, l * b, ny) / ((double)nx * ny);
-            for (int64_t k = 0; k < half; k++) {
-                spectrum[2 * (l * half + k)] += creal(row[k] * turn);
-                spectrum[2 * (l * half + k) + 1] += cimag(row[k] * turn);
-            }
+            const double complex turn = factor * turn_at(turn_y, l * b, ny) / ((double)nx * ny);
+            for (int64_t k = 0; k < width; k++) spectrum[l * width + k] += row[k] * turn;
         }
     }
+    free(turn_x);
+    return CRUX_OK;
+}
+
+static crux_status fill_spectra(struct draft *draft) {
+    const struct lens_plan *plan = &draft->plan;
+    for (int p = 0; p < plan->planes; p++)
+        CRUX_TRY(transform_taps(draft, p, 1, plan->fft_nx, plan->fft_ny, plan->fft_nx / 2 + 1,
+                                (double complex *)(draft->reals + plan->spectra + p * lens_spectrum_ld(plan))));
+    return CRUX_OK;
+}
+
+/* As struct line lists them. */
+static void fill_twiddles(double complex *twiddle, int64_t length) {
+    for (int64_t n = length; n > line_radix(n); n /= line_radix(n))
+        for (int64_t k = 0; k < n / line_radix(n); k++)
+            for (int j = 1; j < line_radix(n); j++) *twiddle++ = cexp(-2 * M_PI * I * (double)(j * k) / (double)n);
+}
+
+static crux_status fill_response(struct draft *draft, int64_t sheet, double complex *spectrum) {
+    const struct lens_plan *plan = &draft->plan;
+    const int nx = plan->line_nx, ny = plan->line_ny;
+    memset(spectrum, 0, (size_t)nx * ny * sizeof *spectrum);
+    for (int64_t p = 2 * sheet; p < 2 * sheet + 2 && p < plan->planes; p++)
+        CRUX_TRY(transform_taps(draft, p, p % 2 ? -I : 1, nx, ny, nx, spectrum));
+    for (int j = 0; j < ny; j++) {
+        const double complex *row = spectrum + line_frequency(j, ny) * nx;
+        for (int i = 0; i < nx; i++) {
+            const double complex value = row[line_frequency(i, nx)];
+            double *response = draft->reals + plan->responses + lens_response_at(plan, sheet, i, j);
+            response[0] = creal(value);
+            response[LENS_PADDING] = cimag(value);
+        }
+    }
+    return CRUX_OK;
+}
+
+static crux_status fill_responses(struct draft *draft) {
+    const struct lens_plan *plan = &draft->plan;
+    double complex *twiddles = (double complex *)(draft->reals + plan->twiddles);
+    fill_twiddles(twiddles, plan->line_nx);
+    fill_twiddles(twiddles + plan->line_nx, plan->line_ny);
+    double complex *spectrum = crux_allocate((int64_t)plan->line_nx * plan->line_ny, sizeof *spectrum);
+    crux_status status = spectrum ? CRUX_OK : CRUX_ERR_MEMORY;
+    for (int64_t sheet = 0; status == CRUX_OK && sheet < lens_sheets(plan); sheet++)
+        status = fill_response(draft, sheet, spectrum);
+    free(spectrum);
+    return status;
 }
 
 crux_status psf_fill(struct draft *draft) {
@@ -94,12 +154,6 @@ crux_status psf_fill(struct draft *draft) {
         for (int64_t i = 0; i < setup->psf_nx; i++)
             add_element(plan, fineness(setup, plan), i - setup->psf_nx / 2, j - setup->psf_ny / 2,
                         weight * setup->psf[j * setup->psf_nx + i], taps);
-    if (!plan->fft_on_cores) return CRUX_OK;
-    double complex *work = crux_allocate(2 * (int64_t)plan->fft_nx + plan->fft_ny + 1, sizeof *work);
-    if (!work) return CRUX_ERR_MEMORY;
-    for (int p = 0; p < plan->planes; p++)
-        transform_taps(plan, taps + p * lens_taps(plan), work,
-                       draft->reals + plan->spectra + p * lens_spectrum_ld(plan));
-    free(work);
-    return CRUX_OK;
+    if (plan->fft_on_devices) CRUX_TRY(fill_spectra(draft));
+    return plan->fft_on_cores ? fill_responses(draft) : CRUX_OK;
 }

@@ -44,7 +44,7 @@ static struct strip sampling_load(struct sampling *s, crux_view positions, int64
         s->y[k / LANES][k % LANES] = at.y;
     }
     for (int v = 0; v < vectors; v++) s->alpha[v] = pair_of(lanes_of(0), lanes_of(0));
-    return (struct strip){vectors, s->x, s->y, NULL};
+    return (struct strip){vectors, s->x, s->y, NULL, false};
 }
 
 #endif

@@ -60,7 +60,9 @@ static double plan_sizes(struct draft *draft) {
     plan->seen.spans = (int32_t)(plan->all.spans + spans);
     draft->size[LENS_INTEGERS] = plan->seen.spans + spans;
     plan->samples = (int32_t)lens_round_up(lens_grid(plan), LENS_SAMPLE_PADDING);
-    return psf_plan(setup, plan);
+    const double flops = psf_plan(setup, plan);
+    if (draft->transforms_alike) plan->fft_on_devices = plan->fft_on_cores;
+    return flops;
 }
 
 static int32_t take_reals(struct draft *draft, int64_t count) {
@@ -72,7 +74,9 @@ static int32_t take_reals(struct draft *draft, int64_t count) {
 static void lay_out_reals(struct draft *draft, bool has_data) {
     struct lens_plan *plan = &draft->plan;
     plan->taps = take_reals(draft, plan->planes * lens_taps(plan));
-    plan->spectra = take_reals(draft, plan->fft_on_cores ? plan->planes * lens_spectrum_ld(plan) : 0);
+    plan->spectra = take_reals(draft, plan->fft_on_devices ? plan->planes * lens_spectrum_ld(plan) : 0);
+    plan->responses = take_reals(draft, plan->fft_on_cores ? lens_response_at(plan, lens_sheets(plan), 0, 0) : 0);
+    plan->twiddles = take_reals(draft, plan->fft_on_cores ? 2 * ((int64_t)plan->line_nx + plan->line_ny) : 0);
     if (!has_data) return;
     plan->positions = take_reals(draft, 2 * (int64_t)plan->samples);
     plan->data = take_reals(draft, lens_frame(plan));
@@ -184,8 +188,9 @@ static void estimate_flops(crux_lens_scene *scene, const crux_lens_setup *setup)
                    (PIXEL_FLOPS + 2 * images * images) * plan->all.pixels;
 }
 
-crux_status crux_lens_scene_create(crux_lens_scene **scene, crux_group *group, const crux_lens_setup *setup) {
-    struct draft draft = {.setup = setup};
+crux_status lens_scene_create(crux_lens_scene **scene, crux_group *group, const crux_lens_setup *setup,
+                              bool transforms_alike) {
+    struct draft draft = {.setup = setup, .transforms_alike = transforms_alike};
     int32_t *integers = NULL;
     crux_lens_scene *made = *scene = crux_allocate(1, sizeof *made);
     crux_status status = crux_agree(group, made ? fill_draft(&draft, made, &integers) : CRUX_ERR_MEMORY);
@@ -204,6 +209,10 @@ crux_status crux_lens_scene_create(crux_lens_scene **scene, crux_group *group, c
     free(draft.reals);
     if (status != CRUX_OK) crux_lens_scene_destroy(scene);
     return status;
+}
+
+crux_status crux_lens_scene_create(crux_lens_scene **scene, crux_group *group, const crux_lens_setup *setup) {
+    return lens_scene_create(scene, group, setup, false);
 }
 
 void crux_lens_scene_destroy(crux_lens_scene **scene) {

@@ -23,6 +23,7 @@ struct crux_lens_scene {
 /* The tables while they are being made. The reals are doubles until they are stored. */
 struct draft {
     const crux_lens_setup *setup;
+    bool transforms_alike;
     struct lens_plan plan;
     int64_t size[LENS_TABLE_COUNT];
     struct lens_part *part;
@@ -47,6 +48,18 @@ static inline int64_t lens_spectrum_ld(const struct lens_plan *plan) {
 static inline int64_t lens_taps(const struct lens_plan *plan) {
     return (2 * (int64_t)plan->reach_x + 1) * (2 * plan->reach_y + 1);
 }
+/* A core transforms two planes at once, as a complex sheet. */
+static inline int64_t lens_sheets(const struct lens_plan *plan) { return (plan->planes + 1) / 2; }
+/* The real part of a sheet's response at place (i, j) of its transform. The imaginary part is LENS_PADDING further. */
+static inline int64_t lens_response_at(const struct lens_plan *plan, int64_t sheet, int64_t i, int64_t j) {
+    const int64_t block = (sheet * lens_round_up(plan->line_ny, LENS_PADDING) + j) / LENS_PADDING;
+    return (block * plan->line_nx + i) * 2 * LENS_PADDING + j % LENS_PADDING;
+}
+
+/* scene.c */
+/* With `transforms_alike`, a device convolves by transforms wherever a core does, even at a loss. */
+crux_status lens_scene_create(crux_lens_scene **scene, crux_group *group, const crux_lens_setup *setup,
+                              bool transforms_alike);
 
 /* parts.c */
 crux_status parts_check(const crux_lens_setup *setup);

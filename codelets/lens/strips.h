@@ -15,15 +15,34 @@ struct strip {
     int count;
     const lanes *x, *y;
     const struct pair *alpha;
+    bool taped; /* Whether the next strip's memos follow this one's. */
 };
 
 #define STRIP_FUNCTION static __attribute__((noinline, unused)) void
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): it declares. */
 #define FOR_STAGES(form, stage) _Pragma("GCC unroll 4") for (int stage = 0; (stage) < form_size(form).stages; (stage)++)
 
+/* A short stage is unrolled, since counting would be a fifth of its instructions. */
+#define FOR_VECTORS(v, strip, step)                                                                                    \
+    for (int64_t from = 0; from < (strip).count; from += (step))                                                       \
+    _Pragma("GCC unroll 4") for (int64_t v = from; (v) != from + (step); (v)++)
+
+CRUX_INLINE int stage_step(int form) { return form_size(form).stages > 1 || form == LENS_AFFINE ? BUNDLE : 1; }
+
+/* What the first of several parts adds to. */
+static const struct pair strip_zeros[STRIP] __attribute__((aligned(64), unused));
+
 CRUX_INLINE struct pair strip_ray(const real *c, struct strip strip, bool lensed, int64_t v) {
     const struct pair position = pair_of(strip.x[v], strip.y[v]);
     return lensed ? lens_ray(c, position, strip.alpha[v]) : position;
+}
+
+/* A tape outgrows the second cache, and the first stage would wait for all of a strip's memos at once. So a loop with
+ * much to compute asks for those of the next strip. They may lie past the tape's end, which does no harm. */
+CRUX_INLINE void fetch_next_memos(int form, const lanes *memo, int64_t v) {
+    const int64_t size = form_size(form).memos * (int64_t)sizeof(lanes);
+#pragma GCC unroll 16
+    for (int64_t k = 0; k < size; k += 64) __builtin_prefetch((const char *)memo + (STRIP + v) * size + k, 0, 2);
 }
 
 CRUX_INLINE void add_sums(const lanes *sum, int first, double *total) {
@@ -34,27 +53,29 @@ CRUX_INLINE void add_sums(const lanes *sum, int first, double *total) {
 
 /* ---- Masses ---- */
 
-CRUX_INLINE void deflect_loop(int form, const real *c, struct strip strip, lanes *memo, struct pair *alpha) {
+CRUX_INLINE void deflect_loop(int form, const real *c, struct strip strip, lanes *memo, const struct pair *before,
+                              struct pair *alpha) {
     const struct form_size size = form_size(form);
     FOR_STAGES (form, stage) {
         const bool last = stage == size.stages - 1;
         for (int64_t v = 0; last && v < strip.count; v += BUNDLE) lens_sum_series(form, c, memo + v * size.memos);
         if (last && size.series && !alpha) return;
-        for (int64_t v = 0; v < strip.count; v++) {
+        FOR_VECTORS (v, strip, stage_step(form)) {
             const struct pair w = lens_w(c, strip_ray(c, strip, false, v));
+            if (strip.taped && stage == size.stages - 2) fetch_next_memos(form, memo, v);
             const struct pair value = mass_value(form, 1 << stage, c, w, memo + v * size.memos);
             if (last && (size.series || alpha))
-                alpha[v] = pair_add(alpha[v], pair_scale(lanes_of(c[AT_AMPLITUDE]), value));
+                pair_store(alpha + v, pair_add(before[v], pair_scale(lanes_of(c[AT_AMPLITUDE]), value)));
         }
     }
 }
 
-/* Adds a mass's deflection to `alpha`. Without that, it only fills the memos. */
+/* alpha = before + a mass's deflection. Without `alpha`, it only fills the memos. */
 STRIP_FUNCTION strip_deflect(int form, const real *restrict c, struct strip strip, lanes *restrict memo,
-                             struct pair *restrict alpha) {
+                             const struct pair *before, struct pair *alpha) {
 #define CASE(form, point, sample, stages, memos, series)                                                               \
     case form:                                                                                                         \
-        deflect_loop(form, c, strip, memo, alpha);                                                                     \
+        deflect_loop(form, c, strip, memo, before, alpha);                                                             \
         break;
     switch (form) { LENS_MASS_FORMS(CASE) }
 #undef CASE
@@ -64,8 +85,10 @@ CRUX_INLINE void deflect_back_loop(int form, bool moves, const real *c, struct s
                                    const struct pair *g, double *total) {
     for (int64_t v = 0; v < strip.count; v += BUNDLE) lens_sum_slopes(form, c, memo + v * form_size(form).memos);
     lanes sum[LENS_SUMS] = {{0}};
-    for (int64_t v = 0; v < strip.count; v++)
+    for (int64_t v = 0; v < strip.count; v++) {
+        if (strip.taped) fetch_next_memos(form, memo, v);
         lens_mass_back(form, c, strip_ray(c, strip, false, v), memo + v * form_size(form).memos, g[v], sum);
+    }
     add_sums(sum, moves ? 0 : SUM_OWN, total); /* The compiler drops whatever leads only to the others. */
 }
 
@@ -85,24 +108,26 @@ STRIP_FUNCTION strip_deflect_back(const struct lens_part *part, const real *rest
 
 /* ---- Lights ---- */
 
-CRUX_INLINE void shine_loop(int form, bool lensed, const real *c, struct strip strip, lanes *memo, lanes *light) {
+CRUX_INLINE void shine_loop(int form, bool lensed, const real *c, struct strip strip, lanes *memo, const lanes *before,
+                            lanes *light) {
     FOR_STAGES (form, stage)
-        for (int64_t v = 0; v < strip.count; v++) {
+        FOR_VECTORS (v, strip, stage_step(form)) {
             const struct pair w = lens_w(c, strip_ray(c, strip, lensed, v));
+            if (strip.taped && stage == form_size(form).stages - 2) fetch_next_memos(form, memo, v);
             const lanes value = light_value(form, 1 << stage, c, w, memo + v * form_size(form).memos);
-            if (stage == form_size(form).stages - 1) light[v] += c[AT_AMPLITUDE] * value;
+            if (stage == form_size(form).stages - 1) light[v] = before[v] + c[AT_AMPLITUDE] * value;
         }
 }
 
-/* Adds a light's brightness to `light`. */
+/* light = before + a light's brightness. */
 STRIP_FUNCTION strip_shine(int form, const real *restrict c, struct strip strip, lanes *restrict memo,
-                           lanes *restrict light) {
+                           const lanes *before, lanes *light) {
 #define CASE(form, point, sample, stages, memos, series)                                                               \
     case form:                                                                                                         \
         if (strip.alpha)                                                                                               \
-            shine_loop(form, true, c, strip, memo, light);                                                             \
+            shine_loop(form, true, c, strip, memo, before, light);                                                     \
         else                                                                                                           \
-            shine_loop(form, false, c, strip, memo, light);                                                            \
+            shine_loop(form, false, c, strip, memo, before, light);                                                    \
         break;
     switch (form) { LENS_LIGHT_FORMS(CASE) }
 #undef CASE
@@ -114,25 +139,28 @@ STRIP_FUNCTION strip_shapelet(int index, const real *restrict c, struct strip st
 }
 
 CRUX_INLINE void shine_back_loop(int form, bool lensed, const real *c, struct strip strip, const lanes *memo,
-                                 const lanes *g, struct pair *g_alpha, double *total) {
+                                 const lanes *g, const struct pair *before, struct pair *g_alpha, double *total) {
     lanes sum[LENS_SUMS] = {{0}};
     for (int64_t v = 0; v < strip.count; v++) {
-        const struct pair gw =
+        if (strip.taped) fetch_next_memos(form, memo, v);
+        const struct pair gz =
             lens_light_back(form, c, strip_ray(c, strip, lensed, v), memo + v * form_size(form).memos, g[v], sum);
-        if (lensed) g_alpha[v] = pair_add(g_alpha[v], lens_ray_back(c, strip.alpha[v], gw, sum));
+        if (lensed) pair_store(g_alpha + v, pair_add(before[v], lens_ray_back(c, strip.alpha[v], gz, sum)));
     }
     add_sums(sum, 0, total);
 }
 
-/* Adds to a light's sums, and a source's part to the cotangent of the deflection, given that of the brightness. */
+/* Adds to a light's sums, given the cotangent of the brightness. For a source, g_alpha = before + its part of that of
+ * the deflection. */
 STRIP_FUNCTION strip_shine_back(int form, const real *restrict c, struct strip strip, const lanes *restrict memo,
-                                const lanes *restrict g, struct pair *restrict g_alpha, double *restrict total) {
+                                const lanes *restrict g, const struct pair *before, struct pair *g_alpha,
+                                double *restrict total) {
 #define CASE(form, point, sample, stages, memos, series)                                                               \
     case form:                                                                                                         \
         if (strip.alpha)                                                                                               \
-            shine_back_loop(form, true, c, strip, memo, g, g_alpha, total);                                            \
+            shine_back_loop(form, true, c, strip, memo, g, before, g_alpha, total);                                    \
         else                                                                                                           \
-            shine_back_loop(form, false, c, strip, memo, g, g_alpha, total);                                           \
+            shine_back_loop(form, false, c, strip, memo, g, before, g_alpha, total);                                   \
         break;
     switch (form) { LENS_LIGHT_FORMS(CASE) }
 #undef CASE

@@ -28,7 +28,9 @@ static const struct sketch masses[] = {{"EPL", {0.8, 2.2, 0.15, -0.25, 0.03, -0.
                                        {"NFW", {0.9, 0.7, 0.05, -0.11}},
                                        {"NFW", {30, 4, 0.05, -0.11}},
                                        {"TNFW", {0.7, 0.6, 1.5, -0.08, 0.06}},
-                                       {"MULTIPOLE", {4, 0.5, 0.4, 0.02, 0.03}}};
+                                       {"MULTIPOLE", {4, 0.5, 0.4, 0.02, 0.03}},
+                                       {"DPIE", {0.9, 0.01, 40, -0.6, 0.55, 0.05, 0.02}},
+                                       {"DPIE", {1.1, 0.1, 1e30, 0.2, -0.3, 0.05, 0.02}}};
 static const struct sketch lights[] = {{"SERSIC_ELLIPSE", {20, 0.5, 1.5, 0.1, -0.2, 0.06, 0.09}},
                                        {"SERSIC", {10, 0.7, 4, -0.05, 0.03}},
                                        {"CORE_SERSIC", {15, 0.8, 3, 0.3, 0.3, 2.5, 0.1, 0.05, 0.03, 0.02}},
@@ -185,11 +187,13 @@ static void test_light(struct trial *trial) {
 
 /* ---- Convolution ---- */
 
+/* A core convolves the last five by transforms, which between them have every radix. */
 static void test_observe(struct trial *trial) {
-    static const struct grid grids[] = {{1, 1, 1, 0, 0, false},   {7, 5, 3, 0, 0, false},    {37, 6, 1, 5, 1, false},
-                                        {35, 33, 1, 3, 5, false}, {9, 11, 2, 5, 3, false},   {9, 6, 3, 7, 11, false},
-                                        {10, 9, 2, 5, 3, true},   {5, 4, 2, 25, 21, false},  {21, 19, 1, 19, 3, false},
-                                        {4, 21, 1, 1, 19, false}, {12, 10, 2, 31, 33, false}};
+    static const struct grid grids[] = {
+        {1, 1, 1, 0, 0, false},     {7, 5, 3, 0, 0, false},    {37, 6, 1, 5, 1, false},    {35, 33, 1, 3, 5, false},
+        {9, 11, 2, 5, 3, false},    {9, 6, 3, 7, 11, false},   {10, 9, 2, 5, 3, true},     {5, 4, 2, 25, 21, false},
+        {21, 19, 1, 19, 3, false},  {4, 21, 1, 1, 19, false},  {12, 10, 2, 31, 33, false}, {17, 25, 1, 15, 23, false},
+        {23, 13, 1, 19, 19, false}, {11, 9, 3, 31, 19, false}, {14, 9, 2, 21, 15, true}};
     for (const struct grid *grid = grids; grid < grids + CRUX_LEN(grids); grid++) {
         struct lens *lens = lens_on(trial, *grid);
         const int64_t pixels = (int64_t)grid->nx * grid->ny;
@@ -332,6 +336,8 @@ static void test_likelihood(struct trial *trial) {
     check_optics(trial, (struct grid){11, 9, 2, 3, 5, false}, true);
     check_optics(trial, (struct grid){9, 8, 2, 3, 3, true}, false);
     check_optics(trial, (struct grid){12, 10, 1, 23, 19, false}, true);
+    check_optics(trial, (struct grid){9, 8, 3, 25, 19, false}, false);
+    check_optics(trial, (struct grid){17, 13, 2, 15, 15, true}, true);
     check_bad_points(trial);
     check_centres(trial);
     check_optics(trial, (struct grid){17, 16, 2, 3, 3, false}, true); /* For several work groups a point. */

@@ -16,7 +16,7 @@ static void shine(struct sampling *s, const crux_task *task, int64_t point, int6
         const struct lens_part *part = lens_parts(s->plan) + i;
         strip.alpha = part->role == LENS_ROLE_SOURCE ? s->alpha : NULL;
         if (lens_is_chosen(s->plan, i, args->roles, args->only))
-            strip_shine(part->form, s->constants + part->constants, strip, s->memo, light);
+            strip_shine(part->form, s->constants + part->constants, strip, s->memo, light, light);
     }
     for (int k = 0; k < count; k++) CRUX_VIEW_AT(double, brightness, first + k, point) = light[k / LANES][k % LANES];
 }

@@ -36,7 +36,7 @@ CRUX_INLINE const real *constants_of(const struct work *w, const struct lens_par
 CRUX_INLINE struct strip strip_at(const struct work *w, const struct lens_part *part, int64_t first) {
     const lanes *x = (const lanes *)(w->reals + w->plan->positions) + first;
     return (struct strip){(int)(w->vectors - first < STRIP ? w->vectors - first : STRIP), x, x + w->vectors,
-                          part->role == LENS_ROLE_SOURCE ? alpha_at(w, first) : NULL};
+                          part->role == LENS_ROLE_SOURCE ? alpha_at(w, first) : NULL, part->tape >= 0};
 }
 
 CRUX_INLINE lanes *memo_of(const struct work *w, const struct lens_part *part, int64_t first) {
@@ -50,7 +50,7 @@ static void lay_out(struct work *w, const crux_task *task, struct arena *reals, 
     w->constants = arena_take(reals, plan->constants, 1);
     w->memo = arena_take(reals, (int64_t)LENS_MOST_MEMOS * STRIP * LANES, 1);
     w->alpha = arena_take(reals, 2 * (int64_t)plan->samples, 1);
-    w->light = arena_take(reals, plan->samples, 1);
+    w->light = optics_take_samples(reals, plan->samples);
     w->tape = arena_take(reals, plan->samples, plan->tape);
     w->chunk = arena_take(doubles, CHUNK, plan->linear + 1);
     w->gram = arena_take(doubles, (plan->linear + 1) * (plan->linear + 1L), 1);
@@ -60,21 +60,21 @@ static void lay_out(struct work *w, const crux_task *task, struct arena *reals, 
 
 /* ---- There ---- */
 
-/* The deflection of every sample, and its light from the parts that are not linear. */
-static void trace(const struct work *w) {
-    FOR_STRIPS (w, first) {
-        const int64_t count = w->vectors - first < STRIP ? w->vectors - first : STRIP;
-        lanes *light = lanes_at(w->light, 0) + first;
-        memset(alpha_at(w, first), 0, count * sizeof(struct pair));
-        memset(light, 0, count * sizeof *light);
-        FOR_PARTS (w, part)
-            if (part->role == LENS_ROLE_MASS)
-                strip_deflect(part->form, constants_of(w, part), strip_at(w, part, first), memo_of(w, part, first),
-                              alpha_at(w, first));
-        FOR_PARTS (w, part)
-            if (part->role != LENS_ROLE_MASS && part->linear < 0)
-                strip_shine(part->form, constants_of(w, part), strip_at(w, part, first), memo_of(w, part, first),
-                            light);
+/* The deflection of a strip's samples, and their light from the parts that are not linear. */
+static void trace(const struct work *w, int64_t first) {
+    const struct pair *alpha = strip_zeros;
+    const lanes *light = &strip_zeros->x;
+    FOR_PARTS (w, part) {
+        if (part->role != LENS_ROLE_MASS) continue;
+        strip_deflect(part->form, constants_of(w, part), strip_at(w, part, first), memo_of(w, part, first), alpha,
+                      alpha_at(w, first));
+        alpha = alpha_at(w, first);
+    }
+    FOR_PARTS (w, part) {
+        if (part->role == LENS_ROLE_MASS || part->linear >= 0) continue;
+        strip_shine(part->form, constants_of(w, part), strip_at(w, part, first), memo_of(w, part, first), light,
+                    lanes_at(w->light, 0) + first);
+        light = lanes_at(w->light, 0) + first;
     }
 }
 
@@ -82,11 +82,10 @@ static void observe_basis(const struct work *w, const struct lens_part *part, in
     FOR_STRIPS (w, first) {
         const struct strip strip = strip_at(w, part, first);
         lanes *light = lanes_at(w->light, 0) + first;
-        memset(light, 0, strip.count * sizeof *light);
         if (part->form == LENS_SHAPELETS)
             strip_shapelet(basis, constants_of(w, part), strip, light);
         else
-            strip_shine(part->form, constants_of(w, part), strip, memo_of(w, part, first), light);
+            strip_shine(part->form, constants_of(w, part), strip, memo_of(w, part, first), &strip_zeros->x, light);
     }
     optics_forward(&w->optics, column_of(w->light, 0), column_of(w->images, part->linear + basis));
 }
@@ -169,27 +168,31 @@ static double compare(const struct work *w, double *chi2) {
 
 /* ---- And back ---- */
 
-static void light_back(const struct work *w, const struct lens_part *part, int64_t first, struct pair *g_alpha) {
+static void light_back(const struct work *w, const struct lens_part *part, int64_t first, const struct pair *before,
+                       struct pair *g_alpha) {
     const struct strip strip = strip_at(w, part, first);
     if (part->tape < 0) {
-        lanes unused[STRIP] = {{0}};
-        strip_shine(part->form, constants_of(w, part), strip, memo_of(w, part, first), unused);
+        lanes unused[STRIP];
+        strip_shine(part->form, constants_of(w, part), strip, memo_of(w, part, first), &strip_zeros->x, unused);
     }
     strip_shine_back(part->form, constants_of(w, part), strip, memo_of(w, part, first), lanes_at(w->light, 0) + first,
-                     g_alpha, doubles_of(w->sums, part - w->part));
+                     before, g_alpha, doubles_of(w->sums, part - w->part));
 }
 
 static void mass_back(const struct work *w, const struct lens_part *part, int64_t first, const struct pair *g_alpha) {
     const struct strip strip = strip_at(w, part, first);
-    if (part->tape < 0) strip_deflect(part->form, constants_of(w, part), strip, memo_of(w, part, first), NULL);
+    if (part->tape < 0) strip_deflect(part->form, constants_of(w, part), strip, memo_of(w, part, first), NULL, NULL);
     strip_deflect_back(part, constants_of(w, part), strip, memo_of(w, part, first), g_alpha,
                        doubles_of(w->sums, part - w->part));
 }
 
 static void trace_back(const struct work *w, int64_t first) {
-    struct pair g_alpha[STRIP] __attribute__((aligned(64))) = {0};
-    FOR_PARTS (w, part)
-        if (part->learns && part->role != LENS_ROLE_MASS) light_back(w, part, first, g_alpha);
+    struct pair sum[STRIP] __attribute__((aligned(64)));
+    const struct pair *g_alpha = strip_zeros;
+    FOR_PARTS (w, part) {
+        if (part->learns && part->role != LENS_ROLE_MASS) light_back(w, part, first, g_alpha, sum);
+        if (part->role == LENS_ROLE_SOURCE) g_alpha = sum;
+    }
     FOR_PARTS (w, part)
         if (part->learns && part->role == LENS_ROLE_MASS) mass_back(w, part, first, g_alpha);
 }
@@ -222,12 +225,18 @@ static bool evaluate(const struct work *w, const double *x, double *log_like, do
     real *model = column_of(w->images, plan->linear);
     for (int i = 0; i < plan->parts; i++)
         if (!lens_prepare(plan, w->numbers, i, x, column_of(w->constants, 0))) return false;
-    trace(w);
+    FOR_STRIPS (w, first) trace(w, first);
     memset(model, 0, w->images.ld * sizeof(real));
     if (plan->fixed_light) optics_forward(&w->optics, column_of(w->light, 0), model);
     if (plan->linear > 0 && !add_linear_light(w)) return false;
     *log_like = compare(w, chi2);
     return lens_is_finite(*log_like) && (!gradient || differentiate(w, x, gradient));
+}
+
+static bool has_mass(const struct work *w) {
+    FOR_PARTS (w, part)
+        if (part->role == LENS_ROLE_MASS) return true;
+    return false;
 }
 
 static void fill_column(crux_view view, int64_t j, double value) {
@@ -248,6 +257,7 @@ CRUX_CPU_FUNCTION(lens_likelihood_cpu) {
     if (!arena_open(&reals, task, task->type, true) || !arena_open(&doubles, task, CRUX_FLOAT64, true)) return;
     lay_out(&w, task, &reals, &doubles);
     optics_start(&w.optics);
+    if (!has_mass(&w)) memset(column_of(w.alpha, 0), 0, w.alpha.rows * sizeof(real));
     memset(column_of(w.images, 0), 0, w.images.ld * plan->linear * sizeof(real));
 
     for (int64_t j = 0; j < in[POINTS].columns; j++) {

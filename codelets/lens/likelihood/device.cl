@@ -170,9 +170,9 @@ CRUX_KERNEL void trace_back(LENS_TABLES, CRUX_MATRIX(const real, constants), CRU
             const struct pair bend = pair_of(CRUX_AT(alpha, k, point), CRUX_AT(alpha, plan->samples + k, point));
             const struct pair ray = ray_of(part, c, position, bend);
             light_value(part->form, LENS_ALL_STAGES, c, lens_w(c, ray), memo);
-            const struct pair gw = lens_light_back(part->form, c, ray, memo, CRUX_AT(g, k, point), sum);
+            const struct pair gz = lens_light_back(part->form, c, ray, memo, CRUX_AT(g, k, point), sum);
             if (part->role != LENS_ROLE_SOURCE) continue;
-            const struct pair back = lens_ray_back(c, bend, gw, sum);
+            const struct pair back = lens_ray_back(c, bend, gz, sum);
             gx[k] += back.x;
             gy[k] += back.y;
         }

@@ -10,7 +10,7 @@ struct work {
 static struct work lay_out(const crux_task *task, struct arena *arena) {
     const struct lens_plan *plan = task->operand[LENS_INTEGERS].data;
     struct work w = {.optics = optics_take(task, plan->all, arena)};
-    w.samples = arena_take(arena, lens_grid(plan), 1);
+    w.samples = optics_take_samples(arena, lens_grid(plan));
     w.pixels = arena_take(arena, optics_image_size(plan), 1);
     return w;
 }

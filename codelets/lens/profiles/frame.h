@@ -26,8 +26,10 @@
  */
 #if CRUX_REAL_BITS == 64
 #define LENS_ON_CENTRE 1e-30
+#define LENS_ON_CENTRE_ROOT 1e-15
 #else
 #define LENS_ON_CENTRE 1e-18f
+#define LENS_ON_CENTRE_ROOT 1e-9f
 #endif
 
 CRUX_INLINE double frame_e2(const double *p) { return p[SLOT_E1] * p[SLOT_E1] + p[SLOT_E2] * p[SLOT_E2]; }
@@ -61,14 +63,39 @@ CRUX_INLINE void frame_adjoint(struct pair z, struct pair gw, lanes *sum) {
     sum[SUM_FRAME_YY] += gw.y * z.y;
 }
 
+CRUX_INLINE struct pair frame_apply_twice(LENS_CONSTANTS c, struct pair z) {
+    const real xx = c[AT_FRAME_XX], xy = c[AT_FRAME_XY], yy = c[AT_FRAME_YY], across = xy * (xx + yy);
+    return pair_of((xx * xx + xy * xy) * z.x + across * z.y, across * z.x + (yy * yy + xy * xy) * z.y);
+}
+
+/* In place of frame_adjoint() of gw = k w, the sums of k z and of k z z^T. */
+CRUX_INLINE void frame_add_moments(struct pair z, struct pair kz, lanes *sum) {
+    sum[SUM_X] += kz.x;
+    sum[SUM_Y] += kz.y;
+    sum[SUM_FRAME_XX] += kz.x * z.x;
+    sum[SUM_FRAME_XY] += kz.x * z.y;
+    sum[SUM_FRAME_YY] += kz.y * z.y;
+}
+
+CRUX_INLINE void frame_from_moments(LENS_CONSTANTS c, double *sum) {
+    const double xx = c[AT_FRAME_XX], xy = c[AT_FRAME_XY], yy = c[AT_FRAME_YY], x = sum[SUM_X], y = sum[SUM_Y];
+    const double x2 = sum[SUM_FRAME_XX], mixed = sum[SUM_FRAME_XY], y2 = sum[SUM_FRAME_YY];
+    sum[SUM_X] = xx * x + xy * y;
+    sum[SUM_Y] = xy * x + yy * y;
+    sum[SUM_FRAME_XX] = xx * x2 + xy * mixed;
+    sum[SUM_FRAME_XY] = (xx + yy) * mixed + xy * (x2 + y2);
+    sum[SUM_FRAME_YY] = xy * mixed + yy * y2;
+}
+
 CRUX_INLINE void frame_finish(const double *p, LENS_CONSTANTS c, const double *sum, double by_log_m, double *d) {
     const double xx = c[AT_FRAME_XX], xy = c[AT_FRAME_XY], yy = c[AT_FRAME_YY], amplitude = c[AT_AMPLITUDE];
     const double by_log_scale = amplitude * (xx * sum[SUM_FRAME_XX] + xy * sum[SUM_FRAME_XY] + yy * sum[SUM_FRAME_YY]);
     const double scale = (xx + yy) / 2, radial = (by_log_scale - by_log_m) / (1 - frame_e2(p));
     d[SLOT_X] = -amplitude * (xx * sum[SUM_X] + xy * sum[SUM_Y]);
     d[SLOT_Y] = -amplitude * (xy * sum[SUM_X] + yy * sum[SUM_Y]);
-    d[SLOT_E1] = amplitude * (scale * (sum[SUM_FRAME_YY] - sum[SUM_FRAME_XX]) - sum[SUM_KAPPA_X]) + radial * p[SLOT_E1];
-    d[SLOT_E2] = amplitude * (sum[SUM_KAPPA_Y] - scale * sum[SUM_FRAME_XY]) + radial * p[SLOT_E2];
+    d[SLOT_E1] +=
+        amplitude * (scale * (sum[SUM_FRAME_YY] - sum[SUM_FRAME_XX]) - sum[SUM_KAPPA_X]) + radial * p[SLOT_E1];
+    d[SLOT_E2] += amplitude * (sum[SUM_KAPPA_Y] - scale * sum[SUM_FRAME_XY]) + radial * p[SLOT_E2];
     d[SLOT_DEFLECTION_SCALE] = amplitude * sum[SUM_DEFLECTION_SCALE];
 }
 

@@ -1,59 +1,99 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* EPL, and POINT_MASS as its round case with gamma = 3:  alpha = m theta^t |w|^-t w F(kappa w^2 / |w|^2). */
+/* EPL, and POINT_MASS as its round case with gamma = 3:  alpha = m theta^t |w|^-t w F(|e| v), where
+ * v = (kappa / |e|) w^2 / |w|^2 lies on the unit circle. At e = 0, any direction serves for kappa. */
 #ifndef CRUX_CODELETS_LENS_PROFILES_POWER_LAW_H
 #define CRUX_CODELETS_LENS_PROFILES_POWER_LAW_H
 
 #include "codelets/lens/profiles/series.h"
 
-enum { POWER_LAW_HALF_T = AT_OWN };
-enum { POWER_LAW_LOG = SERIES_MEMOS, POWER_LAW_FACTOR };
-enum { POWER_LAW_SUM = SUM_OWN, POWER_LAW_SUM_LOG, POWER_LAW_SUM_SLOPE };
+enum { POWER_LAW_HALF_T = AT_OWN, POWER_LAW_E, POWER_LAW_DIRECTION_X, POWER_LAW_DIRECTION_Y };
+enum { POWER_LAW_LOG = SERIES_SLOPE_ENDS + 2, POWER_LAW_FACTOR, POWER_LAW_INVERSE };
+enum { POWER_LAW_W = SERIES_SLOPE_ENDS, POWER_LAW_RADIUS2 = POWER_LAW_INVERSE }; /* Until those are written. */
+/* The last two are the cotangent of kappa, along its direction and across it. */
+enum { POWER_LAW_SUM = SUM_OWN, POWER_LAW_SUM_LOG, POWER_LAW_SUM_SLOPE, POWER_LAW_SUM_ALONG, POWER_LAW_SUM_ACROSS };
+
+struct direction {
+    double x, y;
+};
+
+CRUX_INLINE struct direction power_law_direction(const double *p) {
+    const double e = sqrt(frame_e2(p));
+    const struct direction direction = {e > 1e-100 ? -p[SLOT_E1] / e : 1, e > 1e-100 ? p[SLOT_E2] / e : 0};
+    return direction;
+}
 
 CRUX_INLINE int power_law_prepare(const double *p, CRUX_GLOBAL real *c) {
     const double t = p[SLOT_SLOPE] - 1;
+    const struct direction direction = power_law_direction(p);
     frame_prepare(p, 1, frame_m(p) * pow(p[SLOT_STRENGTH], t), c);
     series_prepare(p, t, 1, c);
     c[POWER_LAW_HALF_T] = (real)(t / 2);
+    c[POWER_LAW_E] = (real)sqrt(frame_e2(p));
+    c[POWER_LAW_DIRECTION_X] = (real)direction.x;
+    c[POWER_LAW_DIRECTION_Y] = (real)direction.y;
     return 1;
 }
 
-CRUX_INLINE struct pair power_law_value(int stages, LENS_CONSTANTS c, struct pair w, lanes *memo) {
-    const lanes r2 = pair_dot(w, w), safe = lanes_at_least(r2, LENS_ON_CENTRE);
-    if (stages & 1) memo[POWER_LAW_LOG] = lanes_log2(safe);
-    if (stages & 2) memo[POWER_LAW_FACTOR] = off_centre(r2, lanes_exp2(-c[POWER_LAW_HALF_T] * memo[POWER_LAW_LOG]));
-    if (stages & 4) memo_keep(memo, SERIES_U, pair_scale(1 / safe, pair_times(series_kappa(c), pair_square(w))));
-    if (!(stages & 8)) return w;
-    return pair_times(pair_scale(memo[POWER_LAW_FACTOR], w),
-                      series_whole(memo_pair(memo, SERIES_U), memo_pair(memo, SERIES_H)));
+/* v times the sum that has these ends. */
+CRUX_INLINE struct pair power_law_turned(const lanes *memo, int ends) {
+    return pair_of(memo[SERIES_U] * memo[ends] - memo[ends + 1], memo[SERIES_U + 1] * memo[ends]);
 }
 
-/* The slope of the series has taken the place of u. */
+CRUX_INLINE struct pair power_law_series(LENS_CONSTANTS c, const lanes *memo) {
+    const struct pair vh = power_law_turned(memo, SERIES_ENDS);
+    return pair_of(1 + c[POWER_LAW_E] * vh.x, c[POWER_LAW_E] * vh.y);
+}
+
+CRUX_INLINE struct pair power_law_value(int stages, LENS_CONSTANTS c, struct pair w, lanes *memo) {
+    if (stages & 1) {
+        memo_keep(memo, POWER_LAW_W, w);
+        memo[POWER_LAW_RADIUS2] = lanes_at_least(pair_dot(w, w), LENS_ON_CENTRE / 2);
+    }
+    if (stages & 2) {
+        const lanes r2 = memo[POWER_LAW_RADIUS2];
+        const struct pair direction = pair_of(lanes_of(c[POWER_LAW_DIRECTION_X]), lanes_of(c[POWER_LAW_DIRECTION_Y]));
+        memo[POWER_LAW_INVERSE] = 1 / r2;
+        memo[POWER_LAW_LOG] = lanes_log2(r2);
+        memo_keep(
+            memo, SERIES_U,
+            pair_scale(memo[POWER_LAW_INVERSE], pair_times(direction, pair_square(memo_pair(memo, POWER_LAW_W)))));
+    }
+    if (stages & 4)
+        memo[POWER_LAW_FACTOR] = LANES_IF(memo[POWER_LAW_INVERSE] > 1 / LENS_ON_CENTRE, lanes_of(0),
+                                          lanes_exp2(-c[POWER_LAW_HALF_T] * memo[POWER_LAW_LOG]));
+    if (!(stages & 8)) return w;
+    return pair_times(pair_scale(memo[POWER_LAW_FACTOR], memo_pair(memo, POWER_LAW_W)), power_law_series(c, memo));
+}
+
 CRUX_INLINE struct pair power_law_adjoint(LENS_CONSTANTS c, struct pair w, const lanes *memo, struct pair g,
                                           lanes *sum) {
-    const real half_t = c[POWER_LAW_HALF_T];
-    const lanes inverse = 1 / lanes_at_least(pair_dot(w, w), LENS_ON_CENTRE);
-    const struct pair turn = pair_scale(inverse, pair_square(w)), u = pair_times(series_kappa(c), turn);
-    const struct pair h = memo_pair(memo, SERIES_H), f = series_whole(u, h);
-    g = pair_scale(memo[POWER_LAW_FACTOR], g);
-    const struct pair gf = pair_back(g, w);
-    const lanes along = pair_dot(gf, f);
-    sum[POWER_LAW_SUM] += along;
-    sum[POWER_LAW_SUM_LOG] += along * memo[POWER_LAW_LOG];
-    sum[POWER_LAW_SUM_SLOPE] += pair_dot(pair_back(gf, u), memo_pair(memo, SERIES_U));
+    const real half_t = c[POWER_LAW_HALF_T], e = c[POWER_LAW_E];
+    const struct pair f = power_law_series(c, memo), h = series_h(memo);
+    const struct pair gf = pair_back(pair_scale(memo[POWER_LAW_FACTOR], g), w), by_log = pair_back(gf, f);
+    sum[POWER_LAW_SUM] += by_log.x;
+    sum[POWER_LAW_SUM_LOG] += by_log.x * memo[POWER_LAW_LOG];
+    sum[POWER_LAW_SUM_SLOPE] += pair_dot(gf, power_law_turned(memo, SERIES_SLOPE_ENDS));
 
-    const struct pair rise = pair_of(half_t * (f.x + h.x) - h.x, half_t * (f.y + h.y) - h.y); /* (1 - u) F' */
-    const struct pair gu = series_back_through_pole(pair_back(gf, rise), u);
-    sum[SUM_KAPPA_X] += pair_dot(turn, gu);
-    sum[SUM_KAPPA_Y] += pair_across(turn, gu);
-    /* The factor depends on the length of w, and u on its angle. */
-    const struct pair polar = pair_scale(inverse + inverse, pair_of(-half_t * along, pair_across(u, gu)));
-    return pair_add(pair_back(g, f), pair_times(polar, w));
+    /* v F' is this rise times v / (1 - u), which on the circle is (v - |e|) / |v - |e||^2. */
+    const struct pair rise = pair_of(half_t * (f.x + h.x) - h.x, half_t * (f.y + h.y) - h.y);
+    const struct pair pole = pair_of(memo[SERIES_U] - e, memo[SERIES_U + 1]);
+    const lanes distance2 = pole.x * pole.x + (pole.y * pole.y + LENS_ON_CENTRE); /* On the centre, v is 0. */
+    const struct pair gkappa = pair_scale(1 / distance2, pair_back(pair_back(gf, pole), rise));
+    sum[POWER_LAW_SUM_ALONG] += gkappa.x;
+    sum[POWER_LAW_SUM_ACROSS] += gkappa.y;
+    /* The factor depends on the length of w, and v on its angle. */
+    const struct pair polar = pair_of((1 - 2 * half_t) * by_log.x, by_log.y + 2 * e * gkappa.y);
+    return pair_times(polar, pair_scale(memo[POWER_LAW_INVERSE], w));
 }
 
 CRUX_INLINE double power_law_finish(const double *p, double amplitude, const double *sum, double *d) {
     const double theta = p[SLOT_STRENGTH], along = amplitude * sum[POWER_LAW_SUM];
+    const double by_series = sqrt(frame_e2(p)) * sum[POWER_LAW_SUM_SLOPE];
+    const struct direction direction = power_law_direction(p);
     d[SLOT_STRENGTH] = (p[SLOT_SLOPE] - 1) * along / theta;
-    d[SLOT_SLOPE] = along * log(theta) + amplitude * (sum[POWER_LAW_SUM_SLOPE] - LENS_LN2 / 2 * sum[POWER_LAW_SUM_LOG]);
+    d[SLOT_SLOPE] = along * log(theta) + amplitude * (by_series - LENS_LN2 / 2 * sum[POWER_LAW_SUM_LOG]);
+    d[SLOT_E1] = amplitude * (direction.y * sum[POWER_LAW_SUM_ACROSS] - direction.x * sum[POWER_LAW_SUM_ALONG]);
+    d[SLOT_E2] = amplitude * (direction.y * sum[POWER_LAW_SUM_ALONG] + direction.x * sum[POWER_LAW_SUM_ACROSS]);
     return along;
 }
 

@@ -16,7 +16,7 @@ CRUX_INLINE double sersic_b_by_n(const double *p) { return sersic_b(p) > SERSIC_
 /* ---- I = exp(-b (P - 1)), with P = |w|^(1/n) ---- */
 
 enum { SERSIC_FLOOR = AT_OWN, SERSIC_B, SERSIC_EXPONENT, SERSIC_FALL, SERSIC_CONSTANTS };
-enum { SERSIC_LOG, SERSIC_POWER, SERSIC_LIGHT };
+enum { SERSIC_LOG, SERSIC_POWER, SERSIC_RADIUS2, SERSIC_LIGHT };
 enum { SERSIC_SUM = SUM_OWN, SERSIC_SUM_POWER, SERSIC_SUM_POWER_LOG };
 
 CRUX_INLINE int sersic_prepare(const double *p, CRUX_GLOBAL real *c) {
@@ -29,21 +29,22 @@ CRUX_INLINE int sersic_prepare(const double *p, CRUX_GLOBAL real *c) {
     return 1;
 }
 
-CRUX_INLINE lanes sersic_log2_radius2(LENS_CONSTANTS c, struct pair w) {
-    return lanes_log2(lanes_at_least(pair_dot(w, w), c[SERSIC_FLOOR]));
+CRUX_INLINE lanes sersic_log2_radius2(LENS_CONSTANTS c, const lanes *memo) {
+    return lanes_log2(lanes_at_least(memo[SERSIC_RADIUS2], c[SERSIC_FLOOR]));
 }
 
 /* The cotangent of w, from that of ln |w|. */
-CRUX_INLINE struct pair sersic_back(LENS_CONSTANTS c, struct pair w, lanes by_log_radius) {
-    const lanes r2 = pair_dot(w, w);
+CRUX_INLINE struct pair sersic_back(LENS_CONSTANTS c, struct pair w, const lanes *memo, lanes by_log_radius) {
+    const lanes r2 = memo[SERSIC_RADIUS2];
     return pair_scale(LANES_IF(r2 < c[SERSIC_FLOOR], lanes_of(0), by_log_radius / r2), w);
 }
 
 CRUX_INLINE lanes sersic_value(int stages, LENS_CONSTANTS c, struct pair w, lanes *memo) {
-    if (stages & 1) memo[SERSIC_LOG] = sersic_log2_radius2(c, w);
-    if (stages & 2)
+    if (stages & 1) memo[SERSIC_RADIUS2] = pair_dot(w, w);
+    if (stages & 2) memo[SERSIC_LOG] = sersic_log2_radius2(c, memo);
+    if (stages & 4)
         memo[SERSIC_POWER] = lanes_exp2_at_most(c[SERSIC_EXPONENT] * memo[SERSIC_LOG], SERSIC_LARGEST_POWER);
-    if (!(stages & 4)) return w.x;
+    if (!(stages & 8)) return w.x;
     return memo[SERSIC_LIGHT] = lanes_exp2(c[SERSIC_B] - c[SERSIC_B] * memo[SERSIC_POWER]);
 }
 
@@ -52,7 +53,7 @@ CRUX_INLINE struct pair sersic_adjoint(LENS_CONSTANTS c, struct pair w, const la
     sum[SERSIC_SUM] += light;
     sum[SERSIC_SUM_POWER] += power;
     sum[SERSIC_SUM_POWER_LOG] += power * memo[SERSIC_LOG];
-    return sersic_back(c, w, c[SERSIC_FALL] * power);
+    return sersic_back(c, w, memo, c[SERSIC_FALL] * power);
 }
 
 CRUX_INLINE double sersic_finish(const double *p, double amplitude, const double *sum, double *d) {
@@ -87,7 +88,10 @@ CRUX_INLINE int core_sersic_prepare(const double *p, CRUX_GLOBAL real *c) {
 }
 
 CRUX_INLINE lanes core_sersic_value(int stages, LENS_CONSTANTS c, struct pair w, lanes *memo) {
-    if (stages & 1) memo[CORE_SERSIC_U] = c[CORE_SERSIC_HALF_A] * sersic_log2_radius2(c, w);
+    if (stages & 1) {
+        memo[SERSIC_RADIUS2] = pair_dot(w, w);
+        memo[CORE_SERSIC_U] = c[CORE_SERSIC_HALF_A] * sersic_log2_radius2(c, memo);
+    }
     if (stages & 2) {
         const lanes gap = c[CORE_SERSIC_V] - memo[CORE_SERSIC_U], inside = lanes_at_least(gap, 0);
         memo[CORE_SERSIC_EXCESS] = inside + lanes_log2(1 + lanes_exp2(gap - 2 * inside));
@@ -112,7 +116,7 @@ CRUX_INLINE struct pair core_sersic_adjoint(LENS_CONSTANTS c, struct pair w, con
     sum[CORE_SERSIC_SUM_V] += by_v;
     sum[CORE_SERSIC_SUM_UU] += by_u * u;
     sum[CORE_SERSIC_SUM_EXCESS] += light * excess;
-    return sersic_back(c, w, 2 * c[CORE_SERSIC_HALF_A] * by_u);
+    return sersic_back(c, w, memo, 2 * c[CORE_SERSIC_HALF_A] * by_u);
 }
 
 CRUX_INLINE double core_sersic_finish(const double *p, double amplitude, const double *sum, double *d) {
