@@ -128,23 +128,44 @@ crux_column_kind crux_table_kind_of(const crux_table *table, const char *text) {
     return crux_parse_date(text, &value) ? CRUX_COLUMN_DATE : CRUX_COLUMN_TEXT;
 }
 
+static crux_column_kind kind_at(const crux_table *table, int64_t row, int column) {
+    const crux_column *c = &table->columns[column];
+    if (!c->values)
+        return crux_table_kind_of(table, crux_cell_at(&table->cells, &table->cells.rows[row], (uint32_t)column));
+    return isnan(c->values[row]) || crux_table_is_missing_number(table, c->values[row]) ? CRUX_COLUMN_EMPTY
+                                                                                        : CRUX_COLUMN_NUMBER;
+}
+
+static crux_column_kind commonest(const double counts[CRUX_COLUMN_KINDS]) {
+    crux_column_kind most = CRUX_COLUMN_NUMBER;
+    for (crux_column_kind kind = CRUX_COLUMN_DATE; kind <= CRUX_COLUMN_TEXT; kind++)
+        if (counts[kind] > counts[most]) most = kind;
+    return counts[most] > 0 ? most : CRUX_COLUMN_EMPTY;
+}
+
 crux_column_kind crux_table_kind(const crux_table *table, int column) {
     const crux_column *c = &table->columns[column];
     if (c->added) return CRUX_COLUMN_DATE;
+    if (c->settled) return c->kind;
     const int64_t rows = crux_table_rows(table);
-    int64_t counts[CRUX_COLUMN_TEXT + 1] = {0};
+    double counts[CRUX_COLUMN_KINDS] = {0};
     for (int64_t row = 0; row < rows; row++) {
-        crux_column_kind kind = CRUX_COLUMN_EMPTY;
-        if (!c->values)
-            kind = crux_table_kind_of(table, crux_cell_at(&table->cells, &table->cells.rows[row], (uint32_t)column));
-        else if (!isnan(c->values[row]) && !crux_table_is_missing_number(table, c->values[row]))
-            kind = CRUX_COLUMN_NUMBER;
-        if (kind != CRUX_COLUMN_EMPTY && ++counts[kind] > rows / 2) return kind;
+        const crux_column_kind kind = kind_at(table, row, column);
+        if (kind != CRUX_COLUMN_EMPTY && 2 * ++counts[kind] > (double)rows) return kind;
     }
-    crux_column_kind most = CRUX_COLUMN_EMPTY;
-    for (crux_column_kind kind = CRUX_COLUMN_NUMBER; kind <= CRUX_COLUMN_TEXT; kind++)
-        if (counts[kind] > counts[most]) most = kind;
-    return most;
+    return commonest(counts);
+}
+
+void crux_table_count_kinds(const crux_table *table, double *counts) {
+    for (int64_t row = 0; row < crux_table_rows(table); row++)
+        for (int k = 0; k < table->column_count; k++) counts[k * CRUX_COLUMN_KINDS + kind_at(table, row, k)]++;
+}
+
+void crux_table_settle_kinds(crux_table *table, const double *counts) {
+    for (int64_t k = 0; k < table->column_count; k++) {
+        table->columns[k].kind = commonest(counts + k * CRUX_COLUMN_KINDS);
+        table->columns[k].settled = true;
+    }
 }
 
 /* Three runs of digits, or two round a word, as in 03/04/58 and 3 Apr 1958. */

@@ -29,6 +29,9 @@ typedef struct crux_table_options {
     bool complete;
     /** About how much text crux_table_scan() takes at a time. */
     int64_t piece_bytes;
+    /** With `shares` above 1, crux_table_read() keeps only run number `share` of so many even runs of rows. It reads
+     *  no more of a .npy file; a text is still checked whole, a piece at a time. Lines and messages are the file's. */
+    int share, shares;
 } crux_table_options;
 
 /** `options` may be NULL. If a name is absent, the message lists the columns and gives the nearest. */
@@ -70,6 +73,12 @@ typedef enum crux_column_kind {
 /** What most of the column's values are. So a stray word leaves a column numeric, and is reported if it is read. */
 crux_column_kind crux_table_kind(const crux_table *table, int column);
 
+#define CRUX_COLUMN_KINDS 4
+/** For shares: adds the cells of each kind to counts[column * CRUX_COLUMN_KINDS + kind]. Given the sums over all the
+ *  shares, the second has crux_table_kind() answer for the whole table. */
+void crux_table_count_kinds(const crux_table *table, double *counts);
+void crux_table_settle_kinds(crux_table *table, const double *counts);
+
 /** Sets values[row * stride] for every row; NaN where the cell is missing. Text and infinities are errors. */
 crux_status crux_table_numbers(const crux_table *table, int column, double *values, int64_t stride);
 /** The same for ISO dates, as seconds since 1970. */
@@ -83,7 +92,7 @@ const char *crux_table_cell(const crux_table *table, int64_t row, int column, ch
 crux_status crux_table_add_dates(crux_table *table, const char *name, const char *const *columns, int count,
                                  const char *format);
 /** Keeps the rows whose cell equals one of `values`: as a number or date if both are that, else as text in any letter
- *  case. It is an error, which shows the values there are, if that leaves no row. */
+ *  case. It is an error, which shows the values there are, if that leaves no row; a share is then left empty. */
 crux_status crux_table_keep(crux_table *table, int column, const char *const *values, int count);
 
 /** Sets the message to "data.csv:12: column 'flux' has '-3': " and the text. */

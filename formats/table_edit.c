@@ -94,7 +94,7 @@ static crux_status refuse_choice(const crux_table *table, int column, const char
     crux_text message = {0};
     crux_text_names(&message, values, count);
     crux_text_printf(&message, " in column '%s'; its values %s ", CRUX_EXCERPT(table->columns[column].name),
-                     distinct < SHOWN ? "are" : "include");
+                     distinct < SHOWN && !table->is_share ? "are" : "include");
     crux_text_names(&message, names, distinct);
     if (count == 1) crux_text_suggest(&message, values[0], names, distinct);
     crux_error_set("%s: no row has %s", table->path, crux_text_string(&message));
@@ -115,7 +115,7 @@ crux_status crux_table_keep(crux_table *table, int column, const char *const *va
             if (table->columns[k].values) table->columns[k].values[kept] = table->columns[k].values[row];
         table->cells.rows[kept++] = table->cells.rows[row];
     }
-    if (kept == 0) return refuse_choice(table, column, values, count);
-    table->cells.row_count = kept;
-    return CRUX_OK;
+    const crux_status status = kept > 0 ? CRUX_OK : refuse_choice(table, column, values, count);
+    if (kept > 0 || table->is_share) table->cells.row_count = kept;
+    return status;
 }

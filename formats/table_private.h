@@ -72,6 +72,8 @@ typedef struct crux_column {
     bool mostly_text;
     double *values; /**< One a row, in place of cells: of a .npy file, or added dates. */
     bool added;
+    bool settled; /**< Its kind is known from all the shares. */
+    crux_column_kind kind;
 } crux_column;
 
 /** Where the rows of a table from crux_table_open() stay. */
@@ -80,12 +82,13 @@ typedef struct crux_table_file {
     crux_file_stamp stamp;
     crux_text piped;
     int64_t rows_above; /**< The titles and the header. */
+    int64_t rows;       /**< Below them. */
 } crux_table_file;
 
 struct crux_table {
     char *path;
     crux_table_file file;
-    int64_t rows_before, lines_before; /**< Of a piece. */
+    int64_t rows_before, lines_before; /**< Of a piece or a share. */
     crux_cells cells;                  /**< The rows of data only. */
     crux_column *columns;
     int column_count;
@@ -93,6 +96,7 @@ struct crux_table {
     bool has_header;
     bool single_precision;
     bool complete;
+    bool is_share;
     char **missing_texts;
     double *missing_numbers; /**< NaN for a text that is no number. */
     int missing_count;
@@ -110,6 +114,9 @@ crux_status crux_table_no_column(const crux_table *table, const char *name);
 crux_status crux_table_attach(crux_table *table, int64_t piece_bytes);
 /** Starts `source` on the first lines of that file. The caller frees it in every case. */
 crux_status crux_table_open_source(const crux_table *table, crux_source *source);
+
+/** Makes a table whose rows stay in its file hold `count` of them, from `rows_before` on. */
+crux_status crux_table_take_rows(crux_table *table, int64_t count);
 
 typedef struct crux_table_layout {
     char separator;

@@ -101,6 +101,7 @@ static crux_status take_text(crux_table *table, crux_source *source, const crux_
     table->file.rows_above = crux_cells_drop_rows(&table->cells, layout.header + 1);
 
     CRUX_TRY(crux_table_survey(table, &survey));
+    table->file.rows = survey.rows;
     CRUX_TRY(name_columns(table, source, layout.header, &survey, options));
     CRUX_TRY(check_names(table, options));
     CRUX_TRY(crux_table_check_widths(table, &survey));
@@ -117,18 +118,33 @@ static crux_status read_text(crux_table *table, crux_source *source, const crux_
     return take_text(table, source, options);
 }
 
-static crux_status take_array(crux_table *table, const crux_npy *npy, const double *values) {
-    const int64_t rows = npy->shape[0];
+/* Places the table in the file's `rows`, and returns its own. The first share is empty only if all are. */
+static int64_t place_share(crux_table *table, int64_t rows, const crux_table_options *options) {
+    const int64_t shares = options->shares, share = options->share;
+    if (shares <= 1) return rows;
+    table->is_share = true;
+    table->rows_before = rows / shares * share + (share < rows % shares ? share : rows % shares);
+    return rows / shares + (share < rows % shares);
+}
+
+/* `values` has room for the table's `rows`. */
+static crux_status take_array(crux_table *table, const crux_npy *npy, int64_t rows, double *values) {
+    const int64_t first = table->rows_before, width = table->column_count;
+    if (!npy->fortran_order) CRUX_TRY(crux_npy_read_run(npy, first * width, rows * width, CRUX_FLOAT64, values));
     for (int k = 0; k < table->column_count; k++) {
         double *column = table->columns[k].values = crux_allocate(rows, sizeof(double));
         if (!column) return CRUX_ERR_MEMORY;
         table->columns[k].role[CRUX_POINT] = CRUX_MARK_DECIMAL;
-        for (int64_t i = 0; i < rows; i++) column[i] = values[i * table->column_count + k];
+        if (npy->fortran_order)
+            CRUX_TRY(crux_npy_read_run(npy, k * npy->shape[0] + first, rows, CRUX_FLOAT64, column));
+        else
+            for (int64_t i = 0; i < rows; i++) column[i] = values[i * width + k];
     }
     table->cells.rows = crux_allocate(rows, sizeof(crux_row));
     if (!table->cells.rows) return CRUX_ERR_MEMORY;
     table->cells.row_count = rows;
     for (int64_t i = 0; i < rows; i++) table->cells.rows[i].line = (uint32_t)i + 1;
+    table->lines_before = first;
     table->single_precision = npy->data.dtype == CRUX_DTYPE_FLOAT32;
     return CRUX_OK;
 }
@@ -141,10 +157,9 @@ static crux_status read_array(crux_table *table, const crux_npy *npy, const crux
     if (npy->shape[0] >= UINT32_MAX) return CRUX_FAIL(CRUX_ERR_TOO_LARGE, "%s has too many rows", table->path);
     CRUX_TRY(make_columns(table, npy->dims == 2 ? npy->shape[1] : 1, NULL, NULL));
     CRUX_TRY(check_names(table, options));
-    double *values = crux_allocate(npy->data.count, sizeof(double));
-    if (!values) return CRUX_ERR_MEMORY;
-    crux_status status = crux_npy_read(npy, CRUX_FLOAT64, values);
-    if (status == CRUX_OK) status = take_array(table, npy, values);
+    const int64_t rows = place_share(table, npy->shape[0], options);
+    double *values = crux_allocate(rows * table->column_count, sizeof(double));
+    const crux_status status = values ? take_array(table, npy, rows, values) : CRUX_ERR_MEMORY;
     free(values);
     return status;
 }
@@ -163,8 +178,11 @@ static crux_status read_file(crux_table *table, const crux_table_options *option
 
 crux_status crux_table_read(crux_table **table, const char *path, const crux_table_options *options) {
     if (!options) options = &no_options;
-    crux_status status = create(table, path, options);
-    if (status == CRUX_OK) status = read_file(*table, options);
+    const bool in_pieces = options->shares > 1 && !crux_path_has_extension(path, ".npy");
+    crux_status status = in_pieces ? crux_table_open(table, path, options) : create(table, path, options);
+    if (status == CRUX_OK)
+        status = in_pieces ? crux_table_take_rows(*table, place_share(*table, (*table)->file.rows, options))
+                           : read_file(*table, options);
     if (status != CRUX_OK) crux_table_destroy(table);
     return status;
 }

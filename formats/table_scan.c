@@ -66,6 +66,13 @@ crux_status crux_table_open_source(const crux_table *table, crux_source *source)
     return crux_source_extend(source);
 }
 
+/* Goes on to the text after that of the table's cells. */
+static void pass_cells(crux_table *table, crux_text *text) {
+    table->lines_before += table->cells.lines;
+    text->length -= table->cells.taken;
+    memmove(text->data, text->data + table->cells.taken, text->length + 1);
+}
+
 static crux_status visit_pieces(const crux_table *table, crux_source *source, crux_table *piece,
                                 crux_table_visit *visit, void *data) {
     const crux_split_limit most = {.source_bytes = (size_t)source->piece_bytes};
@@ -77,9 +84,7 @@ static crux_status visit_pieces(const crux_table *table, crux_source *source, cr
         above -= crux_cells_drop_rows(&piece->cells, above);
         CRUX_TRY(visit(data, piece));
         piece->rows_before += piece->cells.row_count;
-        piece->lines_before += piece->cells.lines;
-        text->length -= piece->cells.taken;
-        memmove(text->data, text->data + piece->cells.taken, text->length + 1);
+        pass_cells(piece, text);
     }
     return CRUX_OK;
 }
@@ -94,5 +99,27 @@ crux_status crux_table_scan(const crux_table *table, crux_table_visit *visit, vo
     if (status == CRUX_OK) status = visit_pieces(table, &source, &piece, visit, data);
     crux_source_free(&source);
     crux_cells_free(&piece.cells);
+    return status;
+}
+
+static crux_status take_rows(crux_table *table, crux_source *source, int64_t count) {
+    crux_source_separators(source, (char[2]){0});
+    crux_split_limit most = {.rows = table->file.rows_above + table->rows_before,
+                             .source_bytes = (size_t)source->piece_bytes};
+    while (most.rows > 0 && (source->text.length > 0 || crux_source_has_more(source))) {
+        CRUX_TRY(crux_cells_split(&table->cells, source, table->separator, most));
+        most.rows -= table->cells.row_count;
+        pass_cells(table, &source->text);
+    }
+    CRUX_TRY(crux_cells_split(&table->cells, source, table->separator, (crux_split_limit){.rows = count}));
+    return check_unchanged(table, source);
+}
+
+crux_status crux_table_take_rows(crux_table *table, int64_t count) {
+    crux_source source = {0};
+    crux_status status = crux_table_open_source(table, &source);
+    if (status == CRUX_OK && count > 0) status = take_rows(table, &source, count);
+    crux_source_free(&source);
+    table->file.piece_bytes = 0;
     return status;
 }

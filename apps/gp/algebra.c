@@ -2,6 +2,7 @@
 /* Small steps that every solver takes. */
 #include "apps/gp/algebra.h"
 
+#include "apps/gp/data.h"
 #include "base/size.h"
 
 #include <inttypes.h>
@@ -21,15 +22,12 @@ crux_layout gp_layout_dealt(const crux_group *group, crux_type type, int64_t row
 }
 
 crux_status gp_gather(crux_array *array, double *values) {
-    enum { SUMMED_AT_ONCE = 1 << 20 };
     const crux_layout *layout = crux_array_layout(array);
     const int64_t total = layout->shape[0] * layout->shape[1];
     if (layout->axes == 1 && layout->axis[0].spread == CRUX_REPLICATED) return crux_array_get(array, values);
     memset(values, 0, (size_t)total * sizeof *values);
     CRUX_TRY(crux_array_get(array, values));
-    for (int64_t first = 0; first < total; first += SUMMED_AT_ONCE)
-        crux_group_sum(crux_array_group(array), values + first,
-                       total - first < SUMMED_AT_ONCE ? (int)(total - first) : SUMMED_AT_ONCE);
+    gp_sum_shares(crux_array_group(array), values, total);
     return CRUX_OK;
 }
 
@@ -43,9 +41,9 @@ crux_status gp_read_tile(crux_tile tile, double *values) {
 }
 
 crux_status gp_sides(const struct gp_problem *problem, double **sides) {
-    const int64_t bases = problem->bases, width = bases + 1;
-    double *values = *sides = crux_allocate(problem->rows * width, sizeof *values);
-    for (int64_t i = 0; values && i < problem->rows; i++) {
+    const int64_t bases = problem->bases, width = bases + 1, rows = gp_rows_held(problem);
+    double *values = *sides = crux_allocate(rows * width, sizeof *values);
+    for (int64_t i = 0; values && i < rows; i++) {
         if (bases > 0) memcpy(&values[i * width], &problem->h[i * bases], bases * sizeof *values);
         values[i * width + bases] = problem->y[i];
     }
@@ -83,19 +81,12 @@ crux_status gp_require_memory(crux_group *group, double bytes, const char *what,
                                                        crux_format_bytes(available, have)));
 }
 
-static uint64_t mix_in(uint64_t hash, double value) {
-    uint64_t bits;
-    memcpy(&bits, &value, sizeof bits);
-    hash = (hash ^ bits) * 0x9E3779B97F4A7C15U;
-    return hash ^ hash >> 29;
-}
-
 uint64_t gp_covariance_fingerprint(struct gp_covariance a) {
-    uint64_t hash = mix_in(1, a.noise);
+    uint64_t hash = gp_mix_in(1, a.noise);
     for (const crux_gp_op *op = a.program->op; op < a.program->op + a.program->ops; op++)
-        hash = mix_in(mix_in(hash, op->coefficient), op->alpha);
+        hash = gp_mix_in(gp_mix_in(hash, op->coefficient), op->alpha);
     for (const crux_gp_input *input = a.program->input; input < a.program->input + a.program->inputs; input++)
-        hash = mix_in(mix_in(mix_in(hash, input->origin), input->length), input->period);
+        hash = gp_mix_in(gp_mix_in(gp_mix_in(hash, input->origin), input->length), input->period);
     return hash;
 }
 

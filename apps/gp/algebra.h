@@ -8,6 +8,7 @@
 #include <crux/gp_codelets.h>
 #include <crux/linalg.h>
 #include <crux/vector.h>
+#include <string.h>
 
 /* ---- algebra.c ---- */
 
@@ -73,5 +74,13 @@ crux_status gp_variances(const struct gp_problem *problem, crux_sequence *sequen
 /* Likewise: the mean of k(x, x). */
 crux_status gp_mean_variance(const struct gp_problem *problem, crux_sequence *sequence, const crux_gp_program *program,
                              struct gp_points points, double *mean);
+
+/* One step of a hash. */
+static inline uint64_t gp_mix_in(uint64_t hash, double value) {
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    hash = (hash ^ bits) * 0x9E3779B97F4A7C15U;
+    return hash ^ hash >> 29;
+}
 
 #endif

@@ -30,9 +30,13 @@ uint64_t gp_fingerprint(const crux_gp_model *gp) {
     uint64_t hash = 0xCBF29CE484222325U;
     mix(&hash, &gp->seed, sizeof gp->seed);
     mix(&hash, &gp->warm, sizeof gp->warm);
-    mix_numbers(&hash, data->x, data->rows * data->columns);
-    mix_numbers(&hash, data->y, data->rows);
-    mix_numbers(&hash, data->y_error, data->y_error ? data->rows : 0);
+    if (data->sharers || gp->setting[GP_OPTION_SOLVER].word == GP_SOLVER_VFE) { /* It may resume in other shares. */
+        mix(&hash, &data->digest, sizeof data->digest);
+    } else {
+        mix_numbers(&hash, data->x, data->rows * data->columns);
+        mix_numbers(&hash, data->y, data->rows);
+        mix_numbers(&hash, data->y_error, data->y_error ? data->rows : 0);
+    }
     if (gp->inducing.given) mix_numbers(&hash, gp->inducing.x, gp->inducing.count * gp->inducing.columns);
     for (int i = 0; i < GP_OPTIONS; i++) {
         const bool usual = i == GP_OPTION_CG_TOLERANCE && gp->setting[i].word == GP_AUTO;

@@ -28,10 +28,11 @@ static bool has_zero_noise(crux_gp_model *gp) {
     const struct gp_data *data = &gp->data;
     const struct gp_covariance a = gp_covariance(gp);
     const double *variance = gp->prior.target.y_variance;
-    for (int64_t i = 0; a.noise == 0 && i < data->rows; i++)
-        if ((!variance || variance[i] == 0) && gp_program_white(a.program, data->x + i * data->columns) == 0)
-            return true;
-    return false;
+    if (a.noise != 0) return false;
+    bool zero = false;
+    for (int64_t i = 0; !zero && i < data->held; i++)
+        zero = (!variance || variance[i] == 0) && gp_program_white(a.program, data->x + i * data->columns) == 0;
+    return gp_greatest(data->sharers, zero) > 0;
 }
 
 static bool is_stationary(const crux_gp_program *program) {
@@ -94,7 +95,9 @@ static bool has_gpu(const struct gp_problem *problem) {
 
 static crux_status try_approximations(struct choice *choice, crux_gp_model *gp, const struct gp_problem *problem,
                                       int refused) {
-    if (refused != GP_SOLVER_SKI && !obstacle(gp, GP_SOLVER_SKI)) CRUX_TRY(try_ski(choice, gp, problem));
+    /* Sizing a grid takes all the rows. */
+    if (refused != GP_SOLVER_SKI && !problem->shared && !obstacle(gp, GP_SOLVER_SKI))
+        CRUX_TRY(try_ski(choice, gp, problem));
     if (choice->word != GP_NO_WORD) return CRUX_OK;
     const bool gpu = has_gpu(problem);
     if (refused != GP_SOLVER_CG && gpu && problem->rows <= MOST_CG_ROWS && !obstacle(gp, GP_SOLVER_CG)) {

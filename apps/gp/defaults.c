@@ -50,7 +50,7 @@ static double length_reference(const struct gp_node *leaf, const struct gp_param
 static crux_status settle_period(const struct term *term, const struct gp_node *leaf, struct gp_parameter *period) {
     const struct gp_data *data = term->data;
     if (!period->value.given)
-        CRUX_TRY(gp_find_period(data->rows, data->x + leaf->column[0], data->columns, term->target->y,
+        CRUX_TRY(gp_find_period(data->sharers, data->held, data->x + leaf->column[0], data->columns, term->target->y,
                                 &period->value.number));
     period->reference = period->value.number;
     /* A change in the period shifts the phase in proportion to the cycles that the data span. */

@@ -107,13 +107,19 @@ crux_status gp_restore_prior(crux_gp_model *gp, double v) {
 }
 
 static crux_status build_prior(struct gp_prior *prior, const struct gp_data *data, const struct gp_setting *setting) {
-    CRUX_TRY(parse_prior(prior, data, setting));
+    CRUX_TRY(gp_agree(data->sharers, parse_prior(prior, data, setting)));
     CRUX_TRY(gp_target_create(&prior->target, data, &setting[GP_OPTION_MEAN]));
     return gp_apply_defaults(prior->kernel, &prior->noise, data, &prior->target);
 }
 
+crux_status gp_require_sharers(const crux_gp_model *gp, const struct gp_data *data) {
+    if (!data->sharers || data->sharers == gp->group) return CRUX_OK;
+    return CRUX_FAIL(CRUX_ERR_INPUT, "the rows are shared among another group: set that group, or the rows again");
+}
+
 /* Replaces the prior, and drops all that followed from the old one. */
 static crux_status renew_prior(crux_gp_model *gp, const struct gp_data *data, const struct gp_setting *setting) {
+    CRUX_TRY(gp_require_sharers(gp, data));
     const double began = crux_clock();
     struct gp_prior prior = {0};
     const crux_status status = build_prior(&prior, data, setting);
@@ -129,9 +135,9 @@ static crux_status renew_prior(crux_gp_model *gp, const struct gp_data *data, co
     return CRUX_OK;
 }
 
-crux_status crux_gp_set_data(crux_gp_model *gp, const crux_gp_data *data) {
+static crux_status set_rows(crux_gp_model *gp, const crux_gp_data *data, crux_group *sharers) {
     struct gp_data copy;
-    crux_status status = gp_data_copy(&copy, data);
+    crux_status status = gp_data_copy(&copy, data, sharers);
     if (status == CRUX_OK) status = renew_prior(gp, &copy, gp->setting);
     gp_data_free(status == CRUX_OK ? &gp->data : &copy);
     CRUX_TRY(status);
@@ -141,9 +147,21 @@ crux_status crux_gp_set_data(crux_gp_model *gp, const crux_gp_data *data) {
     return CRUX_OK;
 }
 
+crux_status crux_gp_set_data(crux_gp_model *gp, const crux_gp_data *data) { return set_rows(gp, data, NULL); }
+
+crux_status crux_gp_set_share(crux_gp_model *gp, const crux_gp_data *data) {
+    if (!gp->group) return CRUX_FAIL(CRUX_ERR_INPUT, "rows in shares need ranks: call crux_gp_set_group() first");
+    return set_rows(gp, data, gp->group);
+}
+
+int64_t crux_gp_locate_share(const crux_gp_model *gp, int64_t *first) {
+    *first = gp->data.first;
+    return gp->data.rows;
+}
+
 crux_gp_data crux_gp_get_data(const crux_gp_model *gp) {
     const struct gp_data *data = &gp->data;
-    return (crux_gp_data){.rows = data->rows,
+    return (crux_gp_data){.rows = data->held,
                           .columns = data->columns,
                           .x = data->x,
                           .y = data->y,

@@ -100,6 +100,9 @@ void gp_print_option(crux_text *text, const crux_gp_model *gp, enum gp_option op
 /* The parameters of a model that has columns and no rows. `v` is what y's mean square was. */
 crux_status gp_restore_prior(crux_gp_model *gp, double v);
 
+/* Refuses rows that are shared among other ranks than the model's. */
+crux_status gp_require_sharers(const crux_gp_model *gp, const struct gp_data *data);
+
 /* choice.c */
 const struct gp_solver *gp_solver_of(const crux_gp_model *gp, int word);
 /* Collective. The solver that was named, if it applies, or else the one that `auto` takes. It leaves the reason in the

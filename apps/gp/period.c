@@ -18,11 +18,14 @@ enum {
     MOST_FREQUENCIES = 1 << 19, /* So at most 131 072 cycles. */
     BEYOND_NYQUIST = 8,         /* How far uneven sampling lets the search go. */
     CANDIDATES = 4,
-    CLIMBS = 16
+    CLIMBS = 16,
+    TIME_CELLS = 2 * MOST_FREQUENCIES /* A quarter of the least gap that the frequencies resolve. */
 };
 
 struct series {
-    int64_t rows;
+    crux_group *sharers;
+    int64_t rows; /* This rank's, ... */
+    double total; /* ... and those of all. */
     double *t, *y;
 };
 
@@ -46,7 +49,10 @@ static void remove_cubic(struct series *s, double *p, double *earlier) {
             moment += p[i] * p[i] * s->t[i];
             share += p[i] * s->y[i];
         }
-        if (norm < 1e-20 * (double)s->rows) return; /* There are no more distinct times. */
+        norm = gp_total(s->sharers, norm);
+        moment = gp_total(s->sharers, moment);
+        share = gp_total(s->sharers, share);
+        if (norm < 1e-20 * s->total) return; /* There are no more distinct times. */
         for (int64_t i = 0; i < s->rows; i++) {
             s->y[i] -= share / norm * p[i];
             const double next = (s->t[i] - moment / norm) * p[i] - norm / earlier_norm * earlier[i];
@@ -62,12 +68,32 @@ static int ascending(const void *a, const void *b) {
     return (x > y) - (x < y);
 }
 
+/* Leaves times in `work`, in order, and returns how many. Shares give the latest in each of TIME_CELLS equal spans, and
+ * zeros for the empty ones. That loses only gaps that are too short to set the highest frequency. */
+static int64_t sort_times(const struct series *s, double *work) {
+    if (!s->sharers) {
+        for (int64_t i = 0; i < s->rows; i++) work[i] = s->t[i];
+        qsort(work, (size_t)s->rows, sizeof *work, ascending);
+        return s->rows;
+    }
+    double *cell = work + 1; /* After the time 0. */
+    for (int64_t c = 0; c <= TIME_CELLS; c++) work[c] = 0;
+    for (int64_t i = 0; i < s->rows; i++) {
+        const int64_t c = s->t[i] < 1 ? (int64_t)(s->t[i] * TIME_CELLS) : TIME_CELLS - 1;
+        cell[c] = fmax(cell[c], s->t[i]);
+    }
+    crux_group_max(s->sharers, cell, TIME_CELLS);
+    int64_t count = 1;
+    for (int64_t c = 0; c < TIME_CELLS; c++)
+        if (cell[c] > 0) work[count++] = cell[c];
+    return count;
+}
+
 /* Half a cycle in the median gap between distinct times. */
 static double nyquist(const struct series *s, double *work) {
-    for (int64_t i = 0; i < s->rows; i++) work[i] = s->t[i];
-    qsort(work, (size_t)s->rows, sizeof *work, ascending);
+    const int64_t times = sort_times(s, work);
     int64_t gaps = 0;
-    for (int64_t i = 0; i + 1 < s->rows; i++)
+    for (int64_t i = 0; i + 1 < times; i++)
         if (work[i + 1] > work[i]) work[gaps++] = work[i + 1] - work[i];
     qsort(work, (size_t)gaps, sizeof *work, ascending);
     return 0.5 / work[gaps / 2];
@@ -109,8 +135,9 @@ static void transform(const struct series *s, const double *weight, int harmonic
     fft(grid, n);
     for (int64_t k = 0; k < count; k++) {
         const double angle = M_PI * (double)k / (double)n, sinc = k ? sin(angle) / angle : 1;
-        means[k] = grid[k] / ((double)s->rows * sinc * sinc * sinc * sinc);
+        means[k] = grid[k] / (s->total * sinc * sinc * sinc * sinc);
     }
+    gp_sum_shares(s->sharers, (double *)means, 2 * count);
 }
 
 /* The variance that the best sinusoid explains. Near an alias of 0 its sine is ill-determined, and is damped. */
@@ -126,7 +153,9 @@ static double exact_power(const struct series *s, double frequency) {
         signal += s->y[i] * phase;
         doubled += phase * phase;
     }
-    return power(signal / (double)s->rows, doubled / (double)s->rows);
+    double complex sums[] = {signal, doubled};
+    gp_sum_shares(s->sharers, (double *)sums, 4);
+    return power(sums[0] / s->total, sums[1] / s->total);
 }
 
 /* Golden-section search between the neighbours of frequency k. Returns the peak's power. */
@@ -193,7 +222,11 @@ static crux_status find_frequency(const struct series *s, double nyquist_frequen
     int64_t n = 16;
     while (n < 4 * spectrum.count) n *= 2;
     double complex *grid = crux_allocate(n + 3 * spectrum.count, sizeof *grid);
-    if (!grid) return CRUX_ERR_MEMORY;
+    const crux_status room = gp_agree(s->sharers, grid ? CRUX_OK : CRUX_ERR_MEMORY);
+    if (!grid || room != CRUX_OK) {
+        free(grid);
+        return room;
+    }
     spectrum.signal = grid + n;
     spectrum.window = spectrum.signal + spectrum.count;
     spectrum.doubled = spectrum.window + spectrum.count;
@@ -205,18 +238,26 @@ static crux_status find_frequency(const struct series *s, double nyquist_frequen
     return CRUX_OK;
 }
 
-crux_status gp_find_period(int64_t rows, const double *t, int64_t stride, const double *y, double *period) {
-    double first = t[0], last = t[0], frequency = 1;
+crux_status gp_find_period(crux_group *sharers, int64_t rows, const double *t, int64_t stride, const double *y,
+                           double *period) {
+    double first = INFINITY, last = -INFINITY, frequency = 1;
     for (int64_t i = 0; i < rows; i++) {
         first = fmin(first, t[i * stride]);
         last = fmax(last, t[i * stride]);
     }
+    first = -gp_greatest(sharers, -first);
+    last = gp_greatest(sharers, last);
     *period = 1;
-    if (last == first) return CRUX_OK;
+    if (last <= first) return CRUX_OK;
 
-    double *work = crux_allocate(4 * rows, sizeof *work);
-    if (!work) return CRUX_ERR_MEMORY;
-    struct series s = {rows, work + 2 * rows, work + 3 * rows};
+    const int64_t spare = 2 * rows + (sharers ? TIME_CELLS + 1 : 0);
+    double *work = crux_allocate(spare + 2 * rows, sizeof *work);
+    const crux_status room = gp_agree(sharers, work ? CRUX_OK : CRUX_ERR_MEMORY);
+    if (!work || room != CRUX_OK) {
+        free(work);
+        return room;
+    }
+    struct series s = {sharers, rows, gp_total(sharers, (double)rows), work + spare, work + spare + rows};
     for (int64_t i = 0; i < rows; i++) {
         s.t[i] = (t[i * stride] - first) / (last - first);
         s.y[i] = y[i];

@@ -76,6 +76,9 @@ static crux_status describe(const crux_gp_model *gp, struct gp_problem *problem)
                                    .y_variance = target->y_variance,
                                    .centre = gp->data.centre,
                                    .spread = gp->data.spread,
+                                   .shared = gp->data.sharers != NULL,
+                                   .first = gp->data.first,
+                                   .held = gp->data.held,
                                    .seed = gp->seed,
                                    .cg = cg_settings(gp, precision)};
     return read_grid(gp, problem->grid);
@@ -111,6 +114,9 @@ crux_status gp_open_solver(crux_gp_model *gp) {
 
 crux_status gp_plan(crux_gp_model *gp) {
     if (!gp->data.rows) return CRUX_FAIL(CRUX_ERR_INPUT, "the model has no data: call crux_gp_set_data() first");
+    CRUX_TRY(gp_require_sharers(gp, &gp->data));
+    if (gp->data.sharers && gp->setting[GP_OPTION_SOLVER].word != GP_SOLVER_VFE)
+        return CRUX_FAIL(CRUX_ERR_INPUT, "solver: rows in shares need 'vfe'; the others need all rows on every rank");
     struct gp_problem problem;
     int word;
     CRUX_TRY(describe(gp, &problem));

@@ -86,7 +86,7 @@ static crux_status write_model(struct writer *w, const crux_gp_model *gp, const 
     const int64_t pairs = OTHER_KEYS + GP_OPTIONS + data->columns + 2 * gp->notes;
     w->pair = crux_allocate(pairs, sizeof *w->pair);
     w->key = crux_allocate(pairs, sizeof *w->key);
-    w->diagonal = crux_allocate(data->rows, sizeof *w->diagonal);
+    w->diagonal = crux_allocate(data->held, sizeof *w->diagonal);
     gp_print_option(&w->kernel, gp, GP_OPTION_KERNEL);
     gp_print_option(&w->noise, gp, GP_OPTION_NOISE);
     if (!w->pair || !w->key || !w->diagonal) return CRUX_ERR_MEMORY;

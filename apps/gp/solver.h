@@ -33,6 +33,8 @@ struct gp_problem {
     const double *y_variance; /* rows, or NULL */
     const double *centre;     /* columns: the mean of each */
     const double *spread;     /* columns: the standard deviation of each, or 1 if it is constant */
+    bool shared;              /* vfe alone: x, y, h and y_variance have only this rank's share of the rows, ... */
+    int64_t first, held;      /* ... which are these. */
 
     uint64_t seed; /* The same probes follow from it at every evaluation. */
     struct gp_cg_settings cg;
@@ -40,6 +42,10 @@ struct gp_problem {
     int64_t inducing;                    /* vfe: how many inducing points, ... */
     const double *inducing_x;            /* ... and which. */
 };
+
+static inline int64_t gp_rows_held(const struct gp_problem *problem) {
+    return problem->shared ? problem->held : problem->rows;
+}
 
 /* A = the program's kernel + diag(noise + y_variance). Between calls on one state only the program's numbers change. */
 struct gp_covariance {

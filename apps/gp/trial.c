@@ -17,29 +17,43 @@ static void close_stage(struct gp_trials *trials) {
     *stage = (struct gp_stage){0};
 }
 
-/* Collective. */
-static crux_status copy_subset(struct gp_stage *stage, const crux_gp_model *gp, int64_t rows) {
+/* Collective. Every rank gets all the `rows` that were chosen. */
+static crux_status gather_chosen(struct gp_stage *stage, const crux_gp_model *gp, int64_t rows, const bool *chosen) {
     const struct gp_data *data = &gp->data;
     const struct gp_target *target = &gp->prior.target;
-    stage->x = crux_allocate(rows * (data->columns + 2), sizeof(double));
-    bool *chosen = stage->x ? crux_allocate(data->rows, sizeof *chosen) : NULL;
-    const crux_status room = crux_agree(gp->group, chosen ? CRUX_OK : CRUX_ERR_MEMORY);
-    if (!chosen || room != CRUX_OK) {
-        free(chosen);
-        return room;
-    }
+    int64_t mine = 0, j, all;
+    for (int64_t i = 0; i < data->held; i++) mine += chosen[i];
+    CRUX_TRY(gp_line_up(data->sharers, mine, &j, &all));
     stage->y = stage->x + rows * data->columns;
     stage->y_variance = target->y_variance ? stage->y + rows : NULL;
-    gp_choose_rows(gp->group, data, rows, gp->seed, chosen);
-    for (int64_t i = 0, j = 0; i < data->rows; i++) {
+    for (int64_t i = 0; i < data->held; i++) {
         if (!chosen[i]) continue;
         memcpy(stage->x + j * data->columns, data->x + i * data->columns, (size_t)data->columns * sizeof(double));
         if (target->y_variance) stage->y_variance[j] = target->y_variance[i];
         stage->y[j++] = target->y[i];
     }
+    gp_sum_shares(data->sharers, stage->x, rows * (data->columns + 2));
+    return CRUX_OK;
+}
+
+/* Collective. */
+static crux_status copy_subset(struct gp_stage *stage, const crux_gp_model *gp, int64_t rows) {
+    const struct gp_data *data = &gp->data;
+    stage->x = crux_allocate(rows * (data->columns + 2), sizeof(double));
+    bool *chosen = stage->x ? crux_allocate(data->held, sizeof *chosen) : NULL;
+    crux_status status = crux_agree(gp->group, chosen ? CRUX_OK : CRUX_ERR_MEMORY);
+    if (chosen && status == CRUX_OK) status = gp_choose_rows(gp->group, data, rows, gp->seed, chosen);
+    if (chosen && status == CRUX_OK) status = gather_chosen(stage, gp, rows, chosen);
     free(chosen);
+    CRUX_TRY(status);
     /* A column may be constant on the subset, so it needs a basis of its own. */
-    return crux_agree(gp->group, gp_basis_create(&stage->basis, target->basis.terms, data, rows, stage->x));
+    const struct gp_data subset = {.rows = rows,
+                                   .held = rows,
+                                   .columns = data->columns,
+                                   .x = stage->x,
+                                   .centre = data->centre,
+                                   .spread = data->spread};
+    return crux_agree(gp->group, gp_basis_create(&stage->basis, gp->prior.target.basis.terms, &subset));
 }
 
 static crux_status open_stage(struct gp_trials *trials, int64_t rows) {
@@ -52,6 +66,7 @@ static crux_status open_stage(struct gp_trials *trials, int64_t rows) {
     CRUX_TRY(copy_subset(stage, gp, rows));
     stage->problem = gp->plan.problem;
     stage->problem.rows = rows;
+    stage->problem.shared = false;
     if (gp->plan.word != GP_SOLVER_EXACT) stage->problem.tile = 0; /* The option is for the other solver. */
     stage->problem.bases = stage->basis.size;
     stage->problem.x = stage->x;

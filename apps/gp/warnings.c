@@ -42,8 +42,7 @@ static void warn_of_data(crux_text *text, const crux_gp_model *gp) {
                          "some x columns are linear functions of those before them, and get no slope in the mean");
         end_warning(text);
     }
-    bool varies = false;
-    for (int64_t i = 1; !varies && i < data->rows; i++) varies = data->y[i] != data->y[0];
+    const bool varies = data->y_varies;
     if (varies && !gp->prior.target.explained) return;
     crux_text_printf(text, "%s %s, so there is nothing for the kernel to learn", CRUX_EXCERPT(data->y_name),
                      varies ? "equals its mean function to rounding" : "is constant");
@@ -73,11 +72,8 @@ static void warn_of_bound(crux_text *text, const crux_gp_model *gp, const struct
 
 double gp_mean_noise(const crux_gp_model *gp) {
     const struct gp_data *data = &gp->data;
-    double d =
-        gp->prior.noise.value.number + gp_program_white(gp_compile(gp->prior.kernel, data->centre, 1), data->centre);
-    for (int64_t i = 0; data->y_error && i < data->rows; i++)
-        d += data->y_error[i] * data->y_error[i] / (double)data->rows;
-    return d;
+    const double white = gp_program_white(gp_compile(gp->prior.kernel, data->centre, 1), data->centre);
+    return gp->prior.noise.value.number + white + data->error_variance;
 }
 
 /* The noise bounds the least eigenvalue, which float32 must tell from its errors in the kernel. */

@@ -9,9 +9,9 @@
  *     crux_gp_predict(gp, m, later, NULL, mean, sd, NULL);
  *
  * Arrays are row-major doubles, and every number is in the units of the data. Each rank of the group holds the same
- * settings and rows, and gets the same results. Calls that are not marked collective send nothing, and need no group:
- * pass their status through crux_agree() if it can differ between ranks. Texts and arrays that a handle returns are its
- * own, and stay valid until a call changes it. */
+ * settings and rows (but see crux_gp_set_share()), and gets the same results. Calls that are not marked collective send
+ * nothing, and need no group: pass their status through crux_agree() if it can differ between ranks. Texts and arrays
+ * that a handle returns are its own, and stay valid until a call changes it. */
 #ifndef CRUX_GP_H
 #define CRUX_GP_H
 
@@ -106,8 +106,14 @@ typedef struct crux_gp_data {
 
 /** Copies the rows, reads the kernel against their columns, and gives the parameters their starts and bounds. */
 CRUX_API crux_status crux_gp_set_data(crux_gp_model *gp, const crux_gp_data *data);
-/** The training rows, of a loaded model too, with `names` and `y_name` filled in. It has 0 rows before any are set. A
- *  loaded `vfe` model has its columns and 0 rows: it predicts, draws and saves, but needs data to fit again. */
+/** Collective. The same for rows that no rank need hold all of: the table is each rank's `data`, in the order of the
+ *  ranks, and a share may have 0 rows. The model then keeps to its group and needs `solver: vfe`, and setting `kernel`,
+ *  `mean` or `noise` is collective. Its results are those of the whole table, to rounding. */
+CRUX_API crux_status crux_gp_set_share(crux_gp_model *gp, const crux_gp_data *data);
+/** The rows of the whole table, and in `first` the place among them of those that crux_gp_get_data() gives. */
+CRUX_API int64_t crux_gp_locate_share(const crux_gp_model *gp, int64_t *first);
+/** This rank's training rows, of a loaded model too, with `names` and `y_name` filled in. It has 0 rows before any are
+ * set. A loaded `vfe` model has its columns and 0 rows: it predicts, draws and saves, but needs data to fit again. */
 CRUX_API crux_gp_data crux_gp_get_data(const crux_gp_model *gp);
 
 /** Copies `count` inducing points of `columns` values for `vfe`, which then chooses none. Setting `vfe.inducing` to

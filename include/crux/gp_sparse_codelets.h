@@ -16,6 +16,9 @@ CRUX_BEGIN_DECLS
  *  Every device makes the same picks. */
 CRUX_API void crux_submit_gp_farthest(crux_sequence *sequence, crux_tile x, crux_tile scales, crux_tile previous,
                                       bool nearest, crux_tile distance, crux_tile picks);
+/** The same for rows whose place is not their tile's: in the picks they count from `first_row`. */
+CRUX_API void crux_submit_gp_farthest_from(crux_sequence *sequence, int64_t first_row, crux_tile x, crux_tile scales,
+                                           crux_tile previous, bool nearest, crux_tile distance, crux_tile picks);
 /** Keeps the better of two picks in `into`: the crux_combine of tiles of rows. */
 CRUX_API void crux_submit_gp_farther(crux_sequence *sequence, crux_tile from, crux_tile into);
 

@@ -44,6 +44,23 @@ static void save(const char *path, const char *bytes, size_t size) {
     assert_int_equal(fclose(file), 0);
 }
 
+/* The shares, one after another, have the rows and lines with which the account of the whole begins. */
+static void check_shares(crux_table_options options, const char *whole) {
+    crux_text rows = {0};
+    for (options.share = 0; options.share < options.shares; options.share++) {
+        crux_table *table = NULL;
+        if (crux_table_read(&table, "t.csv", &options) != CRUX_OK) {
+            assert_string_equal(crux_error_message(), whole);
+            return;
+        }
+        account_for_rows(&rows, table);
+        crux_table_destroy(&table);
+    }
+    assert_int_equal(strncmp(whole, crux_text_string(&rows), rows.length), 0);
+    assert_int_equal(strncmp(whole + rows.length, "\n<", 2), 0);
+    crux_text_free(&rows);
+}
+
 /* Pieces of each size from `least` to `most` give what the whole gives, of which `expected` is a part. */
 static void check_pieces(const char *bytes, size_t size, int64_t least, int64_t most, const char *expected) {
     const crux_table_options options = {.names = xy, .name_count = (int)(size % 3)};
@@ -55,6 +72,9 @@ static void check_pieces(const char *bytes, size_t size, int64_t least, int64_t 
         assert_string_equal(pieces, whole);
         free(pieces);
     }
+    crux_table_options shared = options;
+    shared.piece_bytes = least;
+    for (shared.shares = 2; shared.shares <= 5; shared.shares += 3) check_shares(shared, whole);
     free(whole);
 }
 

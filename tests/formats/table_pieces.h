@@ -16,15 +16,19 @@ struct account {
     bool *refused;
 };
 
+static inline void account_for_rows(crux_text *text, const crux_table *piece) {
+    for (int64_t row = 0; row < crux_table_rows(piece); row++) {
+        crux_text_printf(text, "\nrow %" PRId64 ", line %" PRId64 ": ", crux_table_rows_before(piece) + row,
+                         crux_table_line(piece, row));
+        for (int k = 0; k < crux_table_columns(piece); k++)
+            crux_text_printf(text, "<%s>", crux_table_cell(piece, row, k, (char[CRUX_NUMBER_SIZE]){0}));
+    }
+}
+
 static inline crux_status account_for_piece(void *data, const crux_table *piece) {
     const struct account *account = data;
     const int64_t rows = crux_table_rows(piece);
-    for (int64_t row = 0; row < rows; row++) {
-        crux_text_printf(account->rows, "\nrow %" PRId64 ", line %" PRId64 ": ", crux_table_rows_before(piece) + row,
-                         crux_table_line(piece, row));
-        for (int k = 0; k < crux_table_columns(piece); k++)
-            crux_text_printf(account->rows, "<%s>", crux_table_cell(piece, row, k, (char[CRUX_NUMBER_SIZE]){0}));
-    }
+    account_for_rows(account->rows, piece);
     double *values = crux_allocate(rows, sizeof *values);
     for (int k = 0; values && k < crux_table_columns(piece); k++) {
         if (account->refused[k]) continue;

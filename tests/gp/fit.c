@@ -231,6 +231,31 @@ static void precision_is_float32_only_where_no_allowed_worker_has_float64(void *
     context->device = device;
 }
 
+static void a_share_fits_as_the_table_does_but_only_with_vfe_and_its_group(void **state) {
+    (void)state;
+    struct gp_test_table table;
+    const crux_gp_data data = gp_test_table(&table);
+    crux_gp_model *gp = EXACT_MODEL(&data, "solver", "vfe", "vfe.inducing", "9", "mean", "linear");
+    assert_ok(crux_gp_fit(gp, false));
+    const double whole = crux_gp_log_likelihood(gp);
+    assert_ok(crux_gp_set_share(gp, &data));
+    assert_ok(crux_gp_fit(gp, false));
+    assert_close(crux_gp_log_likelihood(gp), whole, 1e-12);
+    int64_t first = -1;
+    assert_int_equal(crux_gp_locate_share(gp, &first), N);
+    assert_int_equal(first, 0);
+
+    crux_gp_set_group(gp, NULL);
+    assert_refused(crux_gp_set_share(gp, &data), "need ranks");
+    assert_refused(crux_gp_set_option(gp, "mean", "zero"), "another group");
+    crux_gp_set_group(gp, gp_test_group);
+    assert_ok(crux_gp_set_option(gp, "solver", "exact"));
+    assert_refused(crux_gp_fit(gp, false), "need 'vfe'");
+    assert_ok(crux_gp_set_data(gp, &data));
+    assert_ok(crux_gp_fit(gp, false));
+    crux_gp_destroy(&gp);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(two_rows_have_a_closed_form),
@@ -244,6 +269,7 @@ int main(void) {
         cmocka_unit_test(a_matrix_beyond_mending_names_the_cause),
         cmocka_unit_test(float32_warns_of_a_noise_that_it_cannot_resolve),
         cmocka_unit_test(precision_is_float32_only_where_no_allowed_worker_has_float64),
+        cmocka_unit_test(a_share_fits_as_the_table_does_but_only_with_vfe_and_its_group),
     };
     return cmocka_run_group_tests(tests, gp_test_start, gp_test_stop);
 }

@@ -138,7 +138,7 @@ static void periods_are_found_under_a_trend(void **state) {
         for (int64_t i = 0; i < rows; i++)
             y[i] = 50 * pow((t[i] - first) / (last - first), 3) + sin(2 * M_PI * (t[i] - first) / cases[c].period + 1) +
                    0.5 * gp_test_normal((uint64_t)i);
-        assert_ok(gp_find_period(rows, t, 1, y, &period));
+        assert_ok(gp_find_period(NULL, rows, t, 1, y, &period));
         assert_near((last - first) / period, (last - first) / cases[c].period, 0.1); /* In cycles. */
         free(t);
     }
@@ -149,7 +149,7 @@ static void a_period_exists_for_any_rows(void **state) {
     const double t[] = {5, 5, 6, 8, 1e12}, y[] = {1, 2, 0, 3, 1};
     for (int rows = 2; rows <= CRUX_LEN(t); rows++) {
         double period;
-        assert_ok(gp_find_period(rows, t, 1, y, &period));
+        assert_ok(gp_find_period(NULL, rows, t, 1, y, &period));
         assert_true(period > 0 && isfinite(period));
     }
 }
@@ -160,12 +160,12 @@ static void subsets_hold_clusters_and_scattered_rows(void **state) {
     static double x[ROWS];
     for (int i = 0; i < ROWS; i++) x[i] = i;
     struct gp_data data;
-    assert_ok(gp_data_copy(&data, &(crux_gp_data){.rows = ROWS, .columns = 1, .x = x, .y = x}));
+    assert_ok(gp_data_copy(&data, &(crux_gp_data){.rows = ROWS, .columns = 1, .x = x, .y = x}, NULL));
     static const int counts[] = {2, 1000, 1013, 4000};
     for (int c = 0; c < CRUX_LEN(counts); c++) {
         bool chosen[ROWS] = {0};
         int total = 0, adjacent = 0, late = 0;
-        gp_choose_rows(NULL, &data, counts[c], (uint64_t)c, chosen);
+        assert_ok(gp_choose_rows(NULL, &data, counts[c], (uint64_t)c, chosen));
         for (int i = 0; i < ROWS; i++) {
             total += chosen[i];
             adjacent += i > 0 && chosen[i] && chosen[i - 1];

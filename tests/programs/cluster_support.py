@@ -6,7 +6,9 @@ import os
 import signal
 import subprocess
 import time
+from pathlib import Path
 
+import numpy as np
 from processes import descendants, name_of, ranks_under
 
 MANY = (4, 64, 1024)
@@ -22,6 +24,12 @@ def dry_total(program, *arguments, ranks, **how):
     """The counts of a whole job, from playing each of its ranks."""
     played = [dry(program, *arguments, rank=rank, ranks=ranks, **how) for rank in range(ranks)]
     return {key: sum(costs[key] for costs in played) for key in ("tasks", "flops", "messages", "bytes_sent")}
+
+
+def bytes_through_files():
+    """Read and written by this process, and by those that it has waited for."""
+    counts = dict(line.split(": ") for line in Path("/proc/self/io").read_text().splitlines())
+    return np.array([int(counts["rchar"]), int(counts["wchar"])])
 
 
 def wait_until(holds, or_else):

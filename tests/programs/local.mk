@@ -2,7 +2,7 @@
 gp_program_tests = %D%/test_gp_fit.py %D%/test_gp_predict.py %D%/test_gp_bad_input.py %D%/test_gp_parallel.py \
     %D%/test_gp_acceptance.py %D%/test_gp_solvers.py %D%/test_gp_cg_acceptance.py \
     %D%/test_gp_ski_acceptance.py %D%/test_gp_vfe_acceptance.py \
-    %D%/test_gp_posterior.py %D%/test_gp_cluster.py
+    %D%/test_gp_posterior.py %D%/test_gp_cluster.py %D%/test_gp_shares.py
 TESTS += $(gp_program_tests)
 EXTRA_DIST += $(gp_program_tests) %D%/gp_support.py %D%/program_support.py %D%/conftest.py
 EXTRA_DIST += %D%/cluster_support.py

@@ -152,7 +152,8 @@ def test_only_picks_and_sums_are_sent(ranks, rows):
     flags = ("--y", "c19", *FIXED, "--solver", "vfe", *sets("vfe.inducing=12", f"tile={tile}"))
     found = summary("fit", "wide.npy", *flags, ranks=ranks, env={"STARPU_NCPU": "3"})
     assert np.array_equal(read_inducing(), table[farthest_rows(table[:, :19], 12), :19])
-    assert found["runtime"]["mpi_bytes"] < 15_000 * max(ranks, 1)
+    statistics = 200 * 20 * (max(ranks, 1).bit_length() - 1)  # For each column of the shares, at each level of a sum.
+    assert found["runtime"]["mpi_bytes"] < (15_000 + statistics) * max(ranks, 1)
 
 
 def test_a_refit_keeps_the_inducing_points_and_its_file_runs_again():

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from cluster_support import dry, dry_total, kill_a_rank, signal_the_launcher
+from cluster_support import bytes_through_files, dry, dry_total, kill_a_rank, signal_the_launcher
 from program_support import FULL, SOURCE, full_only, listing, sets
 from shard_support import (
     SHARD,
@@ -303,12 +303,6 @@ def test_an_ordered_cloud_moves_only_between_neighbours():
         write_job({"model": NEAREST, "data": {"x": "x.npy", "target": {"random": [1, 2000 * ranks, 4]}}}, x=x)
         sent.append(compute("grad", "--mesh", f"domain={ranks}")["runtime"]["mpi_bytes"] / (ranks - 1))
     assert sent[1] < 1.15 * sent[0]
-
-
-def bytes_through_files():
-    """Read and written by this process, and by those that it has waited for."""
-    counts = dict(line.split(": ") for line in Path("/proc/self/io").read_text().splitlines())
-    return np.array([int(counts["rchar"]), int(counts["wchar"])])
 
 
 @pytest.mark.skipif(not Path("/proc/self/io").exists(), reason="the kernel does not count what a process reads")

@@ -89,8 +89,9 @@ static uint64_t mix(uint64_t hash, const void *bytes, size_t size) {
 static crux_status check_same_job(crux_run *run, const gp_model *model, const gp_rows *rows) {
     if (crux_group_size(run->group) == 1) return CRUX_OK;
     const crux_gp_data data = crux_gp_get_data(model->gp);
-    const size_t column = (size_t)data.rows * sizeof(double);
-    uint64_t hash = mix(0xcbf29ce484222325U, data.x, column * (size_t)data.columns);
+    const size_t column = model->shared_bytes ? 0 : (size_t)data.rows * sizeof(double);
+    uint64_t hash = mix(0xcbf29ce484222325U, &model->shared_bytes, sizeof model->shared_bytes);
+    hash = mix(hash, data.x, column * (size_t)data.columns);
     hash = mix(hash, rows->x, (size_t)rows->count * (size_t)rows->columns * sizeof(double));
     if (!model->columns.log) hash = mix(hash, data.y, column); /* log() may round differently on another host. */
     int64_t inducing = 0;
@@ -120,8 +121,8 @@ static bool accelerator_is_asked_for(void) {
 
 crux_status gp_model_start(crux_run *run, gp_model *model, const gp_rows *rows) {
     const int64_t training = crux_gp_get_data(model->gp).rows; /* A saved `vfe` model has none. */
-    if (run->device == CRUX_DEVICE_AUTO && (training ? training : rows->count) < ACCELERATOR_ROWS &&
-        !accelerator_is_asked_for())
+    if (run->device == CRUX_DEVICE_AUTO && !model->shared_bytes &&
+        (training ? training : rows->count) < ACCELERATOR_ROWS && !accelerator_is_asked_for())
         run->device = CRUX_DEVICE_CPU;
     CRUX_TRY(crux_run_start(run));
     CRUX_TRY(check_same_job(run, model, rows));

@@ -21,7 +21,8 @@ typedef struct gp_model {
     crux_gp_model *gp;
     crux_yaml *settings; /**< Of a loaded model, only the keys about columns. */
     gp_columns columns;
-    bool given_inducing; /**< Its inducing points came from a table or an earlier fit. */
+    bool given_inducing;  /**< Its inducing points came from a table or an earlier fit. */
+    int64_t shared_bytes; /**< The size of the training table if the ranks read it in shares, or 0. */
 } gp_model;
 
 /** `path` is a model file or the folder of a fit. No worker starts. */

@@ -2,8 +2,13 @@
 /* fit.png: the model among its data, and the residuals. */
 #include "apps/gp/cli/drawing.h"
 #include "apps/gp/cli/pictures.h"
+#include "base/size.h"
+
+#include <stdlib.h>
+#include <string.h>
 
 enum { CURVE_POINTS = 1200, MAP_POINTS = 160, MOST_MAP_POINTS = 450, MOST_SUMMED_ROWS = 20000 };
+enum { MOST_GATHERED_VALUES = 1 << 19 };
 
 /* Rows with what the model predicts for them. */
 typedef struct series {
@@ -140,9 +145,8 @@ static crux_status draw(const gp_columns *columns, const struct layout *layout, 
     return gp_drawing_finish(&d, path);
 }
 
-crux_status gp_draw_fit(crux_run *run, const gp_model *model, const gp_rows *test, const gp_prediction *tested,
-                        const char *path) {
-    const gp_rows train = gp_training_rows(model);
+static crux_status draw_fit(crux_run *run, const gp_model *model, gp_rows train, const gp_rows *test,
+                            const gp_prediction *tested, const char *path) {
     const struct layout *layout = &layouts[(train.columns < CRUX_LEN(layouts) ? train.columns : CRUX_LEN(layouts)) - 1];
     gp_rows grid = {0};
     gp_prediction fitted = {0}, surface = {0};
@@ -162,5 +166,37 @@ crux_status gp_draw_fit(crux_run *run, const gp_model *model, const gp_rows *tes
     gp_prediction_free(&surface);
     gp_prediction_free(&fitted);
     gp_rows_free(&grid);
+    return status;
+}
+
+/* Collective. Gives every rank the same evenly spaced rows of all the shares. The caller frees `some->x`. */
+static crux_status gather_some(crux_run *run, const gp_model *model, const gp_rows *share, gp_rows *some) {
+    int64_t first = 0;
+    const int64_t rows = crux_gp_locate_share(model->gp, &first), d = share->columns;
+    const int64_t most = MOST_GATHERED_VALUES / (d + 2), count = rows < most ? rows : most;
+    double *x = some->x = crux_allocate(count * (d + 2), sizeof *x);
+    CRUX_TRY(crux_run_agree(run, x ? CRUX_OK : CRUX_ERR_MEMORY));
+    if (!x) return CRUX_ERR_MEMORY;
+    double *y = x + count * d, *y_error = share->y_error ? y + count : NULL;
+    for (int64_t j = 0; j < count; j++) {
+        const int64_t i = j * (rows - 1) / (count - 1) - first;
+        if (i < 0 || i >= share->count) continue;
+        memcpy(x + j * d, share->x + i * d, (size_t)d * sizeof *x);
+        y[j] = share->y[i];
+        if (y_error) y_error[j] = share->y_error[i];
+    }
+    crux_group_sum(run->group, x, (int)(count * (d + 2)));
+    *some = (gp_rows){.count = count, .total = count, .columns = share->columns, .x = x, .y = y, .y_error = y_error};
+    return CRUX_OK;
+}
+
+crux_status gp_draw_fit(crux_run *run, const gp_model *model, const gp_rows *test, const gp_prediction *tested,
+                        const char *path) {
+    const gp_rows train = gp_training_rows(model);
+    if (!model->shared_bytes) return draw_fit(run, model, train, test, tested, path);
+    gp_rows some = {0};
+    crux_status status = gather_some(run, model, &train, &some);
+    if (status == CRUX_OK) status = draw_fit(run, model, some, test, tested, path);
+    free(some.x);
     return status;
 }

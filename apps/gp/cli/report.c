@@ -48,8 +48,8 @@ static void summarize_solver(json_t *summary, const crux_gp_report *report) {
 
 static void summarize_fit(json_t *summary, gp_model *model, const gp_rows *rows, double read_seconds) {
     const crux_gp_report report = crux_gp_get_report(model->gp);
-    crux_json_set(summary, "rows", json_integer(rows->count));
-    crux_json_set(summary, "rows_skipped", json_integer(rows->total - rows->count));
+    crux_json_set(summary, "rows", json_integer(rows->used));
+    crux_json_set(summary, "rows_skipped", json_integer(rows->skipped));
     json_t *x = crux_json_set(summary, "x", json_array());
     for (int k = 0; k < rows->columns; k++) crux_json_append(x, crux_json_text(model->columns.x.name[k]));
     crux_json_set(summary, "y", crux_json_text(model->columns.y));
@@ -100,8 +100,8 @@ static void print_fit(crux_run *run, gp_model *model, const gp_rows *rows) {
     const int count = crux_gp_parameter_count(model->gp);
     const char *kernel = crux_gp_kernel_text(model->gp, CRUX_GP_SHORT);
     crux_run_print(run, "Fit of %s%s to %lld rows", model->columns.log ? "ln " : "", model->columns.y,
-                   (long long)rows->count);
-    if (rows->count < rows->total) crux_run_print(run, " (%lld skipped)", (long long)(rows->total - rows->count));
+                   (long long)rows->used);
+    if (rows->skipped > 0) crux_run_print(run, " (%lld skipped)", (long long)rows->skipped);
     for (int k = 0; k < rows->columns; k++)
         crux_run_print(run, k == 0 ? "\n  x               %s" : ", %s", model->columns.x.name[k]);
     crux_run_print(run, "\n  kernel          %s\n", kernel ? kernel : "");

@@ -24,6 +24,20 @@ static bool is_read(const crux_table *table, const char *name, need how) {
     return name && (how == REQUIRED || (how == IF_THERE && crux_table_find(table, name) >= 0));
 }
 
+crux_status gp_rows_agree(const gp_rows *rows, crux_status status) {
+    const crux_status agreed = rows->sharers ? crux_agree(rows->sharers, status) : status;
+    return agreed == CRUX_OK ? status : agreed;
+}
+
+/* A dry run cannot know the other shares, and takes them to be like its own, with a row at least. */
+static int64_t over_shares(const gp_rows *rows, int64_t count) {
+    if (!rows->sharers) return count;
+    double sum = (double)count;
+    crux_group_sum(rows->sharers, &sum, 1);
+    if (!crux_context_is_dry(crux_group_context(rows->sharers))) return (int64_t)sum;
+    return count + (count ? count : 1) * (crux_group_size(rows->sharers) - 1);
+}
+
 /* ---- The table ---- */
 
 /* The header is the row that has every required name. With `parts`, a date's parts stand for the date. */
@@ -39,22 +53,47 @@ static crux_status read_table(gp_rows *rows, const gp_columns *columns, const ch
     for (int k = 0; k < conditions; k++) names[count++] = columns->where->items[k]->key;
     if (columns->y && needs.y == REQUIRED) names[count++] = columns->y;
     if (columns->y_error && needs.y_error == REQUIRED) names[count++] = columns->y_error;
-    const crux_table_options options = {
-        .names = names, .name_count = count, .missing = columns->missing.name, .missing_count = columns->missing.count};
+    const crux_table_options options = {.names = names,
+                                        .name_count = count,
+                                        .missing = columns->missing.name,
+                                        .missing_count = columns->missing.count,
+                                        .share = rows->sharers ? crux_group_rank(rows->sharers) : 0,
+                                        .shares = rows->sharers ? crux_group_size(rows->sharers) : 1};
     const crux_status status = crux_table_read(&rows->table, path, &options);
     free(names);
     return status;
 }
 
-static crux_status keep_matching(crux_table *table, const crux_yaml *condition) {
+static crux_status keep_matching(const gp_rows *rows, const crux_yaml *condition) {
     int column = 0;
-    CRUX_TRY(crux_table_column(table, condition->key, &column));
+    CRUX_TRY(crux_table_column(rows->table, condition->key, &column));
     gp_names values = {0};
-    crux_status status = gp_names_parse(&values, condition);
+    crux_status status = gp_rows_agree(rows, gp_names_parse(&values, condition));
     if (status == CRUX_OK && values.count == 0)
         status = CRUX_YAML_FAIL(condition, "'where' gives no value for '%s'", CRUX_EXCERPT(condition->key));
-    if (status == CRUX_OK) status = crux_table_keep(table, column, values.name, values.count);
+    if (status == CRUX_OK) {
+        const bool had_rows = crux_table_rows(rows->table) > 0, any_had = over_shares(rows, had_rows) > 0;
+        status = crux_table_keep(rows->table, column, values.name, values.count);
+        /* One share with a match is enough. If there is none, one that had rows can best say why. */
+        const bool matched = over_shares(rows, status == CRUX_OK) > 0;
+        status = gp_rows_agree(rows, matched || (any_had && !had_rows) ? CRUX_OK : status);
+    }
     free(values.name);
+    return status;
+}
+
+static crux_status settle_kinds(const gp_rows *rows) {
+    const int count = crux_table_columns(rows->table) * CRUX_COLUMN_KINDS;
+    double *counts = crux_allocate(count, sizeof *counts);
+    const crux_status status = gp_rows_agree(rows, counts ? CRUX_OK : CRUX_ERR_MEMORY);
+    if (counts && status == CRUX_OK) {
+        crux_table_count_kinds(rows->table, counts);
+        crux_group_sum(rows->sharers, counts, count);
+        const bool blind = crux_context_is_dry(crux_group_context(rows->sharers)) && !crux_table_rows(rows->table);
+        for (int k = 0; blind && k < count; k += CRUX_COLUMN_KINDS) counts[k + CRUX_COLUMN_NUMBER] = 1;
+        crux_table_settle_kinds(rows->table, counts);
+    }
+    free(counts);
     return status;
 }
 
@@ -79,17 +118,19 @@ crux_status gp_rows_open(gp_rows *rows, const gp_columns *columns, const char *p
     crux_status status = read_table(rows, columns, path, needs, parts.count > 0);
     if (status == CRUX_ERR_INPUT && parts.count > 0 && purpose != GP_TO_FIT)
         status = read_with_iso_dates(rows, columns, path, needs);
-    CRUX_TRY(status);
+    CRUX_TRY(gp_rows_agree(rows, status));
     for (int i = 0; columns->where && i < columns->where->count; i++)
         if (is_read(rows->table, columns->where->items[i]->key, needs.where))
-            CRUX_TRY(keep_matching(rows->table, columns->where->items[i]));
+            CRUX_TRY(keep_matching(rows, columns->where->items[i]));
+    if (rows->sharers) CRUX_TRY(settle_kinds(rows));
     if (parts.count == 0 || (purpose != GP_TO_FIT && !has_date_parts(rows->table, columns))) return CRUX_OK;
-    return crux_table_add_dates(rows->table, GP_DATE_COLUMN, parts.name, parts.count, columns->date_format);
+    return gp_rows_agree(
+        rows, crux_table_add_dates(rows->table, GP_DATE_COLUMN, parts.name, parts.count, columns->date_format));
 }
 
 /* ---- Its cells ---- */
 
-static crux_status check_used_columns(const crux_table *table, const gp_columns *columns) {
+static crux_status check_used_columns(const crux_table *table, const gp_columns *columns, bool has_rows) {
     bool *used = crux_allocate(crux_table_columns(table), sizeof *used);
     if (!used) return CRUX_ERR_MEMORY;
     crux_status status = CRUX_OK;
@@ -101,7 +142,7 @@ static crux_status check_used_columns(const crux_table *table, const gp_columns 
         if (status != CRUX_OK) break;
         if (used[column])
             status = CRUX_FAIL(CRUX_ERR_INPUT, "column '%s' is named twice in x, y and y_error", CRUX_EXCERPT(name));
-        else if (crux_table_rows(table) > 0 && crux_table_kind(table, column) == CRUX_COLUMN_EMPTY)
+        else if (has_rows && crux_table_kind(table, column) == CRUX_COLUMN_EMPTY)
             status =
                 CRUX_FAIL(CRUX_ERR_INPUT, "%s: column '%s' has no values", crux_table_path(table), CRUX_EXCERPT(name));
         used[column] = true;
@@ -169,18 +210,17 @@ static crux_status check_signs(const gp_rows *rows, const gp_columns *columns) {
 }
 
 static crux_status warn_of_sentinels(crux_run *run, const gp_rows *rows, const gp_columns *columns) {
-    const char *path = crux_table_path(rows->table);
     for (int k = 0; k < rows->columns; k++)
         if (!columns->is_date[k])
-            CRUX_TRY(gp_warn_of_sentinels(run, path, columns->x.name[k], rows->x + k, rows->count, rows->columns));
-    if (rows->y) CRUX_TRY(gp_warn_of_sentinels(run, path, columns->y, rows->y, rows->count, 1));
-    if (rows->y_error) CRUX_TRY(gp_warn_of_sentinels(run, path, columns->y_error, rows->y_error, rows->count, 1));
+            CRUX_TRY(gp_warn_of_sentinels(run, rows, columns->x.name[k], rows->x + k, rows->columns));
+    if (rows->y) CRUX_TRY(gp_warn_of_sentinels(run, rows, columns->y, rows->y, 1));
+    if (rows->y_error) CRUX_TRY(gp_warn_of_sentinels(run, rows, columns->y_error, rows->y_error, 1));
     return CRUX_OK;
 }
 
 static crux_status check_count(crux_run *run, const gp_rows *rows, int64_t least) {
     const char *path = crux_table_path(rows->table);
-    const long long count = rows->count, total = rows->total;
+    const long long count = rows->used, total = rows->used + rows->skipped;
     if (count < least && count == total)
         return CRUX_FAIL(CRUX_ERR_INPUT, "%s: too few rows: %lld, where at least %lld are needed", path, count,
                          (long long)least);
@@ -198,18 +238,23 @@ static crux_status check_count(crux_run *run, const gp_rows *rows, int64_t least
 crux_status gp_rows_convert(crux_run *run, gp_rows *rows, gp_columns *columns, gp_purpose purpose) {
     const struct needs needs = needs_of[purpose];
     const bool fitting = purpose == GP_TO_FIT;
-    if (fitting) CRUX_TRY(check_used_columns(rows->table, columns));
     rows->total = crux_table_rows(rows->table);
+    const int64_t total = over_shares(rows, rows->total);
+    if (fitting) CRUX_TRY(gp_rows_agree(rows, check_used_columns(rows->table, columns, total > 0)));
     rows->columns = columns->x.count;
     rows->x = crux_allocate(rows->total, (size_t)rows->columns * sizeof *rows->x);
     rows->source = crux_allocate(rows->total, sizeof *rows->source);
+    CRUX_TRY(gp_rows_agree(rows, rows->x && rows->source ? CRUX_OK : CRUX_ERR_MEMORY));
     if (!rows->x || !rows->source) return CRUX_ERR_MEMORY;
-    for (int k = 0; k < rows->columns; k++) CRUX_TRY(convert_x(run, rows, columns, k, fitting));
-    CRUX_TRY(convert_column(rows, columns->y, needs.y, &rows->y));
-    CRUX_TRY(convert_column(rows, columns->y_error, needs.y_error, &rows->y_error));
+    /* Shares agree after each column, and so report the cell that one rank would. */
+    for (int k = 0; k < rows->columns; k++) CRUX_TRY(gp_rows_agree(rows, convert_x(run, rows, columns, k, fitting)));
+    CRUX_TRY(gp_rows_agree(rows, convert_column(rows, columns->y, needs.y, &rows->y)));
+    CRUX_TRY(gp_rows_agree(rows, convert_column(rows, columns->y_error, needs.y_error, &rows->y_error)));
 
     drop_incomplete(rows, needs.y == REQUIRED);
-    CRUX_TRY(check_signs(rows, columns));
+    rows->used = over_shares(rows, rows->count);
+    rows->skipped = total - rows->used;
+    CRUX_TRY(gp_rows_agree(rows, check_signs(rows, columns)));
     CRUX_TRY(check_count(run, rows, fitting ? 2 : needs.y == REQUIRED || purpose == GP_TO_INDUCE));
     CRUX_TRY(warn_of_sentinels(run, rows, columns));
     for (int64_t i = 0; columns->log && rows->y && i < rows->count; i++) {

@@ -19,6 +19,10 @@ typedef struct gp_axis {
 typedef struct gp_rows {
     int64_t count; /**< The rows that have every value that their purpose needs. */
     int64_t total; /**< Those, and the rest. */
+    /** If set before the table is opened, each of these ranks has only its share, and opening and converting are
+     *  collective. */
+    crux_group *sharers;
+    int64_t used, skipped; /**< Of a table, over all the shares. */
     int columns;
     double *x;       /**< count x columns */
     double *y;       /**< ln y under `transform: log`. NULL if not read; NaN in a test row that cannot be scored. */
@@ -29,6 +33,8 @@ typedef struct gp_rows {
     gp_axis *grid; /**< ... or an axis for each column; the last varies fastest. */
 } gp_rows;
 
+/** crux_agree() among the sharers, if there are any. */
+crux_status gp_rows_agree(const gp_rows *rows, crux_status status);
 /** Reads `rows->table`, and applies `where` and `date` to it. */
 crux_status gp_rows_open(gp_rows *rows, const gp_columns *columns, const char *path, gp_purpose purpose);
 /** Converts the table's cells. When fitting, it sets `columns->is_date`. */

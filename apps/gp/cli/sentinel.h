@@ -3,10 +3,10 @@
 #ifndef CRUX_APPS_GP_CLI_SENTINEL_H
 #define CRUX_APPS_GP_CLI_SENTINEL_H
 
-#include "apps/common/run.h"
+#include "apps/gp/cli/rows.h"
 
 /** Warns if the least or the greatest of values[i * stride], NaN aside, looks like one. */
-crux_status gp_warn_of_sentinels(crux_run *run, const char *path, const char *column, const double *values,
-                                 int64_t count, int64_t stride);
+crux_status gp_warn_of_sentinels(crux_run *run, const gp_rows *rows, const char *column, const double *values,
+                                 int64_t stride);
 
 #endif

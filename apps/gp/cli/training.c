@@ -11,6 +11,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+
+/* A smaller table costs a rank less to read whole than the messages that shares take. */
+enum { LEAST_SHARED_BYTES = 1 << 18 };
 
 static crux_status open_table(gp_training *job, const char *key, gp_rows *rows, gp_purpose purpose) {
     char *path = NULL;
@@ -20,19 +24,45 @@ static crux_status open_table(gp_training *job, const char *key, gp_rows *rows, 
     return status;
 }
 
+/* `vfe` needs only a share of the rows on each rank. Reading in shares is collective, so the run then starts first. */
+static crux_status share_if_possible(crux_run *run, gp_training *job) {
+    gp_model *model = &job->model;
+    if (!(crux_launched() || run->dry_ranks) || !crux_same_name(crux_gp_get_option(model->gp, "solver"), "vfe"))
+        return CRUX_OK;
+    char *path = NULL;
+    struct stat about;
+    CRUX_TRY(crux_yaml_path(crux_yaml_get(model->settings, "data"), &path));
+    if (path && stat(path, &about) == 0 && S_ISREG(about.st_mode) && about.st_size >= LEAST_SHARED_BYTES)
+        model->shared_bytes = about.st_size;
+    free(path);
+    if (!model->shared_bytes) return CRUX_OK;
+    CRUX_TRY(gp_model_start(run, model, &job->test));
+    if (crux_group_size(run->group) > 1)
+        job->train.sharers = run->group;
+    else
+        model->shared_bytes = 0;
+    return CRUX_OK;
+}
+
+/* The tables that every rank reads whole. */
+static crux_status read_others(crux_run *run, gp_training *job) {
+    CRUX_TRY(open_table(job, "test", &job->test, GP_TO_TEST));
+    if (job->test.table) CRUX_TRY(gp_rows_convert(run, &job->test, &job->model.columns, GP_TO_TEST));
+    return gp_inducing_read(run, &job->model);
+}
+
 crux_status gp_training_read(crux_run *run, gp_training *job) {
     gp_model *model = &job->model;
     gp_rows *train = &job->train;
     CRUX_TRY(gp_settings_apply(model));
+    if (!train->table) CRUX_TRY(share_if_possible(run, job));
     if (!train->table) CRUX_TRY(open_table(job, "data", train, GP_TO_FIT));
     if (!train->table)
         return CRUX_FAIL(CRUX_ERR_INPUT,
                          "no table to fit: name one, as in `crux-gp fit data.csv`, or give `data` in a model file");
-    CRUX_TRY(gp_columns_choose(run, &model->columns, model->settings, train->table));
+    CRUX_TRY(crux_run_agree(run, gp_columns_choose(run, &model->columns, model->settings, train->table)));
     CRUX_TRY(gp_rows_convert(run, train, &model->columns, GP_TO_FIT));
-    CRUX_TRY(open_table(job, "test", &job->test, GP_TO_TEST));
-    if (job->test.table) CRUX_TRY(gp_rows_convert(run, &job->test, &model->columns, GP_TO_TEST));
-    CRUX_TRY(gp_inducing_read(run, model));
+    CRUX_TRY(crux_run_agree(run, read_others(run, job)));
     job->read_seconds = crux_run_seconds(run);
 
     const crux_gp_data data = {.rows = train->count,
@@ -42,7 +72,7 @@ crux_status gp_training_read(crux_run *run, gp_training *job) {
                                .y_error = train->y_error,
                                .names = model->columns.x.name,
                                .y_name = model->columns.y};
-    CRUX_TRY(gp_settings_locate(model, crux_gp_set_data(model->gp, &data)));
+    CRUX_TRY(gp_settings_locate(model, (train->sharers ? crux_gp_set_share : crux_gp_set_data)(model->gp, &data)));
     int64_t inducing = 0;
     model->given_inducing = crux_gp_get_inducing(model->gp, &inducing) != NULL;
     return CRUX_OK;

@@ -22,7 +22,8 @@ typedef struct gp_training {
     double read_seconds;
 } gp_training;
 
-/** Applies `model.settings`, and reads and checks the tables. It reads no training table if `train.table` is set. */
+/** Applies `model.settings`, and reads and checks the tables. It reads no training table if `train.table` is set. If
+ * the ranks are to read it in shares, this starts the run and is collective. */
 crux_status gp_training_read(crux_run *run, gp_training *job);
 /** Collective. Starts the run, learns, solves, tests, writes the new files, and reports. */
 crux_status gp_training_run(crux_run *run, gp_training *job);

@@ -77,7 +77,7 @@ static void submit_bound(struct gp_solver_state *state, struct gp_covariance a) 
     crux_array *const sums[] = {b->gram, b->cross, b->squares, b->totals};
     const size_t count = sizeof sums / sizeof(crux_array *);
     for (size_t i = 0; i < count; i++) crux_fill(sequence, 0, sums[i]);
-    CRUX_FOR_MY_TILES (b->x, x) submit_tile(state, a, vfe_turn_of(state, state->stream, x));
+    CRUX_FOR_MY_TILES (b->x, x) submit_tile(state, a, vfe_turn_of(state->stream, x));
     for (size_t i = 0; i < count; i++) vfe_submit_total(sequence, sums[i]);
 
     const crux_tile lb = vfe_whole(b->lb), cross = vfe_whole(b->cross);

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Farthest-point sampling of the inducing points.
  *
- * Each pick needs the one before. For many workers a large table is cut into a tile each, whose picks are combined at
- * every step. Otherwise it is one tile, whose task makes many picks, and each several times as fast. */
+ * Each pick needs the one before. Shares, and for many workers a large table, are cut into a tile a worker, whose picks
+ * are combined at every step. Otherwise it is one tile, whose task makes many picks, and each several times as fast. */
 #include "apps/gp/vfe/state.h"
 
 #include "base/size.h"
@@ -38,9 +38,10 @@ static int64_t count_tiles(const struct gp_problem *problem) {
 
 static crux_status create_rows(struct chooser *c, int64_t tile) {
     const struct gp_problem *problem = c->problem;
-    const int64_t rows = problem->rows, columns = problem->columns;
-    crux_layout layout = c->dealt ? gp_layout_dealt(problem->group, CRUX_FLOAT64, rows, columns, tile)
-                                  : crux_layout_replicated(CRUX_FLOAT64, rows, columns, 0);
+    const int64_t rows = gp_rows_held(problem), columns = problem->columns;
+    crux_layout layout = problem->shared ? crux_layout_partial(problem->group, CRUX_FLOAT64, rows, columns, tile)
+                         : c->dealt      ? gp_layout_dealt(problem->group, CRUX_FLOAT64, rows, columns, tile)
+                                         : crux_layout_replicated(CRUX_FLOAT64, rows, columns, 0);
     CRUX_TRY(gp_array(problem, &c->x, layout, problem->x));
     layout.shape[1] = layout.tile[1] = 1;
     CRUX_TRY(gp_array(problem, &c->distance, layout, NULL));
@@ -54,18 +55,18 @@ static crux_status create_rows(struct chooser *c, int64_t tile) {
 static crux_status create(struct chooser *c) {
     const struct gp_problem *problem = c->problem;
     const int64_t height = CRUX_GP_PICK_X + problem->columns, ranks = crux_group_size(problem->group);
-    const int64_t tiles = count_tiles(problem);
-    c->dealt = tiles > 1;
+    const int64_t tiles = count_tiles(problem), mine = (tiles - 1) / ranks + 1;
+    c->dealt = tiles > 1 || (problem->shared && ranks > 1);
     c->values = crux_allocate(height * problem->inducing, sizeof(double));
     CRUX_TRY(crux_agree(problem->group, c->values ? CRUX_OK : CRUX_ERR_MEMORY));
     if (!c->values) return CRUX_ERR_MEMORY;
     CRUX_TRY(crux_sequence_create(&c->sequence, problem->group));
-    CRUX_TRY(create_rows(c, (problem->rows - 1) / tiles + 1));
+    CRUX_TRY(create_rows(c, (gp_rows_held(problem) - 1) / (problem->shared ? mine : tiles) + 1));
 
     crux_layout picks = crux_layout_partial(problem->group, CRUX_FLOAT64, height, problem->inducing, 0);
     picks.tile[1] = c->dealt ? 1 : (int64_t)fmin((double)problem->inducing, ceil(MOST_VALUES / values_of(problem)));
     CRUX_TRY(gp_array(problem, &c->picks, picks, NULL));
-    picks.shape[1] = (tiles - 1) / ranks + 1;
+    picks.shape[1] = mine;
     return c->dealt ? gp_array(problem, &c->candidates, picks, NULL) : CRUX_OK;
 }
 
@@ -73,12 +74,13 @@ static void submit_step(const struct chooser *c, int64_t step) {
     crux_sequence *sequence = c->sequence;
     const crux_tile previous = step > 0 ? crux_tile_at(c->picks, 0, step - 1) : vfe_whole(c->centre);
     const crux_tile pick = crux_tile_at(c->picks, 0, step);
+    const int64_t first = c->problem->shared ? c->problem->first : 0;
     int64_t mine = 0;
     crux_sequence_step(sequence);
     CRUX_FOR_MY_TILES (c->x, x) {
-        crux_submit_gp_farthest(sequence, x, vfe_whole(c->scales), previous, step == 0,
-                                crux_tile_at(c->distance, crux_tile_index(x, 0), 0),
-                                mine > 0 ? crux_tile_at(c->candidates, 0, mine) : pick);
+        crux_submit_gp_farthest_from(sequence, first + crux_tile_start(x, 0), x, vfe_whole(c->scales), previous,
+                                     step == 0, crux_tile_at(c->distance, crux_tile_index(x, 0), 0),
+                                     mine > 0 ? crux_tile_at(c->candidates, 0, mine) : pick);
         mine++;
     }
     if (!c->dealt) return;

@@ -42,7 +42,7 @@ static void submit_rows(struct gp_solver_state *state, struct gp_covariance a) {
     crux_submit_copy(sequence, vfe_whole(b->c), vfe_whole(g->c_real));
     crux_submit_copy(sequence, vfe_whole(b->weights), vfe_whole(state->factors.weights_real));
     crux_fill(sequence, 0, g->sums);
-    CRUX_FOR_MY_TILES (b->x, x) submit_tile(state, a, vfe_turn_of(state, state->stream, x));
+    CRUX_FOR_MY_TILES (b->x, x) submit_tile(state, a, vfe_turn_of(state->stream, x));
     vfe_submit_total(sequence, g->sums);
 }
 

@@ -81,7 +81,7 @@ static crux_status read_variances(const struct job *job, const struct gp_predict
 
 static crux_status run_job(const struct gp_solver_state *state, const struct job *job, const crux_gp_program *program,
                            const struct gp_prediction *out) {
-    CRUX_FOR_MY_TILES (job->x, x) submit_tile(state, job, program, vfe_turn_of(state, job->stream, x));
+    CRUX_FOR_MY_TILES (job->x, x) submit_tile(state, job, program, vfe_turn_of(job->stream, x));
     CRUX_TRY(crux_wait(state->sequence));
     if (out->mean) CRUX_TRY(gp_gather(job->mean, out->mean));
     return job->values ? read_variances(job, out) : CRUX_OK;

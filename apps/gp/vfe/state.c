@@ -35,8 +35,9 @@ static double lane_bytes(const struct gp_problem *problem, double tile) {
 
 /* With one lane; more are taken where there is room. */
 static double memory(const struct gp_problem *problem) {
-    const double m = (double)problem->inducing, rows = (double)problem->rows, tile = usual_tile(problem, false);
-    const double mine = rows / crux_group_size(problem->group), width = (double)problem->bases + 1;
+    const double m = (double)problem->inducing, rows = (double)gp_rows_held(problem), tile = usual_tile(problem, false);
+    const double mine = problem->shared ? rows : rows / crux_group_size(problem->group),
+                 width = (double)problem->bases + 1;
     return m * (9 * 8 * m + 3 * row_bytes(problem)) + 2 * lane_bytes(problem, tile) + 8 * rows * width +
            mine * (8 * ((double)problem->columns + width + 1) + 3 * HANDLE_BYTES / tile) + SPARE_BYTES;
 }
@@ -67,28 +68,35 @@ static void choose_limits(struct gp_solver_state *state) {
 }
 
 /* Equal tiles, and as many for each worker. */
-struct vfe_stream vfe_plan_stream(const struct gp_solver_state *state, int64_t rows) {
+static struct vfe_stream plan_stream(const struct gp_solver_state *state, int64_t rows, int ranks) {
+    if (rows == 0) return (struct vfe_stream){0, 1, 1, ranks};
     int64_t tile = state->most_tile;
     if (!state->problem.tile) {
-        const int64_t workers =
-            state->workers.accelerated ? crux_group_size(state->problem.group) : state->workers.count;
+        const int64_t cores = divide_up((int64_t)state->workers.count * ranks, crux_group_size(state->problem.group));
+        const int64_t workers = state->workers.accelerated ? ranks : cores;
         const int64_t even = divide_up(rows, divide_up(divide_up(rows, tile), workers) * workers);
         tile = (int64_t)fmin((double)tile, fmax(SMALLEST, (double)(divide_up(even, TILE_MULTIPLE) * TILE_MULTIPLE)));
     }
     if (tile > rows) tile = rows;
-    const int64_t mine = divide_up(divide_up(rows, tile), crux_group_size(state->problem.group));
-    return (struct vfe_stream){rows, tile, mine < state->most_lanes ? mine : state->most_lanes};
+    const int64_t mine = divide_up(divide_up(rows, tile), ranks);
+    return (struct vfe_stream){rows, tile, mine < state->most_lanes ? mine : state->most_lanes, ranks};
 }
 
-struct vfe_turn vfe_turn_of(const struct gp_solver_state *state, struct vfe_stream stream, crux_tile tile) {
-    const int64_t index = crux_tile_index(tile, 0), lane = index / crux_group_size(state->problem.group) % stream.lanes;
+struct vfe_stream vfe_plan_stream(const struct gp_solver_state *state, int64_t rows) {
+    return plan_stream(state, rows, crux_group_size(state->problem.group));
+}
+
+struct vfe_turn vfe_turn_of(struct vfe_stream stream, crux_tile tile) {
+    const int64_t index = crux_tile_index(tile, 0), lane = index / stream.ranks % stream.lanes;
     return (struct vfe_turn){index, lane, crux_tile_rows(tile) < stream.tile ? stream.lanes : lane};
 }
 
 /* ---- Arrays ---- */
 
 crux_layout vfe_dealt(const struct gp_solver_state *state, struct vfe_stream stream, crux_type type, int64_t columns) {
-    return gp_layout_dealt(state->problem.group, type, stream.rows, columns, stream.tile);
+    const crux_group *group = state->problem.group;
+    return (stream.ranks < crux_group_size(group) ? crux_layout_partial : gp_layout_dealt)(group, type, stream.rows,
+                                                                                           columns, stream.tile);
 }
 
 crux_layout vfe_buffers(const struct gp_solver_state *state, struct vfe_stream stream, int64_t columns) {
@@ -228,7 +236,7 @@ static crux_status create(struct gp_solver_state **created, const struct gp_prob
     if (state && status == CRUX_OK) {
         *state = (struct gp_solver_state){.problem = *problem, .workers = gp_count_workers(problem->group)};
         choose_limits(state);
-        if (problem->rows > 0) state->stream = vfe_plan_stream(state, problem->rows);
+        state->stream = problem->shared ? plan_stream(state, problem->held, 1) : vfe_plan_stream(state, problem->rows);
         status = crux_sequence_create(&state->sequence, problem->group);
     }
     if (status != CRUX_OK) destroy(&state);

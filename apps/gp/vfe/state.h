@@ -2,8 +2,9 @@
 /* The sparse solver's state, and what its files share. doc/gp-equations.md has the symbols; V is transposed here, with
  * a row for each row of the data.
  *
- * Tiles of rows are dealt to the ranks, and a rank streams its own through a few lanes, each with its buffers and its
- * sums. Only those sums cross ranks. What is M x M is a single tile in float64, which every rank works on alike. */
+ * Tiles of rows are dealt to the ranks, or each cuts the share that it was given. A rank streams its own through a few
+ * lanes, each with its buffers and its sums. Only those sums cross ranks. What is M x M is a single tile in float64,
+ * which every rank works on alike. */
 #ifndef CRUX_APPS_GP_VFE_STATE_H
 #define CRUX_APPS_GP_VFE_STATE_H
 
@@ -15,6 +16,7 @@
 /* How a number of rows goes through the lanes. */
 struct vfe_stream {
     int64_t rows, tile, lanes;
+    int ranks; /* That they are dealt to: 1 if they are this rank's own. */
 };
 
 /* Each group of arrays is made at its first use. A name that ends in `real` is a copy in the problem's precision. */
@@ -75,9 +77,10 @@ struct vfe_turn {
     int64_t tile, lane;
     int64_t buffer; /* The lane's, but for a ragged tile, which has its own. */
 };
-struct vfe_turn vfe_turn_of(const struct gp_solver_state *state, struct vfe_stream stream, crux_tile tile);
+struct vfe_turn vfe_turn_of(struct vfe_stream stream, crux_tile tile);
 
-/* The rows, dealt to the ranks. */
+/* The rows, dealt to the ranks. A rank's own are a partial array of which no tile is ever sent or summed, so that its
+ * length may differ from rank to rank. */
 crux_layout vfe_dealt(const struct gp_solver_state *state, struct vfe_stream stream, crux_type type, int64_t columns);
 /* A buffer of `columns` for each lane. */
 crux_layout vfe_buffers(const struct gp_solver_state *state, struct vfe_stream stream, int64_t columns);

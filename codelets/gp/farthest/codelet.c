@@ -44,6 +44,12 @@ const crux_codelet gp_farthest_codelet = {
 
 void crux_submit_gp_farthest(crux_sequence *sequence, crux_tile x, crux_tile scales, crux_tile previous, bool nearest,
                              crux_tile distance, crux_tile picks) {
+    crux_submit_gp_farthest_from(sequence, crux_tile_exists(x) ? crux_tile_start(x, 0) : 0, x, scales, previous,
+                                 nearest, distance, picks);
+}
+
+void crux_submit_gp_farthest_from(crux_sequence *sequence, int64_t first_row, crux_tile x, crux_tile scales,
+                                  crux_tile previous, bool nearest, crux_tile distance, crux_tile picks) {
     const int64_t rows = crux_tile_rows(x), columns = crux_tile_columns(x), steps = crux_tile_columns(picks);
     if (!crux_require(sequence, &gp_farthest_codelet,
                       crux_tile_is(x, CRUX_FLOAT64, rows, columns) && crux_tile_is(scales, CRUX_FLOAT64, columns, 1) &&
@@ -52,7 +58,7 @@ void crux_submit_gp_farthest(crux_sequence *sequence, crux_tile x, crux_tile sca
                           crux_tile_is(picks, CRUX_FLOAT64, CRUX_GP_PICK_X + columns, steps),
                       "all must be float64, with a distance for each row of x, and scales and picks for its columns"))
         return;
-    const struct farthest_args args = {crux_tile_start(x, 0), nearest};
+    const struct farthest_args args = {first_row, nearest};
     crux_submit(sequence, &(crux_call){&gp_farthest_codelet, CRUX_FLOAT64, CRUX_CALL_ARGS(args),
                                        CRUX_OPERANDS({x, CRUX_READ}, {scales, CRUX_READ}, {previous, CRUX_READ},
                                                      {distance, CRUX_READ_WRITE}, {picks, CRUX_WRITE}),
