@@ -10,7 +10,14 @@
 #include <stdio.h>
 #include <string.h>
 
-static void put(crux_csv *csv, const char *text) { crux_output_write(csv->output, text, strlen(text)); }
+static void put_bytes(crux_csv *csv, const char *bytes, size_t size) {
+    if (csv->text)
+        crux_text_append_bytes(csv->text, bytes, size);
+    else
+        crux_output_write(csv->output, bytes, size);
+}
+
+static void put(crux_csv *csv, const char *text) { put_bytes(csv, text, strlen(text)); }
 
 static void plain_cell(crux_csv *csv, const char *text) {
     if (csv->cells++ > 0) put(csv, csv->tabs ? "\t" : ",");
@@ -39,7 +46,7 @@ void crux_csv_text(crux_csv *csv, const char *text) {
     if (is_formula(text)) put(csv, "'");
     while (*text) {
         const size_t length = strcspn(text, "\"");
-        crux_output_write(csv->output, text, length);
+        put_bytes(csv, text, length);
         text += length;
         if (*text) put(csv, "\"\"");
         text += *text == '"';
@@ -60,7 +67,7 @@ void crux_csv_integer(crux_csv *csv, int64_t value) {
 
 void crux_csv_end_row(crux_csv *csv) {
     put(csv, csv->cells == 1 && !csv->row_has_text ? "\"\"\n" : "\n"); /* Readers skip a blank line. */
-    *csv = (crux_csv){.output = csv->output, .tabs = csv->tabs};
+    *csv = (crux_csv){.output = csv->output, .text = csv->text, .tabs = csv->tabs};
 }
 
 void crux_csv_table_names(crux_csv *csv, const crux_table *table) {

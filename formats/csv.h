@@ -4,13 +4,15 @@
 #ifndef CRUX_FORMATS_CSV_H
 #define CRUX_FORMATS_CSV_H
 
+#include "base/text.h"
 #include "formats/output.h"
 #include "formats/table.h"
 
 typedef struct crux_csv {
     crux_output *output;
-    bool tabs; /**< In place of the commas. */
-    int cells; /**< Written in this row. */
+    crux_text *text; /**< In place of `output`, for a part of a table that is put together later. */
+    bool tabs;       /**< In place of the commas. */
+    int cells;       /**< Written in this row. */
     bool row_has_text;
 } crux_csv;
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from cluster_support import bytes_through_files, dry, dry_total, kill_a_rank
 from gp_support import GP, assert_predictions, checkpoint_header, run, summary
-from program_support import FULL, full_only, read_numbers, sets
+from program_support import FULL, full_only, read_cells, read_numbers, sets
 from test_gp_ski_acceptance import full
 
 ONE_WORKER = {"env": {"STARPU_NCPU": "1"}}
@@ -191,3 +191,31 @@ def test_dry_shares_add_up_to_a_real_run():
     real = summary(*PLAYED, ranks=4, **ONE_WORKER)["runtime"]
     assert played["tasks"] == real["tasks"]["cpu"]
     assert played["bytes_sent"] == pytest.approx(real["mpi_bytes"], abs=300 * 4)
+
+
+@pytest.mark.parametrize("ranks", [3, full(7), full(16)])
+def test_each_rank_predicts_writes_and_scores_its_own_share(ranks):
+    def spoil(cells):
+        for row in cells[2000:6500]:  # A whole share has nothing to predict.
+            row[0] = ""
+
+    run(*write_text(), *GIVEN, "--no-plot")
+    of_all = summary("predict", "fit", "rows.csv", "-o", "all.csv", ranks=ranks)
+    write_text(spoil)
+    alone = summary("predict", "fit", "rows.csv", "-o", "one.csv")
+    found = summary("predict", "fit", "rows.csv", "-o", "many.csv", ranks=ranks)
+    assert (found["rows"], found["warnings"]) == (alone["rows"], alone["warnings"])
+    assert found["runtime"]["mpi_bytes"] == pytest.approx(of_all["runtime"]["mpi_bytes"], abs=1000)  # No row travels.
+    one, many = read_cells("one.csv"), read_cells("many.csv")
+    assert (list(many), many["note"], many["b"]) == (list(one), one["note"], one["b"])
+    for name, values in read_numbers("one.csv", "mean", "sd_y").items():
+        assert read_numbers("many.csv", name)[name] == pytest.approx(values, rel=1e-9, nan_ok=True)
+
+    alone, found = summary("score", "fit", "rows.csv"), summary("score", "fit", "rows.csv", ranks=ranks)
+    assert (found["rows"], found["rows_skipped"]) == (ROWS - 4500, 4500)
+    assert found["scores"] == pytest.approx(alone["scores"], rel=1e-9)
+
+    for name, how in {"one.csv": 0, "many.csv": ranks}.items():
+        Path(name).write_text(run("predict", "fit", "--grid", "0:9:2,0:5:5", ranks=how).stdout)
+    for name, values in read_numbers("one.csv").items():
+        assert read_numbers("many.csv")[name] == pytest.approx(values, rel=1e-9)

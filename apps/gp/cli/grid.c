@@ -35,14 +35,16 @@ static crux_status count_rows(const gp_axis *axes, int columns, int64_t *count) 
 crux_status gp_rows_on_grid(gp_rows *rows, const gp_columns *columns, const gp_axis *axes) {
     const int d = rows->columns = columns->x.count;
     const gp_time_unit unit = columns->time_unit;
-    CRUX_TRY(count_rows(axes, d, &rows->count));
-    rows->total = rows->count;
+    CRUX_TRY(count_rows(axes, d, &rows->used));
+    const int64_t share = rows->sharers ? crux_group_rank(rows->sharers) : 0;
+    const int64_t shares = rows->sharers ? crux_group_size(rows->sharers) : 1, first = rows->used * share / shares;
+    rows->total = rows->count = rows->used * (share + 1) / shares - first;
     rows->grid = crux_allocate(d, sizeof *rows->grid);
     rows->x = crux_allocate(rows->count, (size_t)d * sizeof *rows->x);
     if (!rows->grid || !rows->x) return CRUX_ERR_MEMORY;
     memcpy(rows->grid, axes, (size_t)d * sizeof *axes);
     for (int64_t i = 0; i < rows->count; i++) {
-        int64_t rest = i;
+        int64_t rest = first + i;
         for (int k = d - 1; k >= 0; rest /= axes[k--].count) {
             const double x = value_at(axes[k], rest % axes[k].count);
             /* Predict at the very date that will be written. */

@@ -6,6 +6,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 /* The notes: the keys about columns as YAML, and a letter for each x, 'd' for dates and 'n' for numbers. */
 #define COLUMNS_NOTE "table"
@@ -13,6 +14,9 @@
 
 /* With fewer rows, starting an accelerator takes longer than the job. */
 enum { ACCELERATOR_ROWS = 2000 };
+
+/* A smaller table costs a rank less to read whole than the messages that shares take. */
+enum { LEAST_SHARED_BYTES = 1 << 18 };
 
 /* A model that a user's own program saved has no notes, and its columns' names are all that is known. */
 static crux_status read_notes(gp_model *model, const char *path) {
@@ -92,7 +96,7 @@ static crux_status check_same_job(crux_run *run, const gp_model *model, const gp
     const size_t column = model->shared_bytes ? 0 : (size_t)data.rows * sizeof(double);
     uint64_t hash = mix(0xcbf29ce484222325U, &model->shared_bytes, sizeof model->shared_bytes);
     hash = mix(hash, data.x, column * (size_t)data.columns);
-    hash = mix(hash, rows->x, (size_t)rows->count * (size_t)rows->columns * sizeof(double));
+    if (!rows->sharers) hash = mix(hash, rows->x, (size_t)rows->count * (size_t)rows->columns * sizeof(double));
     if (!model->columns.log) hash = mix(hash, data.y, column); /* log() may round differently on another host. */
     int64_t inducing = 0;
     const double *points = crux_gp_get_inducing(model->gp, &inducing);
@@ -126,10 +130,35 @@ crux_status gp_model_start(crux_run *run, gp_model *model, const gp_rows *rows) 
         run->device = CRUX_DEVICE_CPU;
     CRUX_TRY(crux_run_start(run));
     CRUX_TRY(check_same_job(run, model, rows));
-    crux_gp_set_group(model->gp, run->group);
+    crux_gp_set_group(model->gp, model->alone ? model->alone : run->group);
     crux_gp_set_seed(model->gp, run->seed);
     crux_gp_set_exact_variances(model->gp, strcmp(crux_run_text(run, "variance", "auto"), "exact") == 0);
     return CRUX_OK;
+}
+
+/* Reading in shares is collective, so the run must start first. */
+crux_status gp_model_share(crux_run *run, gp_model *model, gp_rows *rows, const char *path, const char *grid) {
+    if (!crux_launched() && !run->dry_ranks) return CRUX_OK;
+    struct stat about;
+    if (path && stat(path, &about) == 0 && S_ISREG(about.st_mode) && about.st_size >= LEAST_SHARED_BYTES)
+        model->shared_bytes = about.st_size;
+    else if (grid)
+        model->shared_bytes = (int64_t)strlen(grid);
+    if (!model->shared_bytes) return CRUX_OK;
+    CRUX_TRY(gp_model_start(run, model, rows));
+    if (crux_group_size(run->group) > 1)
+        rows->sharers = run->group;
+    else
+        model->shared_bytes = 0;
+    return CRUX_OK;
+}
+
+/* A saved `vfe` model has no training rows, and its factors are small. */
+crux_status gp_model_share_predictions(crux_run *run, gp_model *model, gp_rows *rows) {
+    if (crux_gp_get_data(model->gp).rows > 0) return CRUX_OK;
+    CRUX_TRY(
+        gp_model_share(run, model, rows, run->file_count > 1 ? run->files[1] : NULL, crux_run_text(run, "grid", NULL)));
+    return rows->sharers ? crux_run_agree(run, crux_group_create(&model->alone, run->group, 1, &run->rank)) : CRUX_OK;
 }
 
 void gp_model_warn(crux_run *run, const gp_model *model) {
@@ -165,6 +194,7 @@ void gp_model_judge(crux_run *run, const gp_model *model, const char *folder) {
 
 void gp_model_free(gp_model *model) {
     crux_gp_destroy(&model->gp);
+    crux_group_destroy(&model->alone);
     gp_columns_free(&model->columns);
     crux_yaml_destroy(&model->settings);
 }

@@ -22,7 +22,8 @@ typedef struct gp_model {
     crux_yaml *settings; /**< Of a loaded model, only the keys about columns. */
     gp_columns columns;
     bool given_inducing;  /**< Its inducing points came from a table or an earlier fit. */
-    int64_t shared_bytes; /**< The size of the training table if the ranks read it in shares, or 0. */
+    int64_t shared_bytes; /**< The size of the table, or of the grid's text, that the ranks take in shares; or 0. */
+    crux_group *alone;    /**< This rank, if it predicts its share by itself. */
 } gp_model;
 
 /** `path` is a model file or the folder of a fit. No worker starts. */
@@ -31,6 +32,11 @@ crux_status gp_model_load(gp_model *model, const char *path);
 crux_status gp_model_save(crux_run *run, gp_model *model, const char *path);
 /** Collective. Starts the run and gives the model its ranks, if they all have the same model and `rows`. */
 crux_status gp_model_start(crux_run *run, gp_model *model, const gp_rows *rows);
+/** Collective. Before `rows` are read from the table `path` or else from `grid`: if that is worth it, starts the run
+ *  and has them taken in shares. */
+crux_status gp_model_share(crux_run *run, gp_model *model, gp_rows *rows, const char *path, const char *grid);
+/** Likewise for the rows of a verb that predicts, if the loaded model can do so on each rank by itself. */
+crux_status gp_model_share_predictions(crux_run *run, gp_model *model, gp_rows *rows);
 /** Passes on the library's warnings so far. */
 void gp_model_warn(crux_run *run, const gp_model *model);
 /** Concludes the run with status 3 if the optimiser or CG did not converge. `folder` is that of a fit, or NULL. */

@@ -30,21 +30,23 @@ static crux_status deliver(crux_run *run, const job *j) {
         CRUX_TRY(gp_prediction_write(&j->prediction, &j->model.columns, &j->rows, run->output));
     else
         crux_run_note(run, "with --json, the table is written only to a file that -o names");
-    if (run->output) crux_run_print(run, "Wrote %lld rows to %s\n", (long long)j->rows.total, run->output);
+    if (run->output)
+        crux_run_print(run, "Wrote %lld rows to %s\n", (long long)j->rows.used + j->rows.skipped, run->output);
     return CRUX_OK;
 }
 
 static crux_status predict(crux_run *run, job *j) {
     const bool variances = strcmp(crux_run_text(run, "variance", "auto"), "none") != 0;
     CRUX_TRY(gp_model_load(&j->model, run->files[0]));
-    CRUX_TRY(gp_rows_from_arguments(run, &j->rows, &j->model.columns, GP_TO_PREDICT));
+    if (!j->plot) CRUX_TRY(gp_model_share_predictions(run, &j->model, &j->rows));
+    CRUX_TRY(crux_run_agree(run, gp_rows_from_arguments(run, &j->rows, &j->model.columns, GP_TO_PREDICT)));
     CRUX_TRY(claim(run, j));
     CRUX_TRY(gp_model_start(run, &j->model, &j->rows));
     crux_run_stage(run, "predicting");
     CRUX_TRY(gp_predict(run, &j->model, &j->rows, variances, &j->prediction));
     crux_run_stage(run, NULL);
     crux_context_pause(run->context);
-    return run->rank == 0 ? deliver(run, j) : CRUX_OK;
+    return run->rank == 0 || j->rows.sharers ? deliver(run, j) : CRUX_OK;
 }
 
 static crux_status run_predict(crux_run *run) {

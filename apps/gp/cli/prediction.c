@@ -6,6 +6,7 @@
 #include "formats/csv.h"
 #include "formats/date.h"
 
+#include <crux/joint.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -30,8 +31,9 @@ void gp_prediction_free(gp_prediction *prediction) {
 crux_status gp_predict(crux_run *run, const gp_model *model, const gp_rows *rows, bool variances, gp_prediction *out) {
     const bool logged = model->columns.log;
     CRUX_TRY(crux_run_agree(run, allocate(out, rows->count, variances)));
+    const double *y_error = logged ? NULL : rows->y_error;
     CRUX_TRY(
-        crux_gp_predict(model->gp, rows->count, rows->x, logged ? NULL : rows->y_error, out->mean, out->sd, out->sd_y));
+        gp_rows_agree(rows, crux_gp_predict(model->gp, rows->count, rows->x, y_error, out->mean, out->sd, out->sd_y)));
     out->sd_error = variances ? crux_gp_get_report(model->gp).sd_error : 0;
     out->mean_error = variances ? crux_gp_get_report(model->gp).mean_error : 0;
     gp_model_warn(run, model);
@@ -79,10 +81,12 @@ static double seconds_at(const gp_columns *columns, const gp_rows *rows, int64_t
 
 /* If one date of a grid has a time of day, all show theirs, so that other programs find one format in a column. */
 static bool has_times(const gp_columns *columns, const gp_rows *rows) {
+    double times = 0;
     for (int k = 0; !rows->table && k < rows->columns; k++)
-        for (int64_t i = 0; columns->is_date[k] && i < rows->count; i++)
-            if (fmod(seconds_at(columns, rows, i, k), 86400) != 0) return true;
-    return false;
+        for (int64_t i = 0; columns->is_date[k] && times == 0 && i < rows->count; i++)
+            times = fmod(seconds_at(columns, rows, i, k), 86400) != 0;
+    if (rows->sharers) crux_group_max(rows->sharers, &times, 1);
+    return times > 0;
 }
 
 static void write_grid_row(crux_csv *csv, const gp_columns *columns, const gp_rows *rows, int64_t row, bool times) {
@@ -100,12 +104,13 @@ static crux_status write_table(crux_csv *csv, const gp_prediction *p, const gp_c
     static const char *const names[] = {"mean", "sd", "sd_y", "lower", "upper"};
     const double *const values[] = {p->centre, p->sd, p->sd_y, p->lower, p->upper};
     const int results = p->sd ? CRUX_LEN(names) : p->mean != NULL;
-    if (rows->table) crux_csv_table_names(csv, rows->table);
-    for (int k = 0; !rows->table && k < rows->columns; k++) crux_csv_text(csv, columns->x.name[k]);
-    for (int k = 0; k < results; k++) CRUX_TRY(write_new_name(csv, columns, rows, names[k]));
-    crux_csv_end_row(csv);
-
     const bool times = has_times(columns, rows);
+    if (!rows->sharers || crux_group_rank(rows->sharers) == 0) {
+        if (rows->table) crux_csv_table_names(csv, rows->table);
+        for (int k = 0; !rows->table && k < rows->columns; k++) crux_csv_text(csv, columns->x.name[k]);
+        for (int k = 0; k < results; k++) CRUX_TRY(write_new_name(csv, columns, rows, names[k]));
+        crux_csv_end_row(csv);
+    }
     for (int64_t row = 0, i = 0; row < rows->total; row++) {
         if (rows->table)
             crux_csv_table_row(csv, rows->table, row);
@@ -119,8 +124,23 @@ static crux_status write_table(crux_csv *csv, const gp_prediction *p, const gp_c
     return CRUX_OK;
 }
 
+static crux_status write_shares(const gp_prediction *p, const gp_columns *columns, const gp_rows *rows,
+                                const char *path) {
+    crux_text text = {0};
+    crux_joint *joint = NULL;
+    crux_status status = write_table(&(crux_csv){.text = &text}, p, columns, rows);
+    status = gp_rows_agree(rows, status == CRUX_OK ? crux_text_status(&text) : status);
+    if (status == CRUX_OK) status = crux_joint_create(&joint, rows->sharers, path);
+    if (status == CRUX_OK) status = crux_joint_append(joint, text.data, text.length);
+    if (status == CRUX_OK) status = crux_joint_commit(&joint);
+    crux_joint_destroy(&joint);
+    crux_text_free(&text);
+    return status;
+}
+
 crux_status gp_prediction_write(const gp_prediction *prediction, const gp_columns *columns, const gp_rows *rows,
                                 const char *path) {
+    if (rows->sharers) return write_shares(prediction, columns, rows, path);
     crux_csv csv = {0};
     CRUX_TRY(crux_output_create(&csv.output, path));
     const crux_status status = write_table(&csv, prediction, columns, rows);
@@ -129,10 +149,26 @@ crux_status gp_prediction_write(const gp_prediction *prediction, const gp_column
     return status;
 }
 
+/* Each score is a mean over the rows, or the root of one. */
+static void join_scores(crux_group *sharers, crux_gp_scores *s, int64_t *count) {
+    double *const means[] = {&s->rmse, &s->mae, &s->nlpd, &s->crps, &s->interval, &s->coverage};
+    double sums[1 + CRUX_LEN(means)] = {(double)*count};
+    s->rmse *= s->rmse;
+    for (int k = 0; *count > 0 && k < CRUX_LEN(means); k++) sums[1 + k] = *means[k] * (double)*count;
+    crux_group_sum(sharers, sums, CRUX_LEN(sums));
+    for (int k = 0; k < CRUX_LEN(means); k++) *means[k] = sums[1 + k] / sums[0];
+    s->rmse = sqrt(s->rmse);
+    *count = (int64_t)sums[0];
+}
+
 crux_status gp_prediction_score(const gp_prediction *prediction, const gp_rows *rows, crux_gp_scores *scores,
                                 int64_t *count) {
     double *y = crux_allocate(rows->count, 3 * sizeof *y);
-    if (!y) return CRUX_ERR_MEMORY;
+    const crux_status status = gp_rows_agree(rows, y ? CRUX_OK : CRUX_ERR_MEMORY);
+    if (!y || status != CRUX_OK) {
+        free(y);
+        return status;
+    }
     double *mean = y + rows->count, *sd_y = mean + rows->count;
     int64_t n = 0;
     for (int64_t i = 0; rows->y && i < rows->count; i++) {
@@ -143,6 +179,7 @@ crux_status gp_prediction_score(const gp_prediction *prediction, const gp_rows *
     }
     *scores = crux_gp_score(n, y, mean, sd_y);
     *count = n;
+    if (rows->sharers) join_scores(rows->sharers, scores, count);
     free(y);
     return CRUX_OK;
 }

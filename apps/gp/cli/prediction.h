@@ -16,7 +16,8 @@ typedef struct gp_prediction {
 crux_status gp_predict(crux_run *run, const gp_model *model, const gp_rows *rows, bool variances, gp_prediction *out);
 void gp_prediction_free(gp_prediction *prediction);
 
-/** Writes the rows' own columns and then the results, if there are any. A NULL `path` is standard output. */
+/** Writes the rows' own columns and then the results, if there are any. A NULL `path` is standard output. For
+ *  rows in shares, this and the next are collective. */
 crux_status gp_prediction_write(const gp_prediction *prediction, const gp_columns *columns, const gp_rows *rows,
                                 const char *path);
 

@@ -146,7 +146,7 @@ void gp_report_scores(crux_run *run, const gp_model *model, crux_gp_scores score
 
 void gp_report_rows(crux_run *run, const gp_model *model, const gp_rows *rows) {
     const crux_gp_report report = crux_gp_get_report(model->gp);
-    crux_json_set(run->summary, "rows", json_integer(rows->total));
+    crux_json_set(run->summary, "rows", json_integer(rows->used + rows->skipped));
     crux_json_set(run->summary, "solver", crux_json_text(report.solver));
     crux_json_set(run->summary, "sd_error", crux_json_number(report.sd_error));
     crux_json_set(run->summary, "mean_error", crux_json_number(report.mean_error));

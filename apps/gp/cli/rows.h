@@ -19,10 +19,10 @@ typedef struct gp_axis {
 typedef struct gp_rows {
     int64_t count; /**< The rows that have every value that their purpose needs. */
     int64_t total; /**< Those, and the rest. */
-    /** If set before the table is opened, each of these ranks has only its share, and opening and converting are
-     *  collective. */
+    /** If set before the table is opened or the grid made, each of these ranks has only its share, and opening and
+     *  converting are collective. */
     crux_group *sharers;
-    int64_t used, skipped; /**< Of a table, over all the shares. */
+    int64_t used, skipped; /**< Over all the shares. */
     int columns;
     double *x;       /**< count x columns */
     double *y;       /**< ln y under `transform: log`. NULL if not read; NaN in a test row that cannot be scored. */

@@ -32,7 +32,8 @@ static crux_status score(crux_run *run, gp_model *model, gp_rows *rows) {
     crux_gp_scores scores = {0};
     int64_t count = 0;
     CRUX_TRY(gp_model_load(model, run->files[0]));
-    if (table) CRUX_TRY(gp_rows_read(run, rows, &model->columns, table, GP_TO_SCORE));
+    CRUX_TRY(gp_model_share_predictions(run, model, rows));
+    if (table) CRUX_TRY(crux_run_agree(run, gp_rows_read(run, rows, &model->columns, table, GP_TO_SCORE)));
     CRUX_TRY(gp_model_start(run, model, rows));
     crux_run_stage(run, "scoring");
     CRUX_TRY(table ? against_table(run, model, rows, &scores, &count) : leave_one_out(run, model, &scores, &count));
@@ -42,7 +43,7 @@ static crux_status score(crux_run *run, gp_model *model, gp_rows *rows) {
     crux_json_set(run->summary, "sd_error", crux_json_number(crux_gp_get_report(model->gp).sd_error));
     crux_json_set(run->summary, "mean_error", crux_json_number(crux_gp_get_report(model->gp).mean_error));
     crux_json_set(run->summary, "rows", json_integer(count));
-    crux_json_set(run->summary, "rows_skipped", json_integer(rows->total - rows->count));
+    crux_json_set(run->summary, "rows_skipped", json_integer(rows->skipped));
     gp_report_scores(run, model, scores, count, table ? table : "the fit, each left out in turn");
     return CRUX_OK;
 }

@@ -11,10 +11,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-
-/* A smaller table costs a rank less to read whole than the messages that shares take. */
-enum { LEAST_SHARED_BYTES = 1 << 18 };
 
 static crux_status open_table(gp_training *job, const char *key, gp_rows *rows, gp_purpose purpose) {
     char *path = NULL;
@@ -24,24 +20,15 @@ static crux_status open_table(gp_training *job, const char *key, gp_rows *rows, 
     return status;
 }
 
-/* `vfe` needs only a share of the rows on each rank. Reading in shares is collective, so the run then starts first. */
+/* `vfe` needs only a share of the rows on each rank. */
 static crux_status share_if_possible(crux_run *run, gp_training *job) {
     gp_model *model = &job->model;
-    if (!(crux_launched() || run->dry_ranks) || !crux_same_name(crux_gp_get_option(model->gp, "solver"), "vfe"))
-        return CRUX_OK;
+    if (!crux_same_name(crux_gp_get_option(model->gp, "solver"), "vfe")) return CRUX_OK;
     char *path = NULL;
-    struct stat about;
     CRUX_TRY(crux_yaml_path(crux_yaml_get(model->settings, "data"), &path));
-    if (path && stat(path, &about) == 0 && S_ISREG(about.st_mode) && about.st_size >= LEAST_SHARED_BYTES)
-        model->shared_bytes = about.st_size;
+    const crux_status status = gp_model_share(run, model, &job->train, path, NULL);
     free(path);
-    if (!model->shared_bytes) return CRUX_OK;
-    CRUX_TRY(gp_model_start(run, model, &job->test));
-    if (crux_group_size(run->group) > 1)
-        job->train.sharers = run->group;
-    else
-        model->shared_bytes = 0;
-    return CRUX_OK;
+    return status;
 }
 
 /* The tables that every rank reads whole. */
