@@ -141,15 +141,25 @@ build_and_test_sanitized() (
     quietly ./configure --enable-werror --without-opencl \
         CFLAGS="-Og -g1 -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all" &&
         quietly make -j"$jobs" check TESTS= || exit
-    # MPI's plug-ins are gone when their leaks are reported, and only the slow unwinder sees past them to a name.
-    launcher="env ASAN_OPTIONS=$ASAN_OPTIONS:fast_unwind_on_malloc=0 $(make_says "\$(MPIEXEC)")"
-    VERBOSE=1 make --silent check TESTS="$(sanitized_tests)" MPIEXEC="$launcher" | grep -vE '^(PASS|SKIP): '
+    # Some suppressions match only a whole stack, which takes the slow unwinder: those of MPI always, and StarPU's now
+    # and then. So a test that seems to leak runs again with it.
+    slow=$ASAN_OPTIONS:fast_unwind_on_malloc=0
+    make --silent check TESTS="$(sanitized_tests)" MPIEXEC="env ASAN_OPTIONS=$slow $(make_says "\$(MPIEXEC)")" &>first.log
+    again=$(for test in $(sanitized_tests); do ! grep -q LeakSanitizer "${test%.*}.log" || echo "$test"; done | xargs)
+    [[ -z $again ]] || ASAN_OPTIONS=$slow make --silent check TESTS="$again" &>again.log
+    status=0
+    for test in $(sanitized_tests); do
+        grep -qE '^:global-test-result: (PASS|SKIP)' "${test%.*}.trs" && continue
+        echo "$test failed:" && grep -vE '^(ok |PASS: |SKIP: )' "${test%.*}.log"
+        status=1
+    done
+    exit "$status"
 )
 
 # Also shows that the release tarball is whole, and that Crux builds in its source tree and without OpenCL.
 step_sanitizers() {
-    local tree=$work/sanitized status=0 latest_start=1330
-    # This step and the later ones take a third as long as all before, and the usual run must end within 30 minutes.
+    local tree=$work/sanitized status=0 latest_start=1430
+    # This step and the later ones take a quarter as long as all before, and the usual run must end within 30 minutes.
     if [[ ${usual_run:-} && -z ${CRUX_CHECK_FULL:-} ]] && ((SECONDS > latest_start)); then
         echo "This machine is too slow to leave time for the sanitizers. Run: bash .ci/run sanitizers"
         return "$SKIP"
