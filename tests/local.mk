@@ -24,9 +24,6 @@ check-full:
 	CRUX_CHECK_FULL=1 $(MAKE) $(AM_MAKEFLAGS) check
 .PHONY: check-full
 
-# It is the longest where PoCL has yet to compile the kernels, and would end alone if it began late.
-TESTS += $(first_test)
-
 include tests/formats/local.mk
 include tests/runtime/local.mk
 include tests/codelets/local.mk

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 if CMOCKA
 check_PROGRAMS += %D%/codelets.test
-first_test = %D%/codelets.test
+TESTS += %D%/codelets.test
 %C%_codelets_test_SOURCES = %D%/main.c %D%/harness.c %D%/harness.h %D%/blas.c %D%/vector.c %D%/gp.c
 %C%_codelets_test_SOURCES += %D%/spike_construction.c %D%/spike_construction_reference.c \
     %D%/spike_construction_reference.h
